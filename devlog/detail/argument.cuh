@@ -1,0 +1,154 @@
+// Maps an argument's C++ type to a type byte, and its value to 32-bit words. It uses no standard header.
+#ifndef DEVLOG_DETAIL_ARGUMENT_CUH
+#define DEVLOG_DETAIL_ARGUMENT_CUH
+
+#include "port.cuh"
+
+// Declared and not included: their headers are slow, and their conversions can be switched off.
+struct __half;        // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+struct __nv_bfloat16; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+namespace devlog::detail {
+
+template <class T>
+T &any();
+
+template <class A, class B>
+constexpr bool same = false;
+template <class A>
+constexpr bool same<A, A> = true;
+
+template <class T, class... Options>
+constexpr bool among = (same<T, Options> || ...);
+
+template <class T>
+constexpr bool is_pointer = same<T, decltype(nullptr)>;
+template <class T>
+constexpr bool is_pointer<T *> = true;
+
+template <class T>
+constexpr bool is_string =
+    among<T, char *, const char *, signed char *, const signed char *, unsigned char *, const unsigned char *>;
+
+template <class T>
+constexpr bool is_integer = among<T, signed char, unsigned char, short, unsigned short, int, unsigned, long,
+                                  unsigned long, long long, unsigned long long, wchar_t, char16_t, char32_t>;
+
+template <class T, class To, class = void>
+constexpr bool converts = false;
+template <class T, class To>
+constexpr bool converts<T, To, decltype(void(any<T>().operator To()))> = true;
+
+template <class T, class To, class... Rest>
+DEVLOG_INLINE auto first_conversion(T &value) {
+    if constexpr (converts<T, To>)
+        return value.operator To();
+    else if constexpr (sizeof...(Rest) > 0)
+        return first_conversion<T, Rest...>(value);
+}
+
+// What a wrapper such as at::Half holds, or void. A small one that offers both float and double holds no double.
+template <class T>
+DEVLOG_INLINE auto unwrap(T &value) {
+    if constexpr (sizeof(T) <= sizeof(float) && converts<T, float>)
+        return value.operator float();
+    else
+        return first_conversion<T, double, float, long long, unsigned long long, long, unsigned long, int, unsigned,
+                                short, unsigned short, signed char, unsigned char, char, bool, __half, __nv_bfloat16>(
+            value);
+}
+
+#define DEVLOG_DETAIL_HAS(member)                                                                                      \
+    template <class T, class = void>                                                                                   \
+    constexpr u32 has_##member = 0;                                                                                    \
+    template <class T>                                                                                                 \
+    constexpr u32 has_##member<T, decltype(void(any<T>().member))> = 1;
+DEVLOG_DETAIL_HAS(x)
+DEVLOG_DETAIL_HAS(y)
+DEVLOG_DETAIL_HAS(z)
+DEVLOG_DETAIL_HAS(w)
+#undef DEVLOG_DETAIL_HAS
+
+// A vector is a struct of x, y, z and w, or the first few of them, and of nothing else.
+template <class T>
+DEVLOG_INLINE constexpr u32 components() {
+    if constexpr (has_x<T> == 1) {
+        constexpr u32 count = 1U + has_y<T> * (1U + has_z<T> * (1U + has_w<T>));
+        return sizeof(T) == count * sizeof(any<T>().x) ? count : 0;
+    } else {
+        return 0;
+    }
+}
+
+// An argument as a writer stores it. A type of 0 can't be logged.
+template <u32 Type>
+struct packed {
+    static constexpr u32 type = Type;
+    u32 words[Type != 0 ? devlog_type_words(Type) : 1];
+};
+
+template <u32 Scalar, class T>
+DEVLOG_INLINE auto pack_bits(T value) {
+    packed<Scalar | 1U << DEVLOG_TYPE_SHIFT> result{};
+#ifdef __CUDA_ARCH__
+    memcpy(result.words, &value, sizeof value);
+#else
+    __builtin_memcpy(result.words, &value, sizeof value);
+#endif
+    return result;
+}
+
+template <class... Parts>
+DEVLOG_INLINE auto pack_vector(Parts... parts) {
+    constexpr u32 type = (Parts::type | ...);
+    constexpr bool plain = ((Parts::type == type) && ...) && type >> DEVLOG_TYPE_SHIFT == 1U;
+    constexpr u32 count = sizeof...(Parts);
+    packed<plain ? (type & DEVLOG_SCALAR_MASK) | count << DEVLOG_TYPE_SHIFT : 0> result{};
+    if constexpr (plain) {
+        constexpr u32 last = devlog_type_words(type) - 1U;
+        u32 *to = result.words;
+        ((to[0] = parts.words[0], to[last] = parts.words[last], to += last + 1U), ...);
+    }
+    return result;
+}
+
+template <class T>
+DEVLOG_INLINE auto pack(T value) {
+    if constexpr (same<T, bool>)
+        return pack_bits<DEVLOG_SCALAR_BOOL>(value ? 1U : 0U);
+    else if constexpr (same<T, char>)
+        return pack_bits<DEVLOG_SCALAR_CHAR>(+value);
+    else if constexpr (is_integer<T>) {
+        constexpr bool is_signed = among<decltype(+value), int, long, long long>;
+        constexpr u32 narrow = is_signed ? DEVLOG_SCALAR_I32 : DEVLOG_SCALAR_U32;
+        constexpr u32 wide = is_signed ? DEVLOG_SCALAR_I64 : DEVLOG_SCALAR_U64;
+        return pack_bits < sizeof(T) == sizeof(u64) ? wide : narrow > (+value);
+    } else if constexpr (__is_enum(T))
+        return pack(static_cast<__underlying_type(T)>(value));
+    else if constexpr (same<T, float>)
+        return pack_bits<DEVLOG_SCALAR_F32>(value);
+    else if constexpr (same<T, double>)
+        return pack_bits<DEVLOG_SCALAR_F64>(value);
+    else if constexpr (same<T, __half>)
+        return pack_bits<DEVLOG_SCALAR_F16>(value);
+    else if constexpr (same<T, __nv_bfloat16>)
+        return pack_bits<DEVLOG_SCALAR_BF16>(value);
+    else if constexpr (is_pointer<T>)
+        return pack_bits<DEVLOG_SCALAR_POINTER>(reinterpret_cast<u64>(value));
+    else if constexpr (!same<decltype(unwrap(value)), void>)
+        return pack(unwrap(value));
+    else if constexpr (components<T>() == 1)
+        return pack(value.x);
+    else if constexpr (components<T>() == 2)
+        return pack_vector(pack(value.x), pack(value.y));
+    else if constexpr (components<T>() == 3)
+        return pack_vector(pack(value.x), pack(value.y), pack(value.z));
+    else if constexpr (components<T>() == 4)
+        return pack_vector(pack(value.x), pack(value.y), pack(value.z), pack(value.w));
+    else
+        return packed<0>{};
+}
+
+} // namespace devlog::detail
+
+#endif

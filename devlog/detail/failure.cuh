@@ -1,0 +1,78 @@
+// Records a failed assertion or expectation: counts it by site, and keeps the values of the first few.
+#ifndef DEVLOG_DETAIL_FAILURE_CUH
+#define DEVLOG_DETAIL_FAILURE_CUH
+
+#include "../level.h"
+#include "writer.cuh"
+
+namespace devlog::detail {
+
+// Counts this thread's failure, and returns whether it is one of the site's first.
+DEVLOG_INLINE bool count_failure(devlog_control *control, u32 site) {
+    u32 lanes = port::active_lanes();
+    if (!port::all_equal(lanes, site))
+        lanes = 1U << port::lane();
+    const u32 rank = port::count_bits(lanes & port::lanes_below());
+    u32 earlier = 0;
+    if (rank == 0) {
+        const u64 tally = port::add(&control->tallies[site], port::count_bits(lanes));
+        port::send_whole(site_address(control, site), tally + port::count_bits(lanes));
+        const u64 untaken = tally - port::load(&control->taken[site]);
+        earlier = untaken < DEVLOG_KEPT_FAILURES ? static_cast<u32>(untaken) : DEVLOG_KEPT_FAILURES;
+    }
+    return port::from_lane(lanes, earlier, port::first_lane(lanes)) + rank < DEVLOG_KEPT_FAILURES;
+}
+
+template <bool Fatal, class Payload>
+DEVLOG_INLINE void record_failure(devlog_control *control, u32 site, const Payload &values) {
+    devlog_channel *log = &control->channels[DEVLOG_CHANNEL_LOG];
+    if (count_failure(control, site)) {
+        // First where no flood can reach it, then in its place in the log.
+        DEVLOG_ROLLED
+        for (devlog_channel *channel = control->channels; channel <= log; ++channel)
+            for_each_group<Payload::most_bytes>(site,
+                                                [&](u32 lanes) { write_entry(control, channel, lanes, site, values); });
+        if constexpr (Fatal) {
+            // ORDER(last words): the records are on their way before any thread may stop the kernel.
+            port::fence();
+            freeze(log);
+        }
+    } else if constexpr (Fatal) {
+        // Stopping now could kill the threads that have the values. They may have to wait out the drain thread.
+        DEVLOG_ROLLED
+        for (u32 turn = 0; turn < 20U * DEVLOG_PATIENCE_MS && port::load(&log->when_full) != DEVLOG_FULL_FROZEN; ++turn)
+            port::nap(100000);
+    }
+}
+
+// Stands after the last argument, so that a macro can pass on a list that may be empty.
+struct end_of_arguments {};
+
+template <u32 Kind, u64 Function, class Source, class... Args>
+DEVLOG_INLINE void fail_with(const char *function, Args... args) {
+    using checked = arguments<Source, Args...>;
+    devlog_control *control = port::control();
+    const u32 site = site_of<Kind, DEVLOG_LEVEL_ERROR, Function, Source>(control, function, typename checked::types{});
+    record_failure<Kind == DEVLOG_SITE_ASSERT>(control, site, checked::gather(args...));
+}
+
+// Drops the end marker, by moving the other arguments behind it one at a time.
+template <u32 Kind, u64 Function, class Source, class First, class... Rest>
+DEVLOG_INLINE void fail_rotating(const char *function, [[maybe_unused]] First first, Rest... rest) {
+    if constexpr (same<First, end_of_arguments>)
+        fail_with<Kind, Function, Source>(function, rest...);
+    else
+        fail_rotating<Kind, Function, Source>(function, rest..., first);
+}
+
+template <u32 Kind, u64 Function, class Source, class Format, class... Args>
+DEVLOG_INLINE void fail(Source, const char *function, Format, Args... args) {
+    if constexpr (same<Format, end_of_arguments>)
+        fail_with<Kind, Function, Source>(function);
+    else
+        fail_rotating<Kind, Function, Source>(function, args...);
+}
+
+} // namespace devlog::detail
+
+#endif

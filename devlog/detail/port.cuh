@@ -1,0 +1,45 @@
+// Chooses the layer beneath the writer: GPU instructions, or their equivalents for CPU threads.
+#ifndef DEVLOG_DETAIL_PORT_CUH
+#define DEVLOG_DETAIL_PORT_CUH
+
+#include "module.cuh"
+
+#ifdef __CUDACC__
+#define DEVLOG_ROLLED _Pragma("unroll 1")
+#define DEVLOG_UNROLLED _Pragma("unroll")
+#endif
+#ifndef __CUDA_ARCH__
+#undef DEVLOG_ROLLED
+#undef DEVLOG_UNROLLED
+#define DEVLOG_ROLLED
+#define DEVLOG_UNROLLED
+#endif
+
+namespace devlog::detail {
+
+using u8 = devlog_u8;
+using u32 = devlog_u32;
+using u64 = devlog_u64;
+
+struct triple {
+    u32 x, y, z;
+};
+
+struct quad {
+    u32 x, y, z, w;
+};
+
+template <class T>
+DEVLOG_INLINE T *at(u64 address) {
+    return reinterpret_cast<T *>(address); // NOLINT(performance-no-int-to-ptr): the control block holds integers
+}
+
+} // namespace devlog::detail
+
+#ifdef __CUDA_ARCH__
+#include "port_gpu.cuh"
+#else
+#include "port_cpu.cuh"
+#endif
+
+#endif

@@ -1,0 +1,142 @@
+// The port for CPU threads. Each thread is a warp of one lane, whose block index is its thread id.
+#ifndef DEVLOG_DETAIL_PORT_CPU_CUH
+#define DEVLOG_DETAIL_PORT_CPU_CUH
+
+#include <stdlib.h>
+#include <time.h>
+
+namespace devlog::detail::port {
+
+// The protocol's tests replace this part, to run whole warps and to stop a writer after each store.
+#ifdef DEVLOG_DETAIL_TEST_PORT
+#include DEVLOG_DETAIL_TEST_PORT
+#else
+DEVLOG_INLINE devlog_control *control() {
+    return library != nullptr ? library->control : nullptr;
+}
+DEVLOG_INLINE void after_send() {}
+
+DEVLOG_INLINE u64 now_ns() {
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return static_cast<u64>(now.tv_sec) * 1000000000U + static_cast<u64>(now.tv_nsec);
+}
+
+DEVLOG_INLINE void nap(u32 ns) {
+    const timespec time{0, static_cast<long>(ns)};
+    nanosleep(&time, nullptr);
+}
+
+DEVLOG_INLINE void stop_kernel() {
+    if (library != nullptr)
+        library->before_abort();
+    abort();
+}
+
+DEVLOG_INLINE triple thread() {
+    return {0, 0, 0};
+}
+DEVLOG_INLINE triple block() {
+    return {library->thread_id(), 0, 0};
+}
+DEVLOG_INLINE triple block_size() {
+    return {1, 1, 1};
+}
+DEVLOG_INLINE triple grid_size() {
+    return {1, 1, 1};
+}
+DEVLOG_INLINE u64 grid_id() {
+    return 0;
+}
+DEVLOG_INLINE u32 warp_slot(const devlog_control *) {
+    return library->thread_slot();
+}
+DEVLOG_INLINE u32 lane() {
+    return 0;
+}
+DEVLOG_INLINE u32 active_lanes() {
+    return 1;
+}
+DEVLOG_INLINE bool all_equal(u32, u32) {
+    return true;
+}
+DEVLOG_INLINE u32 from_lane(u32, u32 value, u32) {
+    return value;
+}
+
+template <bool Largest>
+DEVLOG_INLINE u32 reduce(u32, u32 value) {
+    return value;
+}
+#endif
+
+DEVLOG_INLINE u32 lanes_below() {
+    return (1U << lane()) - 1U;
+}
+DEVLOG_INLINE u32 count_bits(u32 bits) {
+    return static_cast<u32>(__builtin_popcount(bits));
+}
+DEVLOG_INLINE u32 leading_zeros(u64 bits) {
+    return static_cast<u32>(__builtin_clzll(bits));
+}
+DEVLOG_INLINE u32 first_lane(u32 lanes) {
+    return static_cast<u32>(__builtin_ctz(lanes));
+}
+
+// Loads acquire and stores release. That costs little on a CPU, and it does the work of the GPU's fence.
+template <class T>
+DEVLOG_INLINE T load(const T *from) {
+    return __atomic_load_n(from, __ATOMIC_ACQUIRE);
+}
+
+template <class T>
+DEVLOG_INLINE void store(T *to, T value) {
+    __atomic_store_n(to, value, __ATOMIC_RELEASE);
+}
+
+template <class T>
+DEVLOG_INLINE T compare_and_swap(T *word, T expected, T value) {
+    __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return expected;
+}
+
+template <class T>
+DEVLOG_INLINE T peek(const T *from) {
+    return load(from);
+}
+
+DEVLOG_INLINE u64 add(u64 *to, u64 value) {
+    return __atomic_fetch_add(to, value, __ATOMIC_ACQ_REL);
+}
+DEVLOG_INLINE void poke(u32 *to, u32 value) {
+    store(to, value);
+}
+DEVLOG_INLINE u32 setting(const u32 *from) {
+    return load(from);
+}
+DEVLOG_INLINE u64 receive(const u64 *from) {
+    return load(from);
+}
+DEVLOG_INLINE void fence() {}
+
+template <class T>
+DEVLOG_INLINE void send_as(u64 to, T value) {
+    store(at<T>(to), value);
+    after_send();
+}
+
+DEVLOG_INLINE void send_byte(u64 to, u32 value) {
+    send_as(to, static_cast<u8>(value));
+}
+DEVLOG_INLINE void send_whole(u64 to, u64 value) {
+    send_as(to, value);
+}
+
+template <class... Words>
+DEVLOG_INLINE void send(u64 to, Words... words) {
+    ((send_as<u32>(to, words), to += sizeof(u32)), ...);
+}
+
+} // namespace devlog::detail::port
+
+#endif

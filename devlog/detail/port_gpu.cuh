@@ -1,0 +1,226 @@
+// The port for GPUs. It is inline PTX, because <cuda/atomic> adds seconds to a build and NVRTC may not have it.
+#ifndef DEVLOG_DETAIL_PORT_GPU_CUH
+#define DEVLOG_DETAIL_PORT_GPU_CUH
+
+#if __CUDA_ARCH__ < 700
+#error "devlog needs sm_70 or later: add -arch=native, or name your GPU's architecture"
+#endif
+
+namespace devlog::detail::port {
+
+DEVLOG_INLINE devlog_control *control() {
+    return at<devlog_control>(devlog_binding.control);
+}
+
+// ---- Words that are fixed for a launch, or where an old value is harmless. These may come from L1. ----
+
+DEVLOG_INLINE u32 peek(const u32 *from) {
+    u32 value;
+    asm volatile("ld.global.ca.u32 %0, [%1];" : "=r"(value) : "l"(from));
+    return value;
+}
+
+DEVLOG_INLINE u64 peek(const u64 *from) {
+    u64 value;
+    asm volatile("ld.global.ca.u64 %0, [%1];" : "=l"(value) : "l"(from));
+    return value;
+}
+
+DEVLOG_INLINE void poke(u32 *to, u32 value) {
+    asm volatile("st.global.u32 [%0], %1;" ::"l"(to), "r"(value));
+}
+
+// Not volatile, so that the compiler may read it once for many statements.
+DEVLOG_INLINE u32 setting(const u32 *from) {
+    u32 value;
+    asm("ld.global.nc.u32 %0, [%1];" : "=r"(value) : "l"(from));
+    return value;
+}
+
+// ---- Words of the control block that writers share. ----
+
+DEVLOG_INLINE u32 load(const u32 *from) {
+    u32 value;
+    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(from));
+    return value;
+}
+
+DEVLOG_INLINE u64 load(const u64 *from) {
+    u64 value;
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(from));
+    return value;
+}
+
+DEVLOG_INLINE void store(u32 *to, u32 value) {
+    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(value));
+}
+
+DEVLOG_INLINE void store(u64 *to, u64 value) {
+    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(value));
+}
+
+DEVLOG_INLINE u64 add(u64 *to, u64 value) {
+    u64 old;
+    asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;" : "=l"(old) : "l"(to), "l"(value) : "memory");
+    return old;
+}
+
+DEVLOG_INLINE u32 compare_and_swap(u32 *word, u32 expected, u32 value) {
+    u32 old;
+    asm volatile("atom.relaxed.gpu.global.cas.b32 %0, [%1], %2, %3;"
+                 : "=r"(old)
+                 : "l"(word), "r"(expected), "r"(value));
+    return old;
+}
+
+DEVLOG_INLINE u64 compare_and_swap(u64 *word, u64 expected, u64 value) {
+    u64 old;
+    asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %2, %3;"
+                 : "=l"(old)
+                 : "l"(word), "l"(expected), "l"(value));
+    return old;
+}
+
+// ---- The ring, across the bus. ----
+
+DEVLOG_INLINE u64 receive(const u64 *from) {
+    u64 value;
+    asm volatile("ld.relaxed.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(from));
+    return value;
+}
+
+DEVLOG_INLINE void send_byte(u64 to, u32 value) {
+    asm volatile("st.relaxed.sys.global.u8 [%0], %1;" ::"l"(to), "r"(value) : "memory");
+}
+
+DEVLOG_INLINE void send(u64 to, u32 x) {
+    asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(to), "r"(x) : "memory");
+}
+
+DEVLOG_INLINE void send(u64 to, u32 x, u32 y) {
+    asm volatile("st.relaxed.sys.global.v2.u32 [%0], {%1, %2};" ::"l"(to), "r"(x), "r"(y) : "memory");
+}
+
+DEVLOG_INLINE void send(u64 to, u32 x, u32 y, u32 z, u32 w) {
+    asm volatile("st.relaxed.sys.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(x), "r"(y), "r"(z), "r"(w)
+                 : "memory");
+}
+
+// One indivisible store, which a vector store is not.
+DEVLOG_INLINE void send_whole(u64 to, u64 value) {
+    asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(to), "l"(value) : "memory");
+}
+
+DEVLOG_INLINE void fence() {
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+}
+
+// ---- Time. ----
+
+DEVLOG_INLINE u64 now_ns() {
+    u64 value;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(value));
+    return value;
+}
+
+DEVLOG_INLINE void nap(u32 ns) {
+    asm volatile("nanosleep.u32 %0;" ::"r"(ns));
+}
+
+DEVLOG_INLINE void stop_kernel() {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+    // A trap makes ptxas serialise the wgmma loop around it. With no debugger, this ends the kernel just the same.
+    asm volatile("brkpt;" ::: "memory");
+#else
+    asm volatile("trap;" ::: "memory");
+#endif
+}
+
+// ---- Who is running. The reads are volatile, or the compiler would hoist them and hold registers for them. ----
+
+#define DEVLOG_DETAIL_SPECIAL(name, special)                                                                           \
+    DEVLOG_INLINE u32 name() {                                                                                         \
+        u32 value;                                                                                                     \
+        asm volatile("mov.u32 %0, %%" special ";" : "=r"(value));                                                      \
+        return value;                                                                                                  \
+    }
+#define DEVLOG_DETAIL_SPECIALS(name, special)                                                                          \
+    DEVLOG_DETAIL_SPECIAL(name##_x, special ".x")                                                                      \
+    DEVLOG_DETAIL_SPECIAL(name##_y, special ".y")                                                                      \
+    DEVLOG_DETAIL_SPECIAL(name##_z, special ".z")                                                                      \
+    DEVLOG_INLINE triple name() {                                                                                      \
+        return {name##_x(), name##_y(), name##_z()};                                                                   \
+    }
+
+DEVLOG_DETAIL_SPECIALS(thread, "tid")
+DEVLOG_DETAIL_SPECIALS(block, "ctaid")
+DEVLOG_DETAIL_SPECIALS(block_size, "ntid")
+DEVLOG_DETAIL_SPECIALS(grid_size, "nctaid")
+DEVLOG_DETAIL_SPECIAL(lane, "laneid")
+DEVLOG_DETAIL_SPECIAL(lanes_below, "lanemask_lt")
+DEVLOG_DETAIL_SPECIAL(sm, "smid")
+DEVLOG_DETAIL_SPECIAL(warp_in_sm, "warpid")
+
+#undef DEVLOG_DETAIL_SPECIALS
+#undef DEVLOG_DETAIL_SPECIAL
+
+DEVLOG_INLINE u64 grid_id() {
+    u64 value;
+    asm volatile("mov.u64 %0, %%gridid;" : "=l"(value));
+    return value;
+}
+
+DEVLOG_INLINE u32 warp_slot(const devlog_control *control) {
+    return sm() * peek(&control->warps_per_sm) + warp_in_sm();
+}
+
+// ---- The lanes of a warp. Every lane named in `lanes` makes the same call. ----
+
+DEVLOG_INLINE u32 count_bits(u32 bits) {
+    return static_cast<u32>(__popc(bits));
+}
+DEVLOG_INLINE u32 leading_zeros(u64 bits) {
+    return static_cast<u32>(__clzll(static_cast<long long>(bits)));
+}
+DEVLOG_INLINE u32 first_lane(u32 lanes) {
+    return static_cast<u32>(__ffs(static_cast<int>(lanes))) - 1U;
+}
+
+DEVLOG_INLINE u32 active_lanes() {
+    u32 lanes;
+    asm volatile("activemask.b32 %0;" : "=r"(lanes));
+    return lanes;
+}
+
+DEVLOG_INLINE bool all_equal(u32 lanes, u32 value) {
+    u32 matched;
+    asm volatile("match.all.sync.b32 %0, %1, %2;" : "=r"(matched) : "r"(value), "r"(lanes));
+    return matched != 0;
+}
+
+DEVLOG_INLINE u32 from_lane(u32 lanes, u32 value, u32 source) {
+    asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, %2;" : "+r"(value) : "r"(source), "r"(lanes));
+    return value;
+}
+
+template <bool Largest>
+DEVLOG_INLINE u32 reduce(u32 lanes, u32 value) {
+    u32 result = 0;
+#if __CUDA_ARCH__ >= 800
+    if constexpr (Largest)
+        asm volatile("redux.sync.max.u32 %0, %1, %2;" : "=r"(result) : "r"(value), "r"(lanes));
+    else
+        asm volatile("redux.sync.add.u32 %0, %1, %2;" : "=r"(result) : "r"(value), "r"(lanes));
+#else
+    DEVLOG_ROLLED
+    for (u32 rest = lanes; rest != 0; rest &= rest - 1U) {
+        const u32 other = from_lane(lanes, value, first_lane(rest));
+        result = !Largest ? result + other : other > result ? other : result;
+    }
+#endif
+    return result;
+}
+
+} // namespace devlog::detail::port
+
+#endif

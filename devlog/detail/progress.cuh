@@ -1,0 +1,78 @@
+// Adds to a statement's progress bar, and writes a record when the bar crosses a step.
+#ifndef DEVLOG_DETAIL_PROGRESS_CUH
+#define DEVLOG_DETAIL_PROGRESS_CUH
+
+#include "../level.h"
+#include "writer.cuh"
+
+namespace devlog::detail {
+
+constexpr u64 one_round = u64{1} << DEVLOG_ROUND_SHIFT;
+constexpr u64 largest_total = one_round >> 2; // The rest is room for what is added while a round is being ended.
+
+// Adds `amount`. Returns the counter as it should be recorded, or 0 if no step was crossed.
+DEVLOG_INLINE u64 advance_bar(u64 *tally, u64 amount, u64 total) {
+    u64 counter = port::add(tally, amount) + amount;
+    const u64 done = counter % one_round;
+    if (done < total) {
+        // A step is a power of two, for 256 to 512 of them, because a 64-bit division would be a call.
+        const u32 zeros = port::leading_zeros(total);
+        const u32 shift = zeros < 55U ? 55U - zeros : 0U;
+        return ((done - amount) ^ done) >> shift != 0 ? counter : 0;
+    }
+    // Whoever takes a total off the counter has ended that round. A warp can't have added more than 32 of them.
+    u64 ended = 0;
+    DEVLOG_ROLLED
+    for (u32 rounds = 0; rounds < 32U && counter % one_round >= total;) {
+        const u64 seen = port::compare_and_swap(tally, counter, counter + one_round - total);
+        if (seen == counter) {
+            ended = counter - counter % one_round + total;
+            ++rounds;
+        }
+        counter = seen == counter ? counter + one_round - total : seen;
+    }
+    return ended;
+}
+
+DEVLOG_INLINE void add_progress(devlog_control *control, u32 site, u64 amount, u64 total) {
+    if (site == 0 || total - 1U >= largest_total)
+        return;
+    u32 lanes = port::active_lanes();
+    if (!port::all_equal(lanes, site))
+        lanes = 1U << port::lane();
+    amount = amount < total ? amount : total;
+    amount = port::reduce<false>(lanes, static_cast<u32>(amount) & 0xffffffU) +
+             (u64{port::reduce<false>(lanes, static_cast<u32>(amount >> 24))} << 24);
+    if ((lanes & port::lanes_below()) != 0)
+        return;
+    const u64 counter = advance_bar(&control->tallies[site], amount, total);
+    if (counter == 0)
+        return;
+
+    // The site has a copy, so that a flood can't hide how far the bar had come.
+    port::send_whole(site_address(control, site) + 8U, total);
+    port::send_whole(site_address(control, site), counter);
+    const u64 done = counter % one_round;
+    payload<5, 0> values{};
+    values.words[0] = static_cast<u32>(done);
+    values.words[1] = static_cast<u32>(done >> 32);
+    values.words[2] = static_cast<u32>(total);
+    values.words[3] = static_cast<u32>(total >> 32);
+    values.words[4] = static_cast<u32>(counter >> DEVLOG_ROUND_SHIFT);
+    write_records(control, site, values);
+}
+
+template <u64 Function, class Source, class Amount, class Total>
+DEVLOG_INLINE void progress(Source, const char *function, Amount amount, Total total) {
+    static_assert(is_integer<Amount> && is_integer<Total>, "devlog: a bar's amount and total must be integers");
+    constexpr u32 count = DEVLOG_SCALAR_U64 | 1U << DEVLOG_TYPE_SHIFT;
+    constexpr u32 round = DEVLOG_SCALAR_U32 | 1U << DEVLOG_TYPE_SHIFT;
+    devlog_control *control = port::control();
+    const u32 site = site_of<DEVLOG_SITE_PROGRESS, DEVLOG_LEVEL_INFO, Function, Source>(control, function,
+                                                                                        indices<count, count, round>{});
+    add_progress(control, site, amount > 0 ? static_cast<u64>(amount) : 0, static_cast<u64>(total));
+}
+
+} // namespace devlog::detail
+
+#endif

@@ -1,0 +1,108 @@
+// Gives a statement its site number, and publishes its text in the ring when it first runs.
+#ifndef DEVLOG_DETAIL_SITE_CUH
+#define DEVLOG_DETAIL_SITE_CUH
+
+#include "statement.cuh"
+
+namespace devlog::detail {
+
+// A function's name as a template argument: its key, with its size in the low 16 bits.
+DEVLOG_INLINE constexpr u64 name_key(const char *name) {
+    u64 key = DEVLOG_KEY_SEED;
+    u32 size = 0;
+    do
+        key = devlog_key_add(key, static_cast<u8>(name[size]));
+    while (name[size++] != '\0');
+    return key << 16 | size;
+}
+
+struct site_text {
+    u64 key;
+    u32 line;
+    u32 traits;
+    const char *function;
+    u32 function_size;
+    const char *source;
+    u32 source_size;
+};
+
+template <u32... Types>
+DEVLOG_INLINE constexpr u64 site_key(u64 function, source_text text, u32 traits) {
+    u64 key = function;
+    for (u32 i = 0; i < text.size; ++i)
+        key = devlog_key_add(key, static_cast<u8>(text.bytes[i]));
+    ((key = devlog_key_add(key, Types)), ...);
+    key = devlog_key_add(devlog_key_add(key, text.line), traits);
+    const u64 bytes = sizeof(devlog_site) + sizeof...(Types) + (function & 0xffffU) + text.size;
+    return (key & ~u64{DEVLOG_SITE_MASK}) | (bytes + DEVLOG_SITE_GRANULE_BYTES - 1U) / DEVLOG_SITE_GRANULE_BYTES;
+}
+
+DEVLOG_INLINE u64 site_address(const devlog_control *control, u32 site) {
+    return port::peek(&control->sites) + site * DEVLOG_SITE_GRANULE_BYTES;
+}
+
+// Walks the sites to the one with this key, or claims the space after the last. All arrivers get the same answer.
+DEVLOG_INLINE u32 place_site(devlog_control *control, u64 key) {
+    u32 site = 1;
+    DEVLOG_ROLLED
+    while (site + (static_cast<u32>(key) & DEVLOG_SITE_MASK) < DEVLOG_SITE_COUNT) {
+        u64 owner = port::load(&control->site_owners[site]);
+        if (owner == 0)
+            owner = port::compare_and_swap(&control->site_owners[site], u64{0}, key);
+        if (owner == 0 || owner == key)
+            return site;
+        site += static_cast<u32>(owner) & DEVLOG_SITE_MASK;
+    }
+    return 0;
+}
+
+// Each arriver writes the same bytes, so nobody waits for a publisher that may have died.
+template <u32... Types>
+DEVLOG_INLINE void publish_site(u64 to, const site_text &text) {
+    port::send(to + 16U, static_cast<u32>(text.key), static_cast<u32>(text.key >> 32), text.line, text.traits);
+    to += sizeof(devlog_site);
+    (port::send_byte(to++, Types), ...);
+    DEVLOG_ROLLED
+    for (u32 i = 0; i < text.function_size + text.source_size; ++i) {
+        const char *from = i < text.function_size ? text.function + i : text.source + (i - text.function_size);
+        port::send_byte(to + i, static_cast<u8>(*from));
+    }
+    // ORDER(publish), paired with ORDER(copy): whoever finds the site in the cache may name it in an entry.
+    port::fence();
+}
+
+// Returns 0 if the site table is full.
+template <u32... Types>
+DEVLOG_INLINE u32 find_site(devlog_control *control, const site_text &text) {
+    const u64 name = text.key & ~u64{DEVLOG_SITE_MASK};
+    u32 slot = static_cast<u32>(text.key >> 32) % DEVLOG_SITE_CACHE_SLOTS;
+    u64 found = port::peek(&control->site_cache[slot]) ^ name;
+    DEVLOG_ROLLED
+    while (__builtin_expect(found > DEVLOG_SITE_MASK, 0)) {
+        found = port::load(&control->site_cache[slot]) ^ name;
+        if (found == name) {
+            found = place_site(control, text.key);
+            if (found == 0) {
+                port::send(port::peek(&control->words) + 80U, 1U); // sites_full
+                break;
+            }
+            publish_site<Types...>(site_address(control, static_cast<u32>(found)), text);
+            port::compare_and_swap(&control->site_cache[slot], u64{0}, name | found);
+        }
+        slot = (slot + 1U) % DEVLOG_SITE_CACHE_SLOTS;
+    }
+    return static_cast<u32>(found);
+}
+
+template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
+DEVLOG_INLINE u32 site_of(devlog_control *control, const char *function, indices<Types...>) {
+    constexpr source_text text = Source::text();
+    static_assert(text.size <= 16384, "devlog: a statement's text is limited to 16 KiB");
+    constexpr u32 traits = Kind | Level << 8 | static_cast<u32>(sizeof...(Types)) << 16;
+    constexpr u64 key = site_key<Types...>(Function, text, traits);
+    return find_site<Types...>(control, {key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size});
+}
+
+} // namespace devlog::detail
+
+#endif

@@ -1,0 +1,131 @@
+// Checks a statement against its format at compile time, and gathers one thread's values.
+#ifndef DEVLOG_DETAIL_STATEMENT_CUH
+#define DEVLOG_DETAIL_STATEMENT_CUH
+
+#include "argument.cuh"
+#include "format.cuh"
+
+namespace devlog::detail {
+
+constexpr u32 string_type = DEVLOG_SCALAR_STRING | 1U << DEVLOG_TYPE_SHIFT;
+
+// One thread's values. Statements of the same shape share this type, and so the compiler's work on the writer.
+template <u32 Words, u32 Strings, u32 StringBytes = DEVLOG_MAX_STRING_BYTES>
+struct payload {
+    static constexpr u32 word_count = Words;
+    static constexpr u32 string_count = Strings;
+    static constexpr u32 string_bytes = StringBytes;
+    static constexpr u32 most_bytes = Words * 4U + Strings * StringBytes;
+
+    u32 words[Words + 1U];
+    const u8 *strings[Strings + 1U];
+    u32 lengths[Strings + 1U];
+};
+
+// Fills a payload. Its counts fold to constants, which keeps the payload in registers.
+template <class Payload>
+struct gatherer {
+    Payload result{};
+    u32 words = 0;
+    u32 strings = 0;
+
+    template <bool AsString, int Precision, class T>
+    DEVLOG_INLINE void add(T value) {
+        if constexpr (AsString) {
+            const u32 precision = Precision == star_precision ? result.words[words - 1U] : static_cast<u32>(Precision);
+            add_string(reinterpret_cast<const u8 *>(value), precision);
+        } else {
+            const auto part = pack(value);
+            DEVLOG_UNROLLED
+            for (const u32 word : part.words)
+                result.words[words++] = word;
+        }
+    }
+
+    // Reads no further than the precision, since with one the text need not end in NUL.
+    DEVLOG_INLINE void add_string(const u8 *text, u32 precision) {
+        u32 length = 0;
+        DEVLOG_ROLLED
+        while (text != nullptr && length < precision && length <= Payload::string_bytes && text[length] != 0)
+            ++length;
+        const bool cut = length > Payload::string_bytes;
+        length -= cut ? 1U : 0U;
+        result.words[words++] = length | (cut ? DEVLOG_STRING_CUT : 0U) | (text == nullptr ? DEVLOG_STRING_NULL : 0U);
+        result.strings[strings] = text;
+        result.lengths[strings++] = length;
+    }
+};
+
+// Three strings in one literal: the file, the macro's arguments as they were written, and the format.
+struct source_text {
+    const char *bytes;
+    u32 size;
+    u32 line;
+};
+
+DEVLOG_INLINE constexpr const char *format_of(source_text text) {
+    const char *format = text.bytes;
+    for (int skipped = 0; skipped < 2; ++format)
+        skipped += *format == '\0' ? 1 : 0;
+    return format;
+}
+
+template <u32... Index>
+struct indices {};
+
+template <u32 Count, u32... Index>
+struct count_to : count_to<Count - 1U, Count - 1U, Index...> {};
+
+template <u32... Index>
+struct count_to<0, Index...> {
+    using type = indices<Index...>;
+};
+
+template <class Source, class Indices, class... Args>
+struct checked_arguments;
+
+// Source::text() gives the source_text of a statement that has a format.
+template <class Source, u32... Index, class... Args>
+struct checked_arguments<Source, indices<Index...>, Args...> {
+    static constexpr format_summary summary = summarise(format_of(Source::text()));
+    static_assert(sizeof...(Args) <= DEVLOG_MAX_ARGS && summary.fault != format_fault::too_many,
+                  "devlog: a statement takes at most 32 arguments");
+    static_assert(summary.fault != format_fault::percent_n, "devlog: %n is not allowed");
+    static_assert(summary.fault != format_fault::unknown_conversion,
+                  "devlog: the format has an unknown conversion; write %% for a percent sign");
+    static_assert(summary.fault != format_fault::none || summary.count == sizeof...(Args),
+                  "devlog: the number of arguments differs from what the format asks for");
+
+    template <u32 I>
+    static constexpr wanted want = summary.wants[I < DEVLOG_MAX_ARGS ? I : DEVLOG_MAX_ARGS];
+    template <u32 I>
+    static constexpr int precision = summary.precisions[I < DEVLOG_MAX_ARGS ? I : DEVLOG_MAX_ARGS];
+
+    // Under %v only a pointer to char is text; bytes are an address.
+    template <u32 I, class T>
+    static constexpr bool as_string =
+        want<I> == wanted::string ? is_string<T> : want<I> == wanted::anything &&among<T, char *, const char *>;
+    template <u32 I, class T>
+    static constexpr u32 type = as_string<I, T> ? string_type : decltype(pack(any<T>()))::type;
+
+    static_assert(((type<Index, Args> != 0) && ...), "devlog: an argument has a type that can't be logged");
+    static_assert(((type<Index, Args> == 0 || suits(want<Index>, type<Index, Args>)) && ...),
+                  "devlog: an argument is the wrong kind for its conversion; %v takes any kind");
+
+    static constexpr u32 words = (0U + ... + devlog_type_words(type<Index, Args>));
+    static constexpr u32 strings = (0U + ... + (as_string<Index, Args> ? 1U : 0U));
+    using types = indices<type<Index, Args>...>;
+
+    static DEVLOG_INLINE payload<words, strings> gather(Args... args) {
+        gatherer<payload<words, strings>> values;
+        (values.template add<as_string<Index, Args>, precision<Index>>(args), ...);
+        return values.result;
+    }
+};
+
+template <class Source, class... Args>
+using arguments = checked_arguments<Source, typename count_to<sizeof...(Args)>::type, Args...>;
+
+} // namespace devlog::detail
+
+#endif

@@ -1,0 +1,119 @@
+// The statements of devlog, for kernels and for host code. docs/macros.md is their manual.
+//
+//   DEVLOG("tile %d sum %f", tile, sum);            also DEVLOG_DEBUG, DEVLOG_WARN and DEVLOG_ERROR
+//   DEVLOG_ASSERT(i < n, "i=%d n=%d", i, n);        records, then stops the kernel; the message is optional
+//   if (!DEVLOG_EXPECT(i < n, "i=%d", i)) return;   records a failure, and gives the condition
+//   DEVLOG_MARK("wait full[%d]", stage);            says where this warp is, until the scope ends
+//   DEVLOG_PROGRESS_ADD("rows", 1, total_rows);     adds to this statement's bar
+//   DEVLOG_LAUNCH(kernel, grid, block, shared_bytes, stream, args...);
+//
+// A format is a string literal. Names with DETAIL or detail in them are not part of the interface.
+#ifndef DEVLOG_DEVLOG_CUH
+#define DEVLOG_DEVLOG_CUH
+
+#if __cplusplus < 201703L
+#error "devlog.cuh needs C++17: add -std=c++17 (in CuPy, options=('-std=c++17',))"
+#endif
+
+#include "detail/failure.cuh"
+#include "detail/mark.cuh"
+#include "detail/progress.cuh"
+
+#ifndef __CUDACC_RTC__
+#include "devlog.h"
+#ifdef __CUDACC__
+#include "detail/launch.cuh"
+#endif
+#endif
+
+#ifndef DEVLOG_MIN_LEVEL
+#define DEVLOG_MIN_LEVEL DEVLOG_LEVEL_DEBUG
+#endif
+
+// A statement that is compiled out is still checked, and still uses its arguments, so it draws no warning.
+#ifdef DEVLOG_DISABLE
+#define DEVLOG_DETAIL_ON false
+#else
+#define DEVLOG_DETAIL_ON true
+#endif
+
+// Each takes its text here, before the macros in its arguments are expanded.
+#define DEVLOG(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)
+#define DEVLOG_DEBUG(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_DEBUG, #__VA_ARGS__, __VA_ARGS__)
+#define DEVLOG_WARN(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_WARN, #__VA_ARGS__, __VA_ARGS__)
+#define DEVLOG_ERROR(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_ERROR, #__VA_ARGS__, __VA_ARGS__)
+
+#define DEVLOG_ASSERT(...)                                                                                             \
+    (DEVLOG_DETAIL_ON && DEVLOG_DETAIL_FAILS(__VA_ARGS__)                                                              \
+         ? (DEVLOG_DETAIL_FAIL(DEVLOG_SITE_ASSERT, #__VA_ARGS__, __VA_ARGS__), ::devlog::detail::port::stop_kernel())  \
+         : void())
+
+#define DEVLOG_EXPECT(...)                                                                                             \
+    ::devlog::detail::given(DEVLOG_DETAIL_FAILS(__VA_ARGS__)                                                           \
+                                ? (DEVLOG_DETAIL_FAIL(DEVLOG_SITE_EXPECT, #__VA_ARGS__, __VA_ARGS__), false)           \
+                                : true)
+
+#define DEVLOG_MARK(...)                                                                                               \
+    [[maybe_unused]] const ::devlog::detail::mark_scope DEVLOG_DETAIL_JOIN(devlog_mark_, __COUNTER__) =                \
+        DEVLOG_DETAIL_ON && ::devlog::detail::started()                                                                \
+            ? ::devlog::detail::enter_mark<DEVLOG_DETAIL_FUNCTION>(                                                    \
+                  DEVLOG_DETAIL_SOURCE(#__VA_ARGS__, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), __VA_ARGS__)                \
+            : ::devlog::detail::mark_scope()
+
+#define DEVLOG_PROGRESS_ADD(label, amount, total)                                                                      \
+    (DEVLOG_DETAIL_ON && ::devlog::detail::started()                                                                   \
+         ? ::devlog::detail::progress<DEVLOG_DETAIL_FUNCTION>(                                                         \
+               DEVLOG_DETAIL_SOURCE("label, done, total, round", label), amount, total)                                \
+         : void())
+
+// Gives the launch's cudaError_t, which cudaGetLastError also sees.
+#define DEVLOG_LAUNCH(kernel, ...) ::devlog::detail::launcher_for(#kernel, kernel)(__VA_ARGS__)
+
+#define DEVLOG_DETAIL_LOG(level, written, ...)                                                                         \
+    (DEVLOG_DETAIL_ON && ::devlog::detail::compiled_in<level, DEVLOG_MIN_LEVEL> &&                                     \
+             __builtin_expect(::devlog::detail::wanted_here(level), 0)                                                 \
+         ? ::devlog::detail::log<level, DEVLOG_DETAIL_FUNCTION>(                                                       \
+               DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), __VA_ARGS__)                        \
+         : void())
+
+#define DEVLOG_DETAIL_FAILS(...) __builtin_expect(!(DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), 0)
+
+#define DEVLOG_DETAIL_FAIL(kind, written, ...)                                                                         \
+    (DEVLOG_DETAIL_ON && ::devlog::detail::started()                                                                   \
+         ? ::devlog::detail::fail<kind, DEVLOG_DETAIL_FUNCTION>(                                                       \
+               DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_SECOND(__VA_ARGS__, "", ~)),                                \
+               DEVLOG_DETAIL_REST(__VA_ARGS__, ::devlog::detail::end_of_arguments{}))                                  \
+         : void())
+
+// Two arguments: a value whose type carries the statement's text, and the name of its function.
+#define DEVLOG_DETAIL_SOURCE(written, format) DEVLOG_DETAIL_TEXT(__FILE__ "\0" written "\0" format), __func__
+#define DEVLOG_DETAIL_TEXT(literal)                                                                                    \
+    [] {                                                                                                               \
+        struct devlog_source {                                                                                         \
+            static DEVLOG_INLINE constexpr ::devlog::detail::source_text text() {                                      \
+                return {literal, sizeof(literal), __LINE__};                                                           \
+            }                                                                                                          \
+        };                                                                                                             \
+        return devlog_source{};                                                                                        \
+    }()
+#define DEVLOG_DETAIL_FUNCTION ::devlog::detail::name_key(__func__)
+
+#define DEVLOG_DETAIL_FIRST(first, ...) first
+#define DEVLOG_DETAIL_SECOND(first, second, ...) second
+#define DEVLOG_DETAIL_REST(first, ...) __VA_ARGS__
+#define DEVLOG_DETAIL_JOIN(a, b) DEVLOG_DETAIL_PASTE(a, b)
+#define DEVLOG_DETAIL_PASTE(a, b) a##b
+
+namespace devlog::detail {
+
+template <int Level, int Lowest>
+constexpr bool compiled_in = Level >= Lowest;
+
+// A call, so that an expectation whose result is ignored draws no warning.
+DEVLOG_INLINE bool given(bool condition) {
+    return condition;
+}
+
+} // namespace devlog::detail
+
+#endif
