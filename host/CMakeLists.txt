@@ -1,0 +1,22 @@
+find_package(ZLIB REQUIRED)
+find_package(Threads REQUIRED)
+
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+# All that needs no CUDA. The library and the command are both built on it.
+file(GLOB core_sources CONFIGURE_DEPENDS base/*.c ring/*.c archive/*.c source/*.c render/*.c report/*.c)
+add_library(devlog_core STATIC ${core_sources})
+target_include_directories(devlog_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(devlog_core PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64)
+target_link_libraries(devlog_core PUBLIC devlog_headers ZLIB::ZLIB Threads::Threads m)
+devlog_strict(devlog_core)
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+  add_subdirectory(cli)
+endif()
+if(DEVLOG_LIBRARY AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/runtime/CMakeLists.txt)
+  add_subdirectory(runtime)
+  add_subdirectory(preload)
+endif()

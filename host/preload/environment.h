@@ -1,0 +1,9 @@
+/* How `devlog run` speaks to the library that it preloads. */
+#ifndef DEVLOG_PRELOAD_ENVIRONMENT_H
+#define DEVLOG_PRELOAD_ENVIRONMENT_H
+
+#define PRELOAD_FILE_NAME "libdevlog-preload.so"
+#define RUN_VARIABLE "DEVLOG_RUN" /* Becomes identity.run. */
+#define JOB_VARIABLE "DEVLOG_JOB" /* Becomes identity.job. */
+
+#endif

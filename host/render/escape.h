@@ -1,0 +1,13 @@
+/* Keeps users' text as text. */
+#ifndef DEVLOG_RENDER_ESCAPE_H
+#define DEVLOG_RENDER_ESCAPE_H
+
+#include "base/buffer.h"
+
+/* For a terminal: control characters and invalid UTF-8 become \n, \x1b and the like. */
+void escape_add_text(struct buffer *buffer, const char *bytes, size_t size);
+
+/* A JSON string, with its quotes. */
+void escape_add_json(struct buffer *buffer, const char *bytes, size_t size);
+
+#endif

@@ -1,0 +1,25 @@
+/* Records as lines of text. */
+#ifndef DEVLOG_RENDER_TEXT_H
+#define DEVLOG_RENDER_TEXT_H
+
+#include "base/buffer.h"
+#include "ring/record.h"
+
+struct text_style {
+    bool color;
+    bool fold;
+    bool label_process;
+    bool label_device;
+};
+
+/* A line for each shown record, or one for a loss. */
+void text_add_entry(struct buffer *buffer, const struct entry *entry, const struct text_style *style);
+
+/* A progress bar of `width` columns at most, with no newline. `per_second` is 0 if the rate is unknown. */
+void text_add_bar(struct buffer *buffer, const char *label, uint64_t done, uint64_t total, double per_second,
+                  unsigned width);
+
+/* Such as 350 ms, 4.2 s or 3 min 05 s. */
+void text_add_duration(struct buffer *buffer, int64_t ns);
+
+#endif
