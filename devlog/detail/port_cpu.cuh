@@ -111,8 +111,8 @@ DEVLOG_INLINE u64 add(u64 *to, u64 value) {
 DEVLOG_INLINE void poke(u32 *to, u32 value) {
     store(to, value);
 }
-DEVLOG_INLINE u32 setting(const u32 *from) {
-    return load(from);
+DEVLOG_INLINE u32 lowest_level() {
+    return control() != nullptr ? load(&control()->level) : DEVLOG_STOPPED;
 }
 DEVLOG_INLINE u64 receive(const u64 *from) {
     return load(from);

@@ -30,11 +30,17 @@ DEVLOG_INLINE void poke(u32 *to, u32 value) {
     asm volatile("st.global.u32 [%0], %1;" ::"l"(to), "r"(value));
 }
 
-// Not volatile, so that the compiler may read it once for many statements.
-DEVLOG_INLINE u32 setting(const u32 *from) {
-    u32 value;
-    asm("ld.global.nc.u32 %0, [%1];" : "=r"(value) : "l"(from));
-    return value;
+// Not volatile, so that the compiler may read it once for many statements. The compiler may then also move it above
+// any test of the pointer, so the test is inside.
+DEVLOG_INLINE u32 lowest_level() {
+    u32 level;
+    asm("{\n.reg .pred bound;\n"
+        "setp.ne.u64 bound, %1, 0;\n"
+        "mov.u32 %0, %2;\n"
+        "@bound ld.global.nc.u32 %0, [%1];\n}"
+        : "=&r"(level)
+        : "l"(devlog_binding.control), "n"(DEVLOG_STOPPED));
+    return level;
 }
 
 // ---- Words of the control block that writers share. ----

@@ -197,20 +197,15 @@ DEVLOG_INLINE bool outside(const devlog_range *ranges, triple index) {
            index.z - port::peek(&ranges[2].first) > port::peek(&ranges[2].span);
 }
 
-DEVLOG_INLINE bool records_level(u32 level) {
-    const devlog_control *control = port::control();
-    return control != nullptr && level >= port::setting(&control->level);
-}
-
 DEVLOG_INLINE bool started() {
-    return records_level(DEVLOG_STOPPED - 1U);
+    return port::lowest_level() < DEVLOG_STOPPED;
 }
 
 DEVLOG_INLINE bool wanted_here(u32 level) {
-    if (!records_level(level))
+    if (level < port::lowest_level())
         return false;
     const devlog_control *control = port::control();
-    return port::setting(&control->filtered) == 0 ||
+    return port::peek(&control->filtered) == 0 ||
            !(outside(control->filter, port::block()) || outside(control->filter + 3, port::thread()));
 }
 
