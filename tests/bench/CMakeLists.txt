@@ -1,0 +1,21 @@
+# The programs that run.py measures. The target `bench` builds all that it needs.
+add_custom_target(bench)
+add_dependencies(bench devlog_cli devlog_preload)
+
+foreach(name write deliver kernels host loss unmodified producer_test)
+  add_executable(bench_${name} ${name}.cu)
+  devlog_strict(bench_${name})
+  add_dependencies(bench bench_${name})
+  if(NOT name STREQUAL unmodified)
+    target_link_libraries(bench_${name} PRIVATE devlog::devlog)
+  endif()
+endforeach()
+
+# wgmma and setmaxnreg exist on sm_90a alone, and CMake's own list would add PTX for plain sm_90.
+foreach(target bench_kernels bench_producer_test)
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(${target} PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+endforeach()
+
+add_test(NAME producer_with_24_registers_logs COMMAND bench_producer_test)
+set_tests_properties(producer_with_24_registers_logs PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 TIMEOUT 60)

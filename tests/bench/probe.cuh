@@ -1,0 +1,26 @@
+// The places where a real kernel can be given statements. A probe derives from this, and hides what it fills in.
+#ifndef DEVLOG_BENCH_PROBE_CUH
+#define DEVLOG_BENCH_PROBE_CUH
+
+namespace bench {
+
+struct no_probe {
+    // Every thread, in the innermost loop. `rare` is never true, but the compiler can't know that.
+    static __device__ __forceinline__ void in_loop(bool /* rare */, int /* tile */, int /* step */) {}
+
+    // Every thread, around its work on a tile.
+    template <class Work>
+    static __device__ __forceinline__ void around_tile(int /* tile */, Work work) {
+        work();
+    }
+
+    // One thread, when a tile is done.
+    static __device__ __forceinline__ void after_tile(int /* tile */, float /* value */) {}
+
+    // The matrix product's producer, which has 24 registers, before it loads a tile.
+    static __device__ __forceinline__ void in_producer(int /* tile */, int /* row */, int /* column */) {}
+};
+
+} // namespace bench
+
+#endif

@@ -1,0 +1,125 @@
+// Measures the write path alone: records a second, and the cycles for which one call holds a thread.
+#include "work.cuh"
+
+using namespace bench;
+
+constexpr size_t ring_bytes = size_t{256} << 20;
+constexpr unsigned ring_cells = ring_bytes / sizeof(uint4);
+
+// The bus's limit: only the values, with no ticket, in as few stores as they fit.
+struct by_plain_stores {
+    uint4 *ring;
+    bool one_lane;
+
+    __device__ void operator()(unsigned thread, unsigned call, float value) const {
+        const unsigned record = call * work_threads + thread;
+        if (one_lane) {
+            ring[record / 32 % ring_cells] = {thread, call, __float_as_uint(value), 0};
+        } else {
+            reinterpret_cast<uint2 *>(ring)[record % ring_cells] = {thread, call};
+            reinterpret_cast<float *>(ring + ring_cells / 2)[record % ring_cells] = value;
+        }
+    }
+};
+
+// The least that a queue can do: a ticket and one 16-byte release store, with no time, site or thread.
+struct by_bare_queue {
+    uint4 *ring;
+    unsigned *tickets;
+
+    __device__ void operator()(unsigned thread, unsigned call, float value) const {
+        uint4 *cell = ring + atomicAdd(tickets, 1U) % ring_cells;
+        const unsigned long long low = thread | static_cast<unsigned long long>(call) << 32;
+        const unsigned long long high = __float_as_uint(value) | 1ULL << 63;
+        asm volatile("st.release.sys.global.v2.u64 [%0], {%1, %2};" ::"l"(cell), "l"(low), "l"(high) : "memory");
+    }
+};
+
+__device__ __forceinline__ unsigned cycles() {
+    unsigned now;
+    asm volatile("mov.u32 %0, %%clock;" : "=r"(now)::"memory");
+    return now;
+}
+
+// Each of these gives the cycles of one call.
+template <class Way>
+struct whole_call {
+    Way way;
+
+    __device__ unsigned operator()(unsigned call) const {
+        const unsigned start = cycles();
+        way(threadIdx.x, call, static_cast<float>(call));
+        return cycles() - start;
+    }
+};
+
+struct by_mark {
+    __device__ void operator()(unsigned, unsigned call, float) const { DEVLOG_MARK("call %u", call); }
+};
+
+struct mark_entry {
+    __device__ unsigned operator()(unsigned call) const {
+        const unsigned start = cycles();
+        DEVLOG_MARK("call %u", call);
+        return cycles() - start;
+    }
+};
+
+template <class Timed>
+__global__ void time_calls(Timed timed, double *held, unsigned calls) {
+#pragma unroll 1
+    for (unsigned call = 0; call < calls; ++call) {
+        held[call] = timed(call);
+        // The pause lets the stores land, so that each call meets an idle chip.
+        for (const unsigned start = cycles(); cycles() - start < 20000;) {
+        }
+    }
+}
+
+template <class Timed>
+static void measure_held(const std::string &name, Timed timed) {
+    std::vector<double> held(201);
+    double *results = on_device<double>(held.size());
+    time_calls<<<1, 1>>>(timed, results, static_cast<unsigned>(held.size()));
+    synchronise();
+    CHECK(cudaMemcpy(held.data(), results, held.size() * sizeof(double), cudaMemcpyDeviceToHost));
+    figure(name + ".held", median(held));
+}
+
+template <class Way>
+static void measure_rate(const std::string &name, Way way, int runs, unsigned calls, unsigned lanes) {
+    double records = 0;
+    kernel_s([&] { launch_work(way, 1, lanes); });
+    const double seconds = median_of(runs, [&] {
+        const double taken = kernel_s([&] { records = launch_work(way, calls, lanes); });
+        // The next run starts with the host at rest, as this one did.
+        devlog_flush();
+        return taken;
+    });
+    figure(name + (lanes == 1 ? ".one" : ".all"), records / seconds / 1e6);
+}
+
+template <class Way>
+static void measure(const std::string &name, Way all_lanes, Way one_lane, int runs, unsigned calls) {
+    measure_rate(name, all_lanes, runs, calls, 32);
+    measure_rate(name, one_lane, runs, calls * 4, 1);
+    measure_held(name, whole_call<Way>{one_lane});
+}
+
+int main() {
+    give_printf_room();
+    devlog_options options = DEVLOG_OPTIONS_INIT;
+    options.output = DEVLOG_OUTPUT_NONE;
+    options.on_full = DEVLOG_ON_FULL_OVERWRITE;
+    options.ring_bytes = ring_bytes;
+    start(options);
+
+    uint4 *ring = pinned<uint4>(ring_cells);
+    const by_bare_queue bare{ring, on_device<unsigned>(1)};
+    measure("plain", by_plain_stores{ring, false}, by_plain_stores{ring, true}, 7, 32);
+    measure("bare", bare, bare, 7, 32);
+    measure("devlog", by_devlog{}, by_devlog{}, 7, 32);
+    measure_held("mark", whole_call<by_mark>{});
+    measure_held("mark_entry", mark_entry{});
+    measure("printf", by_printf{}, by_printf{}, 3, 2);
+}
