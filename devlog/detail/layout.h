@@ -88,7 +88,7 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_type_words(devlog_u32 type) {
  * macro's arguments as they were written, and the format. */
 struct devlog_site {
     devlog_u64 tally; /* Failures so far, or a bar's counter. Stores can land out of order, so it is a lower bound. */
-    devlog_u64 total; /* A bar's total. */
+    devlog_u64 total; /* A bar's total. For failures the host stores it: the tally when they were last taken. */
     devlog_u64 key;   /* devlog_key_add over all that follows, with the number of granules in its low bits. */
     devlog_u32 line;
     devlog_u32 traits; /* kind | level << 8 | arguments << 16 */

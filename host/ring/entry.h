@@ -32,11 +32,15 @@ static inline size_t entry_word_offset(uint32_t fixed_words, size_t count, size_
     return ((word & ~(width - 1)) * count + rank * width + (word & (width - 1))) * 4;
 }
 
+/* How many columns the string with this length word takes. */
+uint32_t entry_string_columns(const struct site *site, uint32_t count, const uint8_t *body, uint32_t length_word);
+
 /* The size of a body of `count` records, from its strings' lengths. False if it can't be right within `available`. */
 bool entry_body_bytes(const struct site *site, uint32_t count, const uint8_t *body, size_t available, uint32_t *bytes);
 
-/* Copies the entry that was written for `position` from `from` to `copy`, checks the copy, and decodes all but its seq.
- * Returns its size in units, or 0 if it is absent or torn. Both have room for `available` bytes. */
+/* Copies the entry that was written for `position` at `from`, with its body to `copy`, then checks and decodes it.
+ * Its seq is left as the high half of its ticket. Returns its size in units, or 0 if it is absent or torn. Both
+ * places have room for `available` bytes, which are whole units. */
 uint32_t entry_take(struct ring *ring, uint32_t position, const uint8_t *from, size_t available, uint8_t *copy,
                     struct entry *entry);
 

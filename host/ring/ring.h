@@ -18,6 +18,10 @@ struct ring {
     uint8_t *data; /* NULL unless it is mapped. */
     int fd;        /* -1 unless it is a file. A file is read and never mapped, so cutting it raises no SIGBUS. */
     bool damaged;  /* The file is shorter than it says. */
+    struct {
+        uint32_t graph, replay;
+        uint64_t launch;
+    } resolved; /* The graph launch that the journal last looked up. */
     struct site *sites[DEVLOG_SITE_COUNT];
 };
 
@@ -37,7 +41,7 @@ void ring_close(struct ring *ring);
 
 enum ring_part { RING_HEADER, RING_JOURNAL, RING_EVERYTHING }; /* Each includes those before it. */
 
-/* Reads a file's tables again. That ends the life of every string from its heap. Other views need nothing. */
+/* Reads a file's tables again. Strings from its heap stay valid. Other views need nothing. */
 void ring_refresh(struct ring *ring, enum ring_part part);
 
 /* Reads some bytes of a file's tables again. */
@@ -46,6 +50,18 @@ void ring_refresh_range(struct ring *ring, uint64_t offset, size_t size);
 static inline uint8_t *ring_table(const struct ring *ring, uint64_t offset) {
     return (uint8_t *)ring->header + offset;
 }
+
+/* Copies whole 8-byte words that writers may be storing meanwhile. The copy can be torn, so check it. */
+static inline void ring_copy_shared(void *to, const void *from, size_t size) {
+    for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+        /* ORDER(copy), paired with ORDER(publish): a site is read after the entry that names it. */
+        const uint64_t word = __atomic_load_n((const uint64_t *)((const char *)from + at), __ATOMIC_ACQUIRE);
+        __builtin_memcpy((char *)to + at, &word, sizeof word);
+    }
+}
+
+/* Reads a file's bytes, and gives zeros for those that it lacks. */
+void ring_read(struct ring *ring, uint64_t offset, void *to, size_t size);
 
 /* The heap's bytes in use. */
 size_t ring_heap_bytes(const struct ring *ring);

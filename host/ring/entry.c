@@ -1,0 +1,137 @@
+/* Checks an entry's bytes, and decodes its header. */
+#include "ring/entry.h"
+
+#include "ring/journal.h"
+#include "ring/record.h"
+
+#include <string.h>
+
+static uint32_t word_at(const uint8_t *bytes, size_t offset) {
+    uint32_t word;
+    memcpy(&word, bytes + offset, sizeof word);
+    return word;
+}
+
+uint32_t entry_string_columns(const struct site *site, uint32_t count, const uint8_t *body, uint32_t length_word) {
+    uint32_t longest = 0;
+    for (uint32_t rank = 0; rank < count; ++rank) {
+        const uint32_t length =
+            word_at(body, entry_word_offset(site->word_count, count, rank, length_word)) & DEVLOG_STRING_LENGTH_MASK;
+        longest = length > longest ? length : longest;
+    }
+    return (longest + 3) / 4;
+}
+
+bool entry_body_bytes(const struct site *site, uint32_t count, const uint8_t *body, size_t available, uint32_t *bytes) {
+    available = available < DEVLOG_MAX_ENTRY_BYTES ? available : DEVLOG_MAX_ENTRY_BYTES;
+    uint32_t columns = site->word_count;
+    if (count == 0 || count > 32 || (size_t)columns * count * 4 > available)
+        return false;
+    for (uint32_t i = 0; site->string_count > 0 && i < site->argument_count; ++i) {
+        if (site->arguments[i].scalar != DEVLOG_SCALAR_STRING)
+            continue;
+        const uint32_t more = entry_string_columns(site, count, body, site->arguments[i].word);
+        if (more > RECORD_MAX_STRING_BYTES / 4)
+            return false;
+        columns += more;
+    }
+    *bytes = columns * count * 4;
+    return *bytes <= available;
+}
+
+/* `width` is a constant at each call, which lets the compiler vectorise the loop over lanes. */
+static inline const uint8_t *mix_column(uint32_t *restrict checks, uint32_t count, const uint8_t *column,
+                                        uint32_t width) {
+    for (size_t rank = 0; rank < count; ++rank) {
+        for (size_t i = 0; i < width; ++i)
+            checks[rank] = devlog_mix(checks[rank], word_at(column, (rank * width + i) * 4));
+    }
+    return column + (size_t)count * width * 4;
+}
+
+static uint32_t body_checksum(const struct site *site, uint32_t count, const uint8_t *body, uint32_t bytes) {
+    uint32_t checks[32];
+    for (uint32_t rank = 0; rank < count; ++rank)
+        checks[rank] = devlog_lane_seed(rank);
+    const uint8_t *end = body + bytes;
+    for (uint32_t i = 0; i < site->word_count / 4; ++i)
+        body = mix_column(checks, count, body, 4);
+    if (site->word_count % 4 >= 2)
+        body = mix_column(checks, count, body, 2);
+    while (body < end)
+        body = mix_column(checks, count, body, 1);
+    uint32_t sum = 0;
+    for (uint32_t rank = 0; rank < count; ++rank)
+        sum += checks[rank];
+    return sum;
+}
+
+static uint32_t mix_quad(uint32_t check, const uint8_t *quad) {
+    check = devlog_mix(check ^ devlog_mix(word_at(quad, 0), 0), word_at(quad, 4));
+    return devlog_mix(check ^ devlog_mix(word_at(quad, 8), 0), word_at(quad, 12));
+}
+
+static void decode_header(struct ring *ring, const struct devlog_entry *header,
+                          const struct devlog_entry_extension *extension, struct entry *entry) {
+    entry->ring = ring;
+    entry->lanes = entry->shown = header->lanes;
+    entry->time_ns =
+        ring_time_ns(ring, (uint64_t)header->time_high << 32 | header->time_low, 32 + DEVLOG_ENTRY_WARP_SHIFT);
+    entry->warp = header->time_high >> DEVLOG_ENTRY_WARP_SHIFT & 31;
+    entry->block[0] = header->block_x;
+    entry->block[1] = extension->block_yz & 0xffff;
+    entry->block[2] = extension->block_yz >> 16;
+    entry->block_size[0] = extension->shape & 0x7ff;
+    entry->block_size[1] = extension->shape >> 11 & 0x7ff;
+    entry->grid_id = (uint64_t)(extension->shape >> 22) << 32 | header->grid_id;
+    entry->exact = true;
+    journal_resolve_tag(ring, extension->tag_low, extension->tag_high, entry);
+}
+
+static size_t whole_units(size_t bytes) {
+    return (bytes + DEVLOG_UNIT_BYTES - 1) / DEVLOG_UNIT_BYTES * DEVLOG_UNIT_BYTES;
+}
+
+uint32_t entry_take(struct ring *ring, uint32_t position, const uint8_t *from, size_t available, uint8_t *copy,
+                    struct entry *entry) {
+    struct devlog_entry header;
+    available = available < DEVLOG_MAX_ENTRY_BYTES ? available : DEVLOG_MAX_ENTRY_BYTES;
+    if (available < sizeof header)
+        return 0;
+    ring_copy_shared(&header, from, sizeof header);
+    if ((header.place ^ position) > DEVLOG_SITE_MASK || header.lanes == 0)
+        return 0;
+    const struct site *site = site_get(ring, header.place & DEVLOG_SITE_MASK);
+    if (site == NULL || site->kind == DEVLOG_SITE_MARK)
+        return 0;
+
+    /* The fixed columns come first, since they hold the strings' lengths, and so the entry's size. */
+    struct devlog_entry_extension extension = {0};
+    const bool wide = (header.time_high & DEVLOG_ENTRY_WIDE) != 0;
+    const size_t header_bytes = sizeof header + (wide ? sizeof extension : 0);
+    const uint32_t count = (uint32_t)__builtin_popcount(header.lanes);
+    const size_t fixed_bytes = whole_units((size_t)site->word_count * count * 4);
+    uint32_t body_bytes;
+    if (header_bytes + fixed_bytes > available)
+        return 0;
+    ring_copy_shared(&extension, from + sizeof header, header_bytes - sizeof header);
+    ring_copy_shared(copy, from + header_bytes, fixed_bytes);
+    if (!entry_body_bytes(site, count, copy, available - header_bytes, &body_bytes))
+        return 0;
+    ring_copy_shared(copy + fixed_bytes, from + header_bytes + fixed_bytes, whole_units(body_bytes) - fixed_bytes);
+
+    uint32_t check = body_checksum(site, count, copy, body_bytes);
+    if (wide)
+        check = mix_quad(check, (const uint8_t *)&extension);
+    check = mix_quad(check, (const uint8_t *)&header + offsetof(struct devlog_entry, time_low));
+    if (devlog_mix(check ^ devlog_mix(devlog_mix(header.lanes, site->number), position), header.count) != header.check)
+        return 0;
+
+    entry->site = site;
+    entry->seq = header.count;
+    entry->count = count;
+    entry->body = copy;
+    entry->body_bytes = body_bytes;
+    decode_header(ring, &header, &extension, entry);
+    return (uint32_t)((header_bytes + whole_units(body_bytes)) / DEVLOG_UNIT_BYTES);
+}

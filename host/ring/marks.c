@@ -1,0 +1,110 @@
+/* Reads the table of warps. */
+#include "ring/marks.h"
+
+static const struct devlog_warp *warp_at(const struct ring *ring, uint32_t slot) {
+    return (const struct devlog_warp *)(const void *)ring_table(ring, ring->geometry.warps_offset) + slot;
+}
+
+static const struct site *mark_site(struct ring *ring, uint32_t number) {
+    const struct site *site = site_get(ring, number);
+    return site != NULL && site->kind == DEVLOG_SITE_MARK ? site : NULL;
+}
+
+/* NULL if the mark is torn, or was left by a warp that had the slot before. */
+static const struct site *checked_site(struct ring *ring, const struct devlog_warp *warp,
+                                       const struct devlog_mark *mark) {
+    const struct site *site = mark_site(ring, mark->place & DEVLOG_SITE_MASK);
+    if (site == NULL)
+        return NULL;
+    uint32_t check = devlog_fold(devlog_fold(devlog_fold(warp->block_x, warp->block_yz), warp->grid_id), warp->index);
+    for (uint32_t i = 0; i < DEVLOG_MARK_WORDS; ++i)
+        check = devlog_fold(check, i < site->word_count ? mark->words[i] : 0);
+    check = devlog_fold(devlog_fold(devlog_fold(check, site->number), mark->time), 0);
+    return (check ^ mark->place) <= DEVLOG_SITE_MASK ? site : NULL;
+}
+
+/* The mark that a lane's tag stands for, if only one has that tag. */
+static const struct site *tagged_site(struct ring *ring, uint32_t tag) {
+    const struct site *found = NULL;
+    for (uint32_t number = tag - 1; number < DEVLOG_SITE_COUNT; number += 255) {
+        const struct site *site = ring->sites[number];
+        if (site == NULL || site->kind != DEVLOG_SITE_MARK)
+            continue;
+        if (found != NULL)
+            return NULL;
+        found = site;
+    }
+    return found;
+}
+
+struct visit {
+    struct ring *ring;
+    void (*each)(const struct sighting *sighting, void *user);
+    void *user;
+};
+
+/* `tag` is 0 for a mark that the warp has passed. */
+static void sight(const struct visit *visit, const struct devlog_warp *warp, const struct devlog_mark *mark,
+                  uint32_t tag, uint32_t lanes) {
+    const struct site *site = checked_site(visit->ring, warp, mark);
+    const bool has_values = site != NULL && (tag == 0 || tag == devlog_mark_tag(site->number));
+    if (!has_values)
+        site = tag != 0 ? tagged_site(visit->ring, tag) : NULL;
+    if (site == NULL)
+        return;
+    const uint64_t time = (uint64_t)mark->time << DEVLOG_MARK_TIME_SHIFT;
+    const struct sighting sighting = {.entry = {.ring = visit->ring,
+                                                .site = site,
+                                                .count = 1,
+                                                .time_ns = ring_time_ns(visit->ring, time, 32 + DEVLOG_MARK_TIME_SHIFT),
+                                                .body = has_values ? (const uint8_t *)mark->words : NULL,
+                                                .body_bytes = has_values ? site->word_count * 4 : 0,
+                                                .lanes = 1,
+                                                .shown = 1,
+                                                .warp = warp->index % 32,
+                                                .block = {warp->block_x, warp->block_yz & 0xffff, warp->block_yz >> 16},
+                                                .grid_id = warp->grid_id},
+                                      .has_values = has_values,
+                                      .inside = tag != 0,
+                                      .lanes = lanes};
+    visit->each(&sighting, visit->user);
+}
+
+static void visit_warp(const struct visit *visit, const struct devlog_warp *warp) {
+    uint32_t placed = 0;
+    for (uint32_t level = DEVLOG_MARK_LEVELS; level-- > 0;) {
+        const struct devlog_mark *mark = &warp->marks[level];
+        for (uint32_t lane = 0; lane < 32; ++lane) {
+            if (mark->inside[lane] == 0 || (placed >> lane & 1) != 0)
+                continue;
+            uint32_t lanes = 0;
+            for (uint32_t other = lane; other < 32; ++other)
+                lanes |= (uint32_t)(mark->inside[other] == mark->inside[lane]) << other;
+            sight(visit, warp, mark, mark->inside[lane], lanes & ~placed);
+            placed |= lanes;
+        }
+    }
+    /* The outermost mark is the last to be left. */
+    if (placed == 0)
+        sight(visit, warp, &warp->marks[0], 0, 0);
+}
+
+void marks_visit(struct ring *ring, void (*each)(const struct sighting *sighting, void *user), void *user) {
+    /* A tag can be looked up only among sites that have been loaded. */
+    for (const struct site *site = site_next(ring, 0); site != NULL;)
+        site = site_next(ring, site->number);
+    const struct visit visit = {ring, each, user};
+    for (uint32_t slot = 0; slot < ring->geometry.warp_slots; ++slot) {
+        struct devlog_warp warp;
+        ring_copy_shared(&warp, warp_at(ring, slot), sizeof warp);
+        visit_warp(&visit, &warp);
+    }
+}
+
+uint64_t marks_digest(const struct ring *ring) {
+    const uint64_t *words = (const void *)warp_at(ring, 0);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < ring->geometry.warp_slots * sizeof(struct devlog_warp) / sizeof *words; ++i)
+        digest += __atomic_load_n(&words[i], __ATOMIC_RELAXED) * (2 * i + 1);
+    return digest;
+}

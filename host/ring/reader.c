@@ -1,0 +1,362 @@
+/* Reads one ring's entries in order, and counts every gap. docs/protocol.md explains how.
+ *
+ * Nothing in a ring says where its writers are. The reader learns that from the valid entries that it finds. */
+#include "ring/reader.h"
+
+#include "base/clock.h"
+
+#include <stdlib.h>
+
+#define WINDOW_BYTES (65536U + DEVLOG_MAX_ENTRY_BYTES) /* How much of a file is read at a time. */
+#define NEAR_UNITS 1024U  /* A look ahead covers this much after the cursor, which is more than any entry, */
+#define SWEEP_UNITS 2048U /* and this much more of a sweep that goes round the ring. */
+#define SURVEY_UNITS 16384U
+#define LOOK_INTERVAL_NS (200 * NS_PER_US)
+
+/* How long a hole's writer gets. It must be less than the writers' own patience with the drain thread. */
+#define HOLE_PATIENCE_NS (DEVLOG_PATIENCE_MS / 2 * NS_PER_MS)
+/* After a gap, lapped writers may have spoiled newer entries, and those holes never fill. */
+#define SPOILED_PATIENCE_NS (2 * NS_PER_MS)
+
+/* A boundary between entries, and the records before it. */
+struct boundary {
+    uint64_t position;
+    uint64_t seq;
+};
+
+struct reader {
+    struct ring *ring;
+    uint64_t units;
+    uint64_t cursor;
+    struct boundary passed; /* The end of the last entry or loss. */
+    struct boundary head;   /* The end of the newest valid entry that has been seen. */
+    struct boundary ticket; /* The furthest that writers are known to have been promised. */
+    uint64_t first_seq;
+    bool finishing; /* It ends at `ticket`. */
+
+    uint64_t given_up_before; /* Holes before this get no more time. */
+    uint64_t spoiled_before;
+    uint64_t timed_before; /* Holes before this have been waited for since `timed_ns`. */
+    int64_t timed_ns;
+    int64_t looked_ns;
+    uint64_t sweep;
+
+    uint32_t entry_units; /* Of `entry`, which stands at the cursor, or 0. */
+    struct entry entry;
+    struct entry loss;
+    const struct entry *next;
+    int64_t last_time_ns;
+    _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
+
+    uint64_t window_offset;
+    size_t window_bytes;
+    _Alignas(16) uint8_t window[WINDOW_BYTES];
+};
+
+static uint64_t larger(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+static uint64_t smaller(uint64_t a, uint64_t b) {
+    return a < b ? a : b;
+}
+
+static uint64_t near_position(const struct ring *ring) {
+    return __atomic_load_n(&ring->header->words.near_position, __ATOMIC_RELAXED);
+}
+
+static uint64_t widen_position(const struct ring *ring, uint32_t position) {
+    const uint64_t near = near_position(ring);
+    return near + (uint64_t)(int64_t)(int32_t)(position - (uint32_t)near);
+}
+
+/* The high half of the first ticket, plus one for each time that the position has carried into it. */
+static uint64_t count_origin(const struct ring *ring, uint64_t position) {
+    return ring->geometry.first_count + (position >> 32);
+}
+
+static uint64_t widen_seq(const struct ring *ring, uint64_t position, uint32_t count) {
+    /* The oldest entry of the largest ring can be 2^31 records behind the recent count, and the newest 2^28 ahead. */
+    const uint64_t least = __atomic_load_n(&ring->header->words.near_count, __ATOMIC_RELAXED) - (UINT64_C(3) << 30);
+    return least + (uint32_t)(count - (uint32_t)least) - count_origin(ring, position);
+}
+
+void ticket_widen(const struct ring *ring, uint64_t ticket, uint64_t *position, uint64_t *count) {
+    *position = widen_position(ring, (uint32_t)ticket);
+    *count = widen_seq(ring, *position, (uint32_t)(ticket >> 32));
+}
+
+/* DEVLOG_MAX_ENTRY_BYTES of the ring, from a position's place in it. */
+static const uint8_t *bytes_at(struct reader *reader, uint64_t position) {
+    struct ring *ring = reader->ring;
+    const uint64_t offset = (position & (reader->units - 1)) * DEVLOG_UNIT_BYTES;
+    if (ring->data != NULL)
+        return ring->data + offset;
+    if (offset < reader->window_offset ||
+        offset + DEVLOG_MAX_ENTRY_BYTES > reader->window_offset + reader->window_bytes) {
+        reader->window_offset = offset;
+        reader->window_bytes = smaller(WINDOW_BYTES, ring->geometry.data_bytes + DEVLOG_MAX_ENTRY_BYTES - offset);
+        ring_read(ring, ring->geometry.data_offset + offset, reader->window, reader->window_bytes);
+        ring_refresh_range(ring, offsetof(struct ring_header, words), sizeof ring->header->words);
+    }
+    return reader->window + (offset - reader->window_offset);
+}
+
+/* Finds a valid entry of any lap from `least` on, in the place of `position`. Moves the head up to its end.
+ * Returns its size in units, or 0. */
+static uint32_t probe(struct reader *reader, uint64_t position, uint64_t least, uint64_t *found) {
+    const uint8_t *bytes = bytes_at(reader, position);
+    const uint32_t place =
+        __atomic_load_n(&((const struct devlog_entry *)(const void *)bytes)->place, __ATOMIC_RELAXED);
+    const uint32_t claimed = (place & ~DEVLOG_SITE_MASK) | ((uint32_t)position & DEVLOG_SITE_MASK);
+    if ((place & DEVLOG_SITE_MASK) == 0 || ((claimed ^ position) & (reader->units - 1)) != 0)
+        return 0;
+    *found = widen_position(reader->ring, claimed);
+    if (*found < least || *found > UINT64_MAX / 2)
+        return 0;
+    struct entry entry;
+    _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
+    const uint32_t units = entry_take(reader->ring, claimed, bytes, sizeof body, body, &entry);
+    if (units != 0 && *found + units > reader->head.position)
+        reader->head =
+            (struct boundary){*found + units, widen_seq(reader->ring, *found, (uint32_t)entry.seq) + entry.count};
+    return units;
+}
+
+static void scan(struct reader *reader, uint64_t from, uint64_t units) {
+    for (uint64_t at = from, found; at < from + smaller(units, reader->units);)
+        at += larger(probe(reader, at, larger(reader->head.position, reader->cursor), &found), 1);
+}
+
+static void look_ahead(struct reader *reader) {
+    scan(reader, reader->cursor, NEAR_UNITS);
+    reader->sweep = reader->sweep + SWEEP_UNITS < reader->units ? reader->sweep + SWEEP_UNITS : 0;
+    scan(reader, reader->cursor + NEAR_UNITS + reader->sweep, SWEEP_UNITS);
+}
+
+/* Moves the cursor up to the oldest position that newer entries may have spared. */
+static void catch_up(struct reader *reader) {
+    if (reader->head.position > reader->cursor + reader->units) {
+        reader->cursor = reader->head.position - reader->units;
+        reader->given_up_before = reader->head.position;
+    }
+}
+
+/* Moves the cursor over what has been given up, to a valid entry. It stops early if it is only chasing the writers. */
+static bool seek(struct reader *reader) {
+    bool found_entry = false;
+    for (uint64_t steps = 0; !found_entry && reader->cursor < reader->given_up_before && steps < 2 * reader->units;) {
+        uint64_t found = 0;
+        const uint32_t units = probe(reader, reader->cursor, reader->cursor, &found);
+        found_entry = units != 0 && found == reader->cursor;
+        reader->cursor += !found_entry;
+        steps += larger(units, 1);
+        catch_up(reader);
+    }
+    reader->spoiled_before = larger(reader->head.position, reader->cursor) + reader->units;
+    return found_entry;
+}
+
+/* Gives up on the hole at the cursor, once its writer has had its time. */
+static void time_hole(struct reader *reader, int64_t now_ns) {
+    /* Before a valid entry, every writer has long had room. Past the last one, a writer may only just have got it. */
+    const bool before_entry = reader->head.position > reader->cursor;
+    if (!before_entry && reader->ticket.position <= reader->cursor)
+        return;
+    if (reader->timed_before <= reader->cursor) {
+        reader->timed_before = before_entry ? reader->head.position : reader->cursor + 1;
+        reader->timed_ns = now_ns;
+    }
+    if (now_ns - reader->timed_ns < (reader->cursor < reader->spoiled_before ? SPOILED_PATIENCE_NS : HOLE_PATIENCE_NS))
+        return;
+    if (!before_entry)
+        scan(reader, reader->cursor, reader->units);
+    reader->given_up_before =
+        reader->head.position > reader->cursor
+            ? smaller(larger(reader->timed_before, reader->cursor + NEAR_UNITS), reader->head.position)
+            : smaller(reader->ticket.position, reader->cursor + reader->units);
+}
+
+/* There is no valid entry at the cursor. Returns whether the cursor has moved to one. */
+static bool cross_gap(struct reader *reader) {
+    if (reader->cursor >= reader->given_up_before) {
+        const int64_t now_ns = clock_steady_ns();
+        if (now_ns - reader->looked_ns < LOOK_INTERVAL_NS)
+            return false;
+        reader->looked_ns = now_ns;
+        look_ahead(reader);
+        time_hole(reader, now_ns);
+    }
+    catch_up(reader);
+    return reader->cursor < reader->given_up_before && seek(reader);
+}
+
+static bool take_at_cursor(struct reader *reader) {
+    struct ring *ring = reader->ring;
+    const uint8_t *bytes = bytes_at(reader, reader->cursor);
+    /* So far behind, 32 bits could make an entry of a much later lap pass for this one. */
+    if (widen_position(ring, (uint32_t)reader->cursor) != reader->cursor)
+        return false;
+    struct entry *entry = &reader->entry;
+    reader->entry_units = entry_take(ring, (uint32_t)reader->cursor, bytes, sizeof reader->body, reader->body, entry);
+    if (reader->entry_units == 0)
+        return false;
+    const uint32_t count = (uint32_t)entry->seq;
+    const uint32_t expected = (uint32_t)(reader->passed.seq + count_origin(ring, reader->cursor));
+    entry->seq = reader->cursor == reader->passed.position
+                     ? reader->passed.seq + (uint32_t)(count - expected)
+                     : larger(widen_seq(ring, reader->cursor, count), reader->passed.seq);
+    return true;
+}
+
+static bool find_entry(struct reader *reader) {
+    for (int tries = 0; tries < 4 || reader->finishing; ++tries) {
+        if (reader->finishing && reader->cursor >= reader->ticket.position)
+            return false;
+        if (take_at_cursor(reader))
+            return true;
+        if (tries == 0 && reader->ring->data == NULL && !reader->finishing) {
+            reader->window_bytes = 0; /* The file may have more by now. */
+            continue;
+        }
+        const uint64_t before = reader->cursor;
+        if (!cross_gap(reader) && !reader->finishing)
+            return false;
+        reader->cursor += reader->finishing && reader->cursor == before;
+    }
+    return false;
+}
+
+static const struct entry *loss_before(struct reader *reader, uint64_t seq, int64_t time_ns) {
+    const uint64_t from = larger(reader->passed.seq, reader->first_seq);
+    if (seq <= from)
+        return NULL;
+    reader->loss =
+        (struct entry){.ring = reader->ring, .seq = from, .count = seq - from, .time_ns = time_ns, .exact = true};
+    return &reader->loss;
+}
+
+/* Records that were promised a place after the last valid entry. */
+static const struct entry *loss_at_end(struct reader *reader) {
+    if (reader->cursor < reader->ticket.position)
+        return NULL;
+    const int64_t time_ns = reader->last_time_ns != 0 ? reader->last_time_ns : reader->ring->identity.ring_start_ns;
+    return loss_before(reader, reader->ticket.seq, time_ns);
+}
+
+static void pass_entry(struct reader *reader) {
+    reader->cursor += reader->entry_units;
+    reader->passed = (struct boundary){reader->cursor, reader->entry.seq + reader->entry.count};
+    reader->last_time_ns = reader->entry.time_ns;
+    reader->entry_units = 0;
+}
+
+const struct entry *reader_peek(struct reader *reader) {
+    while (reader->next == NULL) {
+        if (reader->entry_units == 0 && !find_entry(reader)) {
+            reader->next = loss_at_end(reader);
+            break;
+        }
+        if (reader->entry.seq < reader->first_seq) {
+            pass_entry(reader);
+            continue;
+        }
+        const struct entry *loss = loss_before(reader, reader->entry.seq, reader->entry.time_ns);
+        reader->next = loss != NULL ? loss : &reader->entry;
+    }
+    return reader->next;
+}
+
+void reader_advance(struct reader *reader) {
+    if (reader->next == &reader->loss)
+        reader->passed.seq = reader->loss.seq + reader->loss.count;
+    else if (reader->next != NULL)
+        pass_entry(reader);
+    reader->next = NULL;
+}
+
+struct reader *reader_open(struct ring *ring) {
+    struct reader *reader = calloc(1, sizeof *reader);
+    if (reader == NULL)
+        return NULL;
+    reader->ring = ring;
+    reader->units = ring->geometry.data_bytes / DEVLOG_UNIT_BYTES;
+    reader->cursor = ring->geometry.first_position;
+    reader->passed = reader->head = reader->ticket = (struct boundary){reader->cursor, 0};
+    return reader;
+}
+
+void reader_close(struct reader *reader) {
+    free(reader);
+}
+
+void reader_skip_to(struct reader *reader, uint64_t seq) {
+    reader->first_seq = seq;
+    reader->next = NULL;
+}
+
+static void note_boundary(struct reader *reader, struct boundary boundary) {
+    if (boundary.position >= reader->ticket.position && boundary.seq >= reader->ticket.seq)
+        reader->ticket = boundary;
+}
+
+void reader_finish(struct reader *reader) {
+    reader->window_bytes = 0;
+    scan(reader, reader->cursor, reader->units);
+    note_boundary(reader, reader->head);
+    const struct ring_state *state = &reader->ring->header->state;
+    const struct boundary last = {__atomic_load_n(&state->final_position, __ATOMIC_RELAXED),
+                                  __atomic_load_n(&state->final_count, __ATOMIC_RELAXED)};
+    /* A ticket is never further ahead of the entries than all resident warps can take it. */
+    if (last.position - reader->head.position < UINT64_C(1) << 26)
+        note_boundary(reader, last);
+    reader->finishing = true;
+    if (reader->entry_units == 0)
+        catch_up(reader);
+    reader->given_up_before = reader->ticket.position;
+}
+
+uint64_t reader_position(const struct reader *reader) {
+    return reader->cursor;
+}
+
+bool reader_may_hide_loss(const struct reader *reader) {
+    return reader->cursor < reader->spoiled_before ||
+           __atomic_load_n(&reader->ring->header->words.sites_full, __ATOMIC_RELAXED) != 0;
+}
+
+uint64_t reader_survey(struct reader *reader) {
+    /* Follows the entries for as long as more are near, but for one lap at most, as writers may still be adding. */
+    const uint64_t stride = reader_may_hide_loss(reader) ? reader->units : SURVEY_UNITS;
+    uint64_t from = reader->cursor;
+    for (uint64_t covered = 0; covered <= reader->units; covered += stride) {
+        scan(reader, from, stride);
+        if (reader->head.position <= from)
+            break;
+        from = reader->head.position;
+    }
+    return larger(reader->head.position, reader->cursor);
+}
+
+uint64_t reader_note_ticket(struct reader *reader, uint64_t ticket) {
+    struct boundary boundary;
+    ticket_widen(reader->ring, ticket, &boundary.position, &boundary.seq);
+    note_boundary(reader, boundary);
+    return boundary.position;
+}
+
+const struct entry *readers_peek(struct reader *const *readers, size_t count, size_t *which) {
+    /* An entry that has just arrived may have been caused by one in a ring that was empty a moment ago. So the rings
+     * are looked at in turn, until all the others have been since the last arrival. */
+    for (size_t i = 0, quiet = 0; quiet < count; i = i + 1 < count ? i + 1 : 0) {
+        const bool arrived = readers[i]->next == NULL && reader_peek(readers[i]) != NULL;
+        quiet = arrived ? 1 : quiet + 1;
+    }
+    const struct entry *earliest = NULL;
+    for (size_t i = 0; i < count; ++i) {
+        if (readers[i]->next != NULL && (earliest == NULL || readers[i]->next->time_ns < earliest->time_ns)) {
+            earliest = readers[i]->next;
+            *which = i;
+        }
+    }
+    return earliest;
+}

@@ -1,0 +1,204 @@
+/* Checks and decodes the statements that a ring has published. */
+#include "ring/site.h"
+
+#include "base/buffer.h"
+#include "ring/names.h"
+
+#include <stdlib.h>
+
+#define MAX_SITE_BYTES 32768U /* A statement's text is limited to half of this. */
+
+/* A site's parts, in a private copy of its bytes. */
+struct parts {
+    struct devlog_site fixed;
+    const uint8_t *types;
+    uint32_t argument_count;
+    const char *function, *file, *written, *format, *end;
+};
+
+static const char *after_string(const char *text, const char *end) {
+    const char *nul = text != NULL && text < end ? memchr(text, '\0', (size_t)(end - text)) : NULL;
+    return nul != NULL ? nul + 1 : NULL;
+}
+
+static uint64_t key_add_bytes(uint64_t key, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; ++i)
+        key = devlog_key_add(key, ((const uint8_t *)bytes)[i]);
+    return key;
+}
+
+static bool key_matches(const struct parts *parts) {
+    const size_t function_size = (size_t)(parts->file - parts->function);
+    uint64_t key = key_add_bytes(DEVLOG_KEY_SEED, parts->function, function_size) << 16 | function_size;
+    key = key_add_bytes(key, parts->file, (size_t)(parts->end - parts->file));
+    key = key_add_bytes(key, parts->types, parts->argument_count);
+    key = devlog_key_add(devlog_key_add(key, parts->fixed.line), parts->fixed.traits);
+    return (key ^ parts->fixed.key) <= DEVLOG_SITE_MASK;
+}
+
+static bool find_parts(const char *bytes, size_t size, struct parts *parts) {
+    memcpy(&parts->fixed, bytes, sizeof parts->fixed);
+    parts->argument_count = parts->fixed.traits >> 16;
+    if (parts->argument_count > DEVLOG_MAX_ARGS)
+        return false;
+    parts->types = (const uint8_t *)bytes + sizeof parts->fixed;
+    parts->function = (const char *)parts->types + parts->argument_count;
+    parts->file = after_string(parts->function, bytes + size);
+    parts->written = after_string(parts->file, bytes + size);
+    parts->format = after_string(parts->written, bytes + size);
+    /* A format may hold a NUL of its own, so its end is wherever the key agrees. */
+    parts->end = parts->format;
+    do
+        parts->end = after_string(parts->end, bytes + size);
+    while (parts->end != NULL && (bytes + size - parts->end >= DEVLOG_SITE_GRANULE_BYTES || !key_matches(parts)));
+    return parts->end != NULL;
+}
+
+static bool type_valid(enum devlog_site_kind kind, unsigned scalar, unsigned components) {
+    if (scalar == DEVLOG_SCALAR_STRING)
+        return kind != DEVLOG_SITE_MARK && components == 1;
+    if (scalar == DEVLOG_SCALAR_SHORT_STRING)
+        return kind == DEVLOG_SITE_MARK && components >= 1;
+    return components >= 1 && components <= 4 &&
+           ((scalar >= DEVLOG_SCALAR_I32 && scalar <= DEVLOG_SCALAR_F32) ||
+            (scalar >= DEVLOG_SCALAR_I64 && scalar <= DEVLOG_SCALAR_POINTER));
+}
+
+static bool decode_types(const struct parts *parts, struct site *site) {
+    for (uint32_t i = 0; i < site->argument_count; ++i) {
+        struct site_argument *argument = &site->arguments[i];
+        argument->scalar = parts->types[i] & DEVLOG_SCALAR_MASK;
+        argument->components = parts->types[i] >> DEVLOG_TYPE_SHIFT;
+        argument->word = (uint16_t)site->word_count;
+        if (!type_valid(site->kind, argument->scalar, argument->components))
+            return false;
+        site->word_count += devlog_type_words(parts->types[i]);
+        site->string_count += argument->scalar == DEVLOG_SCALAR_STRING;
+    }
+    if (site->kind == DEVLOG_SITE_PROGRESS)
+        return site->argument_count == 3 && site->word_count == 5 && site->string_count == 0;
+    if (site->kind == DEVLOG_SITE_MARK)
+        return site->word_count <= DEVLOG_MARK_WORDS;
+    return site->kind >= DEVLOG_SITE_LOG && site->kind <= DEVLOG_SITE_NOTE;
+}
+
+static void add_string(struct buffer *strings, const char *text, size_t length) {
+    buffer_add(strings, text, length);
+    buffer_add_char(strings, '\0');
+}
+
+/* Adds the expression, then each argument's name. */
+static void add_names(struct buffer *strings, const struct parts *parts, enum devlog_site_kind kind) {
+    const bool failure = kind == DEVLOG_SITE_ASSERT || kind == DEVLOG_SITE_EXPECT;
+    const size_t first = failure ? 2 : 1;
+    struct span pieces[DEVLOG_MAX_ARGS + 2];
+    const size_t expected = first + parts->argument_count;
+    const size_t count = names_split(parts->written, expected, pieces, sizeof pieces / sizeof *pieces);
+    add_string(strings, pieces[0].text, failure ? pieces[0].length : 0);
+
+    for (size_t i = first; i < expected; ++i) {
+        if (count != expected) {
+            /* A pack or a macro stood for several arguments. */
+            buffer_printf(strings, "arg%zu%c", i - first + 1, '\0');
+            continue;
+        }
+        unsigned repeat = 1;
+        for (size_t j = first; j < i; ++j)
+            repeat +=
+                pieces[j].length == pieces[i].length && memcmp(pieces[j].text, pieces[i].text, pieces[i].length) == 0;
+        buffer_add(strings, pieces[i].text, pieces[i].length);
+        if (repeat > 1)
+            buffer_printf(strings, "#%u", repeat);
+        buffer_add_char(strings, '\0');
+    }
+}
+
+static const char *next_string(const char **strings) {
+    const char *text = *strings;
+    *strings += strlen(text) + 1;
+    return text;
+}
+
+/* The site and its strings are one allocation. */
+static struct site *build_site(const struct parts *parts, const struct site *fixed) {
+    struct buffer whole = {0};
+    buffer_add(&whole, fixed, sizeof *fixed);
+    buffer_add(&whole, parts->function, (size_t)(parts->written - parts->function));
+    const size_t length = strlen(parts->format);
+    add_string(&whole, parts->format, length - (length > 0 && parts->format[length - 1] == '\n'));
+    add_names(&whole, parts, fixed->kind);
+    if (whole.failed) {
+        buffer_free(&whole);
+        return NULL;
+    }
+    struct site *site = (struct site *)(void *)whole.bytes;
+    const char *strings = whole.bytes + sizeof *site;
+    site->function = next_string(&strings);
+    site->file = next_string(&strings);
+    site->format = next_string(&strings);
+    site->expression = next_string(&strings);
+    for (uint32_t i = 0; i < site->argument_count; ++i)
+        site->arguments[i].name = next_string(&strings);
+    return site;
+}
+
+static uint64_t site_offset(const struct ring *ring, uint32_t number) {
+    return ring->geometry.sites_offset + (uint64_t)number * DEVLOG_SITE_GRANULE_BYTES;
+}
+
+/* The size that the site claims, or 0 if it can't be right. */
+static uint32_t claimed_bytes(const struct ring *ring, uint32_t number) {
+    struct devlog_site fixed;
+    ring_copy_shared(&fixed, ring_table(ring, site_offset(ring, number)), sizeof fixed);
+    const uint32_t granules = fixed.key & DEVLOG_SITE_MASK;
+    const uint32_t bytes = granules * DEVLOG_SITE_GRANULE_BYTES;
+    return number + granules <= DEVLOG_SITE_COUNT && bytes <= MAX_SITE_BYTES ? bytes : 0;
+}
+
+static const struct site *load_site(struct ring *ring, uint32_t number) {
+    const uint32_t size = claimed_bytes(ring, number);
+    if (ring->sites[number] != NULL || size == 0)
+        return ring->sites[number];
+    char copy[MAX_SITE_BYTES];
+    ring_copy_shared(copy, ring_table(ring, site_offset(ring, number)), size);
+    struct parts parts;
+    if (!find_parts(copy, size, &parts))
+        return NULL;
+    struct site fixed = {.number = number,
+                         .bytes = size,
+                         .kind = (enum devlog_site_kind)(parts.fixed.traits & 0xff),
+                         .level = parts.fixed.traits >> 8 & 0xff,
+                         .line = parts.fixed.line,
+                         .argument_count = parts.argument_count};
+    if (decode_types(&parts, &fixed))
+        ring->sites[number] = build_site(&parts, &fixed);
+    return ring->sites[number];
+}
+
+const struct site *site_get(struct ring *ring, uint32_t number) {
+    if (number == 0 || number >= DEVLOG_SITE_COUNT)
+        return NULL;
+    if (ring->sites[number] != NULL)
+        return ring->sites[number];
+    ring_refresh_range(ring, site_offset(ring, number), sizeof(struct devlog_site));
+    ring_refresh_range(ring, site_offset(ring, number), claimed_bytes(ring, number));
+    return load_site(ring, number);
+}
+
+const struct site *site_next(struct ring *ring, uint32_t after) {
+    for (uint32_t number = after + 1; number < DEVLOG_SITE_COUNT; ++number) {
+        const struct site *site = load_site(ring, number);
+        if (site != NULL)
+            return site;
+    }
+    return NULL;
+}
+
+const struct devlog_site *site_tallies(const struct ring *ring, const struct site *site) {
+    return (const void *)ring_table(ring, site_offset(ring, site->number));
+}
+
+bool site_same_statement(const struct site *a, const struct site *b) {
+    return a == b || (a->line == b->line && a->kind == b->kind && strcmp(a->file, b->file) == 0 &&
+                      strcmp(a->format, b->format) == 0 && strcmp(a->expression, b->expression) == 0);
+}
