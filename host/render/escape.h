@@ -10,4 +10,11 @@ void escape_add_text(struct buffer *buffer, const char *bytes, size_t size);
 /* A JSON string, with its quotes. */
 void escape_add_json(struct buffer *buffer, const char *bytes, size_t size);
 
+/* These escape, in place, what was added after `start`. The second adds no quotes. */
+void escape_text_from(struct buffer *buffer, size_t start);
+void escape_json_from(struct buffer *buffer, size_t start);
+
+/* Cuts escaped text, added after `start`, to `most` columns. Returns how many it may take, erring high. */
+unsigned escape_fit(struct buffer *buffer, size_t start, unsigned most);
+
 #endif

@@ -14,4 +14,20 @@ void message_add_formatted(struct buffer *buffer, const struct devlog_record *re
 /* One value, as %v prints it. */
 void message_add_value(struct buffer *buffer, const struct value *value);
 
+/* Any format with any values. A mismatch prints as %!d(1.5), %!d(missing) or %!(extra 7), and %n as itself.
+ * With NULL for `values`, which are then unknown, each conversion prints as "?". */
+void message_add_format(struct buffer *buffer, const char *format, const struct values *values);
+
+struct bar_reading {
+    uint64_t done;
+    uint64_t total;
+    uint16_t round; /* From 0. It wraps. */
+};
+
+/* False unless it is a progress record. */
+bool message_read_bar(const struct devlog_record *record, struct bar_reading *reading);
+
+/* Rounded down, so that 100 means finished. */
+unsigned message_percent(uint64_t done, uint64_t total);
+
 #endif

@@ -20,7 +20,7 @@ struct printer_options {
     bool label_device;
     enum progress_style progress;
     struct pool *pool;         /* For large batches. It may be NULL. */
-    void (*moved)(void *user); /* Called after each write that made headway. It may be NULL. */
+    void (*moved)(void *user); /* Called after each write that made headway, maybe on a worker. It may be NULL. */
     void *user;
 };
 

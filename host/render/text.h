@@ -22,4 +22,10 @@ void text_add_bar(struct buffer *buffer, const char *label, uint64_t done, uint6
 /* Such as 350 ms, 4.2 s or 3 min 05 s. */
 void text_add_duration(struct buffer *buffer, int64_t ns);
 
+/* Adds lines for some of `entry->shown`, until the buffer holds `limit` bytes. Returns the lanes that are left. */
+uint32_t text_add_some(struct buffer *buffer, const struct entry *entry, const struct text_style *style, size_t limit);
+
+/* What a style labels a ring's lines with, such as "node3 rank 2 gpu 0 ". */
+void text_add_labels(struct buffer *buffer, const struct ring *ring, const struct text_style *style);
+
 #endif
