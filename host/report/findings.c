@@ -1,0 +1,222 @@
+/* Gathers what is known of a process, and judges how it ended. */
+#include "report/findings.h"
+
+#include "ring/failures.h"
+
+#include <stdlib.h>
+
+/* Stands in for a ring that gave no entries. Nothing writes to it. */
+static const struct history no_history;
+
+static const struct history *history_of(const struct ring_findings *found) {
+    return found->history != NULL ? found->history : &no_history;
+}
+
+struct failure_search {
+    struct ring_findings *found;
+    enum devlog_site_kind kind;
+    bool failed;
+};
+
+static void add_failure(const struct failure *failure, void *user) {
+    struct failure_search *search = user;
+    struct buffer *failures = &search->found->failures;
+    if (failure->site->kind != search->kind || buffer_reserve(failures, sizeof(struct found_failure)) == NULL)
+        return;
+    struct found_failure copy = {.site = failure->site, .count = failure->count};
+    for (uint32_t i = 0; i < failure->record_count; ++i) {
+        struct entry entry = *failure->records[i].entry;
+        entry.shown = 1U << failure->records[i].lane;
+        if (held_set(&copy.records[copy.record_count], &entry))
+            ++copy.record_count;
+        else
+            search->failed = true;
+    }
+    buffer_add(failures, &copy, sizeof copy);
+}
+
+static bool gather_failures(struct ring_findings *found) {
+    struct failure_search search = {found, DEVLOG_SITE_ASSERT, false};
+    failures_visit(found->ring, add_failure, &search);
+    const bool fatal = found->failures.size > 0;
+    search.kind = DEVLOG_SITE_EXPECT;
+    failures_visit(found->ring, add_failure, &search);
+    found->assertion = fatal ? ITEMS(struct found_failure, found->failures) : NULL;
+    return !search.failed && !found->failures.failed;
+}
+
+/* A site's copy can land out of order, and its records can be overwritten, so the further of the two is right. */
+static bool gather_bars(struct ring_findings *found) {
+    const struct buffer *recorded = &history_of(found)->bars;
+    for (const struct site *site = site_next(found->ring, 0); site != NULL;
+         site = site_next(found->ring, site->number)) {
+        if (site->kind != DEVLOG_SITE_PROGRESS)
+            continue;
+        const struct devlog_site *tallies = site_tallies(found->ring, site);
+        struct bar bar = {.site = site,
+                          .done = tallies->tally % (UINT64_C(1) << DEVLOG_ROUND_SHIFT),
+                          .total = tallies->total,
+                          .round = (uint32_t)(tallies->tally >> DEVLOG_ROUND_SHIFT)};
+        for (size_t i = 0; i < ITEM_COUNT(struct bar, *recorded); ++i) {
+            const struct bar *other = &ITEMS(struct bar, *recorded)[i];
+            if (other->site != site)
+                continue;
+            bar.per_second = other->per_second;
+            if (!bar_is_ahead(&bar, other) || bar.total == 0)
+                bar = *other;
+        }
+        bar.done = bar.done < bar.total ? bar.done : bar.total;
+        if (bar.total != 0)
+            buffer_add(&found->bars, &bar, sizeof bar);
+    }
+    return !found->bars.failed;
+}
+
+static void gather_last_records(struct ring_findings *found) {
+    found->last_count = history_last(history_of(found), NULL, found->last);
+    if (found->launches.suspect_count != 1 || found->last_count == 0)
+        return;
+    struct entry own[HISTORY_RECORDS];
+    const size_t count = history_last(history_of(found), found->launches.suspects, own);
+    if (count == 0)
+        return;
+    found->launches.begun = true;
+    /* A later record that names no launch could be this one's too, and then these aren't its last. */
+    for (size_t i = 0; i < found->last_count; ++i)
+        if (!entry_names_launch(&found->last[i]) && found->last[i].seq > own[count - 1].seq)
+            return;
+    memcpy(found->last, own, count * sizeof *own);
+    found->last_count = count;
+    found->last_from_suspect = true;
+}
+
+static int64_t end_of(const struct ring_findings *found, int64_t process_end_ns) {
+    const struct ring_state *state = &found->ring->header->state;
+    if (found->assertion != NULL && found->assertion->record_count > 0)
+        return found->assertion->records[0].entry.time_ns;
+    if (found->error != 0 && state->error_ns > 0)
+        return state->error_ns;
+    return later_ns(process_end_ns, history_of(found)->last_ns);
+}
+
+static void count_records(struct findings *findings, const struct ring_findings *found) {
+    const struct ring_state *state = &found->ring->header->state;
+    const struct history *history = history_of(found);
+    const uint64_t unreached = history_unreached(history);
+    const uint64_t passed = history->missing - unreached;
+    const bool draining = findings->live && !ring_is_dead(found);
+    findings->stored += history->stored;
+    findings->overwritten += passed > state->lost ? passed - state->lost : 0;
+    findings->overtaken += draining ? unreached : 0;
+    findings->lost += state->lost + (draining ? 0 : unreached);
+
+    const bool whole = state->ending == RING_SETTLED || (ring_is_host(found) && findings->exited) ||
+                       (state->ending == RING_OPEN && draining && unreached == 0);
+    findings->lost_exact &= whole && !ring_is_dead(found) && !history->missing_inexact;
+    findings->sites_full |= found->ring->header->words.sites_full != 0;
+    findings->damaged |= found->ring->damaged;
+}
+
+enum gravity { FINE, BUSY, LEFT_RUNNING, REFUSED, UNEXPECTED, ERRED, ASSERTED };
+
+static enum gravity gravity_of(const struct ring_findings *found) {
+    if (found->assertion != NULL)
+        return ASSERTED;
+    if (found->error != 0)
+        return ERRED;
+    if (found->failures.size > 0)
+        return UNEXPECTED;
+    if (found->launches.refusal_count > 0)
+        return REFUSED;
+    if (found->ring->header->state.ending == RING_UNSETTLED)
+        return LEFT_RUNNING;
+    return found->launches.suspect_count > 0 || found->warps.groups.size > 0 ? BUSY : FINE;
+}
+
+/* A host assertion often checks for a GPU's error, so of two deaths the earlier is the origin. */
+static bool is_graver(const struct ring_findings *found, const struct ring_findings *other) {
+    if (ring_is_dead(found) && ring_is_dead(other))
+        return ring_is_host(other) ? found->error != 0 || found->until_ns < other->until_ns
+                                   : found->until_ns < other->until_ns;
+    return gravity_of(found) > gravity_of(other);
+}
+
+static void judge(struct findings *findings) {
+    const struct ring_findings *odd = findings->rings;
+    for (size_t i = 1; i < findings->ring_count; ++i)
+        if (is_graver(&findings->rings[i], odd))
+            odd = &findings->rings[i];
+    const enum gravity gravity = gravity_of(odd);
+    findings->odd = gravity == FINE ? NULL : odd;
+
+    /* After devlog_stop nobody records the exit, so a closed ring is no sign of a kill. */
+    const bool ended = findings->exited || findings->rings->ring->header->state.ending != RING_OPEN;
+    if (gravity >= ERRED)
+        findings->outcome = OUTCOME_FAILED;
+    else if (findings->live)
+        findings->outcome = OUTCOME_RUNNING;
+    else if (findings->signal != 0 || !ended)
+        findings->outcome = OUTCOME_KILLED;
+    else
+        findings->outcome = gravity >= REFUSED ? OUTCOME_FAILED : OUTCOME_EXITED;
+    findings->due = gravity >= LEFT_RUNNING || findings->outcome == OUTCOME_KILLED || findings->exit_status != 0;
+}
+
+void findings_gather(struct findings *findings, struct process *process, struct history *histories, int64_t now_ns) {
+    const struct ring_state *state = &process->rings[0]->header->state;
+    *findings = (struct findings){.process = process,
+                                  .identity = &process->rings[0]->identity,
+                                  .live = process->alive && state->exited == 0,
+                                  .exited = state->exited != 0,
+                                  .exit_status = state->exited != 0 ? state->exit_status : 0,
+                                  .signal = state->signal,
+                                  .damaged = process->damaged,
+                                  .lost_exact = true,
+                                  .rings = calloc(process->ring_count, sizeof(struct ring_findings))};
+    findings->failed = findings->rings == NULL;
+    if (findings->failed)
+        return;
+    findings->ring_count = process->ring_count;
+
+    int64_t end_ns = process->alive ? now_ns : 0;
+    for (size_t i = 0; i < process->ring_count; ++i)
+        end_ns = later_ns(end_ns, process->rings[i]->header->state.alive_ns);
+
+    int64_t moved_ns = 0;
+    for (size_t i = 0; i < process->ring_count; ++i) {
+        struct ring_findings *found = &findings->rings[i];
+        found->ring = process->rings[i];
+        found->error = found->ring->header->state.error;
+        found->history = histories;
+        while (found->history != NULL && found->history->ring != found->ring)
+            found->history = found->history->next;
+
+        findings->failed |= !gather_failures(found);
+        found->until_ns = end_of(found, end_ns);
+        launches_gather(found);
+        gather_last_records(found);
+        findings->failed |= !warps_gather(found);
+        findings->failed |= !gather_bars(found) || history_of(found)->failed;
+        count_records(findings, found);
+        moved_ns = later_ns(later_ns(moved_ns, found->ring->identity.ring_start_ns), found->warps.newest_ns);
+        moved_ns = later_ns(later_ns(moved_ns, found->ring->header->state.moved_ns), history_of(found)->last_ns);
+    }
+    findings->quiet_ns = span_ns(moved_ns, end_ns);
+    findings->lost_exact &= !findings->damaged;
+    judge(findings);
+}
+
+void findings_free(struct findings *findings) {
+    for (size_t i = 0; i < findings->ring_count; ++i) {
+        struct ring_findings *found = &findings->rings[i];
+        for (size_t failure = 0; failure < ITEM_COUNT(struct found_failure, found->failures); ++failure)
+            for (size_t record = 0; record < DEVLOG_KEPT_FAILURES; ++record)
+                buffer_free(&ITEMS(struct found_failure, found->failures)[failure].records[record].body);
+        buffer_free(&found->failures);
+        buffer_free(&found->bars);
+        buffer_free(&found->warps.groups);
+        buffer_free(&found->warps.blocks);
+        buffer_free(&found->warps.messages);
+    }
+    free(findings->rings);
+}

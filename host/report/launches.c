@@ -1,0 +1,94 @@
+/* Finds the launches that were running or dead, and those around them. */
+#include "report/findings.h"
+
+bool launch_is_function(const struct launch *launch, const char *function) {
+    const size_t length = strlen(function);
+    int depth = 0;
+    for (const char *at = launch->name; *at != '\0' && length > 0; ++at) {
+        const bool starts = depth == 0 && (at == launch->name || at[-1] == ' ' || at[-1] == ':');
+        if (starts && strncmp(at, function, length) == 0 && (at[length] == '\0' || strchr("(<", at[length]) != NULL))
+            return true;
+        depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+    }
+    return false;
+}
+
+static uint64_t less(uint64_t count, uint64_t taken) {
+    return count > taken ? count - taken : 0;
+}
+
+/* The journal keeps only its last launches, so the finished ones are counted as all that are nothing else. */
+static void count_launches(const struct ring *ring, struct found_launches *launches) {
+    uint64_t captured = 0;
+    uint64_t refused = 0;
+    const uint64_t kept = launches->launched - less(launches->launched, ring->geometry.journal_slots);
+    for (uint64_t age = 0; age < kept; ++age) {
+        struct launch launch;
+        if (!journal_get(ring, launches->launched - age, &launch))
+            continue;
+        captured += launch.state == LAUNCH_CAPTURED;
+        refused += launch.state == LAUNCH_REFUSED;
+        launches->untracked += launch.state == LAUNCH_UNTRACKED;
+        if (launch.state == LAUNCH_QUEUED)
+            launches->first_queued = launch;
+    }
+    uint64_t ever_refused = 0;
+    for (size_t i = 0; i < launches->refusal_count; ++i)
+        ever_refused += launches->refusals[i].refusals;
+
+    uint64_t running = launches->unlisted;
+    for (size_t i = 0; i < launches->suspect_count; ++i) {
+        const struct launch *launch = &launches->suspects[i];
+        const bool same_graph = i > 0 && launch->is_graph && launch->number == launch[-1].number;
+        running += !launch->captured && !same_graph;
+    }
+    const uint64_t accepted = less(launches->launched, ever_refused > refused ? ever_refused : refused);
+    launches->finished = less(less(accepted, captured + launches->untracked + running), launches->queued);
+}
+
+static void settle_on(struct found_launches *launches, struct launch launch) {
+    launches->cleared = less(launches->suspect_count + launches->unlisted, 1);
+    launches->suspects[0] = launch;
+    launches->suspect_count = 1;
+    launches->unlisted = 0;
+    launches->begun = true;
+}
+
+/* An assertion's record names its launch, or else its function may be just one suspect's kernel. */
+static void settle(const struct ring *ring, struct found_launches *launches, const struct found_failure *assertion) {
+    const struct entry *entry = assertion->record_count > 0 ? &assertion->records[0].entry : NULL;
+    const bool named = entry != NULL && entry_names_launch(entry);
+    size_t matches = 0;
+    struct launch match;
+    for (size_t i = 0; i < launches->suspect_count; ++i) {
+        const struct launch *suspect = &launches->suspects[i];
+        if (named ? entry_is_from(entry, suspect) : launch_is_function(suspect, assertion->site->function)) {
+            match = *suspect;
+            ++matches;
+        }
+    }
+    if (matches == 1 ||
+        (matches == 0 && named && journal_get(ring, entry->launch, &match) && match.state != LAUNCH_FINISHED))
+        settle_on(launches, match);
+}
+
+void launches_gather(struct ring_findings *found) {
+    const struct ring *ring = found->ring;
+    struct found_launches *launches = &found->launches;
+    launches->launched = ring->header->state.launch_count;
+    launches->queued = journal_queued(ring);
+    launches->refusal_count = journal_refusals(ring, launches->refusals);
+    const size_t running = journal_running(ring, launches->suspects, FINDINGS_MAX_SUSPECTS);
+    launches->unlisted = less(running, FINDINGS_MAX_SUSPECTS);
+    launches->suspect_count = running - launches->unlisted;
+    count_launches(ring, launches);
+    if (found->assertion != NULL)
+        settle(ring, launches, found->assertion);
+
+    if (launches->suspect_count != 1 || launches->suspects->previous == 0)
+        return;
+    if (!journal_get(ring, launches->suspects->previous, &launches->previous))
+        launches->previous = (struct launch){.number = launches->suspects->previous, .name = ""};
+    else if (launches->previous.state != LAUNCH_FINISHED)
+        launches->previous.number = 0;
+}

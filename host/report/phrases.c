@@ -1,0 +1,159 @@
+/* The small pieces that reports are written in. */
+#include "report/phrases.h"
+
+#include "render/escape.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+/* By UTF-8's first byte, with no locale: from U+3000 on, most letters are two columns wide. */
+static size_t columns_of(unsigned char byte) {
+    if ((byte & 0xc0U) == 0x80U)
+        return 0;
+    return byte >= 0xe3U ? 2 : 1;
+}
+
+void phrase_cut(struct buffer *out, size_t start, size_t columns) {
+    const size_t dots = columns < 3 ? columns : 3;
+    size_t used = 0;
+    size_t keep = start;
+    for (size_t at = start; at < out->size; ++at) {
+        used += columns_of((unsigned char)out->bytes[at]);
+        if (used + dots <= columns)
+            keep = at + 1;
+        if (used > columns) {
+            out->size = keep;
+            buffer_add(out, "...", dots);
+            return;
+        }
+    }
+}
+
+void phrase_add_lines(struct buffer *out, const struct buffer *lines, size_t width, size_t height) {
+    out->failed |= lines->failed;
+    for (size_t at = 0, count = 0; at < lines->size && (height == 0 || count < height); ++count) {
+        const char *end = memchr(lines->bytes + at, '\n', lines->size - at);
+        const size_t length = end != NULL ? (size_t)(end - lines->bytes) - at : lines->size - at;
+        const size_t start = out->size;
+        buffer_add(out, lines->bytes + at, length);
+        if (width != 0)
+            phrase_cut(out, start, width);
+        buffer_add_char(out, '\n');
+        at += length + 1;
+    }
+}
+
+size_t phrase_count_lines(const struct buffer *lines) {
+    size_t count = 0;
+    for (size_t at = 0; at < lines->size; ++at)
+        count += lines->bytes[at] == '\n';
+    return count;
+}
+
+void phrase_add_bytes(struct buffer *out, const char *bytes, size_t size, size_t columns) {
+    const size_t start = out->size;
+    escape_add_text(out, bytes, size);
+    phrase_cut(out, start, columns);
+}
+
+void phrase_add_text(struct buffer *out, const char *text, size_t columns) {
+    phrase_add_bytes(out, text, strlen(text), columns);
+}
+
+void phrase_add_count(struct buffer *out, uint64_t count, const char *one, const char *many) {
+    buffer_printf(out, "%" PRIu64 " %s", count, count == 1 ? one : many);
+}
+
+void phrase_add_numbers(struct buffer *out, const uint32_t *numbers, size_t stride, size_t count, size_t most_runs) {
+    size_t at = 0;
+    for (size_t runs = 0; at < count && runs < most_runs; ++runs) {
+        size_t length = 1;
+        while (at + length < count && numbers[(at + length) * stride] == numbers[at * stride] + length)
+            ++length;
+        buffer_printf(out, "%s%" PRIu32, at > 0 ? ", " : "", numbers[at * stride]);
+        if (length > 2)
+            buffer_printf(out, "-%" PRIu32, numbers[(at + length - 1) * stride]);
+        at += length > 2 ? length : 1;
+    }
+    if (at < count)
+        buffer_printf(out, " and %zu more", count - at);
+}
+
+static void add_triple(struct buffer *out, const uint32_t triple[3], uint32_t plain) {
+    if (triple[1] == plain && triple[2] == plain)
+        buffer_printf(out, "%" PRIu32, triple[0]);
+    else
+        buffer_printf(out, "(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")", triple[0], triple[1], triple[2]);
+}
+
+void phrase_add_index(struct buffer *out, const uint32_t index[3]) {
+    add_triple(out, index, 0);
+}
+
+void phrase_add_place(struct buffer *out, const struct site *site) {
+    const char *slash = strrchr(site->file, '/');
+    phrase_add_text(out, slash != NULL ? slash + 1 : site->file, SHORT_COLUMNS);
+    buffer_printf(out, ":%" PRIu32, site->line);
+}
+
+void phrase_add_mark(struct buffer *out, const struct found_warps *warps, const struct warp_group *group) {
+    phrase_add_place(out, group->site);
+    buffer_add_text(out, " \"");
+    phrase_add_bytes(out, warps->messages.bytes + group->message, group->length, SHORT_COLUMNS);
+    buffer_add_text(out, group->has_values || group->site->argument_count == 0 ? "\"" : "\" (values unknown)");
+}
+
+void phrase_add_kernel(struct buffer *out, const struct launch *launch, size_t columns) {
+    static const char result[] = "void "; /* Only templates have it, and it says nothing. */
+    const size_t skip = strncmp(launch->name, result, sizeof result - 1) == 0 ? sizeof result - 1 : 0;
+    if (launch->name[0] != '\0')
+        phrase_add_text(out, launch->name + skip, columns);
+    else if (launch->is_graph)
+        buffer_printf(out, "graph %" PRIu32, launch->graph);
+    else
+        buffer_add_text(out, "an unnamed kernel");
+}
+
+void phrase_add_launch(struct buffer *out, const struct launch *launch) {
+    if (launch->number == 0 && launch->name[0] == '\0') {
+        buffer_add_text(out, "a launch that is too old to be in the journal");
+        return;
+    }
+    buffer_printf(out, "launch %" PRIu64 "  ", launch->number);
+    if (launch->is_graph && !launch->captured) {
+        buffer_printf(out, "graph %" PRIu32 ", replay %" PRIu32, launch->graph, launch->replay);
+        if (launch->node != 0)
+            buffer_printf(out, ", node %" PRIu32 " of %" PRIu32 "  ", launch->node, launch->node_count);
+    }
+    if (!launch->is_graph || launch->node != 0 || launch->captured) {
+        phrase_add_kernel(out, launch, launch->is_graph ? SHORT_COLUMNS : NAME_COLUMNS);
+        buffer_add_text(out, "  <<<");
+        add_triple(out, launch->grid, 1);
+        buffer_add_text(out, ", ");
+        add_triple(out, launch->block, 1);
+        if (launch->shared_bytes != 0)
+            buffer_printf(out, ", %" PRIu32, launch->shared_bytes);
+        buffer_add_text(out, ">>>");
+    }
+    if (launch->captured)
+        buffer_add_text(out, "  in a graph's replay");
+    else
+        buffer_printf(out, "  stream %" PRIu64, launch->stream);
+}
+
+void phrase_add_process(struct buffer *out, const struct findings *findings) {
+    buffer_printf(out, "pid %" PRId32, findings->identity->pid);
+    if (findings->identity->rank >= 0)
+        buffer_printf(out, ", rank %" PRId32, findings->identity->rank);
+}
+
+void phrase_add_signal(struct buffer *out, int signal) {
+    static const char *const names[] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
+        [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",   [SIGKILL] = "SIGKILL",
+        [SIGSEGV] = "SIGSEGV", [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM"};
+    if (signal > 0 && (size_t)signal < sizeof names / sizeof *names && names[signal] != NULL)
+        buffer_printf(out, "%s (signal %d)", names[signal], signal);
+    else
+        buffer_printf(out, "signal %d", signal);
+}

@@ -1,0 +1,20 @@
+/* The lists that both the report and the snapshot show. Each adds whole lines, or nothing if it has nothing to say. */
+#ifndef DEVLOG_REPORT_SECTIONS_H
+#define DEVLOG_REPORT_SECTIONS_H
+
+#include "report/findings.h"
+
+/* `most` is how many items to list. The rest are counted in one more line. */
+void section_add_suspects(struct buffer *out, const struct ring_findings *found, size_t most);
+void section_add_refusals(struct buffer *out, const struct ring_findings *found, size_t most);
+void section_add_failures(struct buffer *out, const struct ring_findings *found, size_t most, size_t most_values);
+void section_add_records(struct buffer *out, const struct ring_findings *found, size_t most);
+void section_add_warps(struct buffer *out, const struct ring_findings *found, size_t most);
+
+/* With a width, it draws them. */
+void section_add_bars(struct buffer *out, const struct ring_findings *found, size_t most, unsigned width);
+
+/* "  and 3 more", if `count` is beyond `most`. */
+void section_add_rest(struct buffer *out, size_t count, size_t most, const char *what);
+
+#endif

@@ -1,0 +1,12 @@
+/* The three ways to show findings. Each takes an array of processes. */
+#ifndef DEVLOG_REPORT_VIEWS_H
+#define DEVLOG_REPORT_VIEWS_H
+
+#include "report/findings.h"
+
+void view_add_prose(struct buffer *out, const struct findings *processes, size_t count);
+void view_add_object(struct buffer *out, const struct findings *processes, size_t count);
+void view_add_snapshot(struct buffer *out, const struct findings *processes, size_t count, unsigned width,
+                       unsigned height);
+
+#endif

@@ -1,0 +1,219 @@
+/* Groups warps by mark and message, leaving out what earlier grids left in the table. */
+#include "report/findings.h"
+
+#include "base/clock.h"
+#include "render/message.h"
+#include "ring/marks.h"
+
+#include <stdlib.h>
+
+/* How far a mark's time and the journal's can disagree. */
+#define CLOCK_SLACK_NS (3 * NS_PER_MS)
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* A sighting, as a group of one. */
+struct seen {
+    struct warp_group group;
+    struct block_index block;
+    uint32_t warp;
+    uint32_t grid_id;
+    const char *text;
+};
+
+struct search {
+    struct found_warps *warps;
+    struct buffer seen;
+};
+
+static void add_sighting(const struct sighting *sighting, void *user) {
+    struct search *search = user;
+    struct buffer *messages = &search->warps->messages;
+    const struct entry *entry = &sighting->entry;
+    struct seen seen = {.group = {.site = entry->site,
+                                  .inside = sighting->inside,
+                                  .has_values = sighting->has_values,
+                                  .message = messages->size,
+                                  .since_ns = entry->time_ns},
+                        .block = {{entry->block[0], entry->block[1], entry->block[2]}},
+                        .warp = entry->warp,
+                        .grid_id = (uint32_t)entry->grid_id};
+    if (sighting->has_values)
+        message_add_formatted(messages, &(struct devlog_record){entry, 0, 0});
+    else
+        buffer_add_text(messages, entry->site->format);
+    seen.group.length = messages->size - seen.group.message;
+    buffer_add(&search->seen, &seen, sizeof seen);
+    search->warps->newest_ns = later_ns(search->warps->newest_ns, entry->time_ns);
+}
+
+static int by_block(const struct seen *a, const struct seen *b) {
+    for (int axis = 2; axis >= 0; --axis)
+        if (a->block.of[axis] != b->block.of[axis])
+            return ORDER(a->block.of[axis], b->block.of[axis]);
+    return 0;
+}
+
+static int by_identity(const struct seen *a, const struct seen *b) {
+    if (a->grid_id != b->grid_id)
+        return ORDER(a->grid_id, b->grid_id);
+    return by_block(a, b) != 0 ? by_block(a, b) : ORDER(a->warp, b->warp);
+}
+
+/* Of one warp's sightings, those inside a mark come first, and then the newest. */
+static int by_warp(const void *left, const void *right) {
+    const struct seen *a = left;
+    const struct seen *b = right;
+    if (by_identity(a, b) != 0)
+        return by_identity(a, b);
+    if (a->group.inside != b->group.inside)
+        return a->group.inside ? -1 : 1;
+    return ORDER(b->group.since_ns, a->group.since_ns);
+}
+
+static int by_mark(const struct warp_group *a, const struct warp_group *b) {
+    if (a->inside != b->inside)
+        return a->inside ? -1 : 1;
+    const int file = strcmp(a->site->file, b->site->file);
+    return file != 0 ? file : ORDER(a->site->line, b->site->line);
+}
+
+static int by_message(const struct seen *a, const struct seen *b) {
+    if (by_mark(&a->group, &b->group) != 0)
+        return by_mark(&a->group, &b->group);
+    if (a->group.length != b->group.length)
+        return ORDER(a->group.length, b->group.length);
+    return memcmp(a->text, b->text, a->group.length);
+}
+
+static int by_message_and_block(const void *a, const void *b) {
+    return by_message(a, b) != 0 ? by_message(a, b) : by_block(a, b);
+}
+
+/* The few that differ from the rest are the likeliest to matter. */
+static int by_mark_and_size(const void *left, const void *right) {
+    const struct warp_group *a = left;
+    const struct warp_group *b = right;
+    if (by_mark(a, b) != 0)
+        return by_mark(a, b);
+    return a->warps != b->warps ? ORDER(a->warps, b->warps) : ORDER(a->first_block, b->first_block);
+}
+
+static bool seen_before_queued(const struct seen *seen, const struct launch *launch) {
+    return span_ns(seen->group.since_ns, launch->queued_ns) > CLOCK_SLACK_NS;
+}
+
+/* Whether a sighting can only be from this launch, or from one beside it. */
+static bool seen_during(const struct ring *ring, const struct seen *seen, const struct launch *launch) {
+    if (seen_before_queued(seen, launch))
+        return false;
+    struct launch previous;
+    const char *function = seen->group.site->function;
+    if (launch->is_graph || launch->captured)
+        return launch_is_function(launch, function);
+    if (launch->previous == 0)
+        return launch->number == 1 || launch_is_function(launch, function) ||
+               span_ns(launch->queued_ns, seen->group.since_ns) > CLOCK_SLACK_NS;
+    if (!journal_get(ring, launch->previous, &previous))
+        return span_ns(launch->started_ns, seen->group.since_ns) > CLOCK_SLACK_NS;
+    return span_ns(previous.finished_ns, seen->group.since_ns) > CLOCK_SLACK_NS ||
+           (launch_is_function(launch, function) && !launch_is_function(&previous, function));
+}
+
+/* Whether a sighting shows that its grid hadn't finished. */
+static bool shows_unfinished(const struct ring_findings *found, const struct seen *seen) {
+    if (seen->group.inside)
+        return true;
+    if (found->assertion != NULL && found->assertion->record_count > 0)
+        return (uint32_t)found->assertion->records[0].entry.grid_id == seen->grid_id;
+    if (found->last_from_suspect)
+        return (uint32_t)found->last[0].grid_id == seen->grid_id;
+    for (size_t i = 0; i < found->launches.suspect_count; ++i)
+        if (seen_during(found->ring, seen, &found->launches.suspects[i]))
+            return true;
+    return false;
+}
+
+/* With no journal, the last grid that did anything is shown, with a warning. */
+static bool is_last_activity(const struct ring_findings *found, const struct seen *seen) {
+    const struct history *history = found->history;
+    return found->launches.launched == 0 && found->assertion == NULL &&
+           seen->group.since_ns == found->warps.newest_ns &&
+           (history == NULL || history->last_ns < seen->group.since_ns ||
+            (uint32_t)history->last_grid_id == seen->grid_id);
+}
+
+/* A graph's grids have the same ids at every replay, so only the time tells an earlier replay's warps. */
+static bool is_earlier_replay(const struct found_launches *launches, const struct seen *seen) {
+    const struct launch *launch = launches->suspects;
+    return launches->suspect_count == 1 && launch->is_graph && seen_before_queued(seen, launch);
+}
+
+/* Moves the sightings that belong to the present to the front, and returns how many they are. */
+static size_t keep_current(struct ring_findings *found, struct seen *seen, size_t count) {
+    qsort(seen, count, sizeof *seen, by_warp);
+    bool any_unfinished = false;
+    for (size_t i = 0; i < count && !any_unfinished; ++i)
+        any_unfinished = shows_unfinished(found, &seen[i]);
+
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        bool current = false;
+        for (; end < count && seen[end].grid_id == seen[first].grid_id; ++end)
+            current = current || (any_unfinished ? shows_unfinished : is_last_activity)(found, &seen[end]);
+        for (size_t i = first; i < end && current; ++i) {
+            /* A warp that moved, or ran in an earlier replay, has left an older sighting in another slot. */
+            const bool repeat = kept > 0 && by_identity(&seen[kept - 1], &seen[i]) == 0;
+            if (seen[i].group.inside || (!repeat && !is_earlier_replay(&found->launches, &seen[i])))
+                seen[kept++] = seen[i];
+        }
+    }
+    found->warps.maybe_earlier = !any_unfinished && !ring_is_host(found);
+    return kept;
+}
+
+static void group(struct found_warps *warps, struct seen *seen, size_t count) {
+    for (size_t i = 0; i < count; ++i)
+        seen[i].text = warps->messages.bytes + seen[i].group.message;
+    qsort(seen, count, sizeof *seen, by_message_and_block);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        struct warp_group sum = seen[first].group;
+        sum.first_block = ITEM_COUNT(struct block_index, warps->blocks);
+        for (; end < count && by_message(&seen[first], &seen[end]) == 0; ++end) {
+            ++sum.warps;
+            sum.indices |= 1U << seen[end].warp % 32U;
+            sum.since_ns = later_ns(sum.since_ns, seen[end].group.since_ns);
+            if (end == first || by_block(&seen[end - 1], &seen[end]) != 0) {
+                buffer_add(&warps->blocks, &seen[end].block, sizeof seen[end].block);
+                ++sum.block_count;
+            }
+        }
+        buffer_add(&warps->groups, &sum, sizeof sum);
+    }
+    struct warp_group *groups = ITEMS(struct warp_group, warps->groups);
+    const size_t group_count = ITEM_COUNT(struct warp_group, warps->groups);
+    if (group_count == 0)
+        return;
+    qsort(groups, group_count, sizeof *groups, by_mark_and_size);
+    for (size_t i = 1; i < group_count; ++i)
+        groups[i].rank = by_mark(&groups[i - 1], &groups[i]) == 0 ? groups[i - 1].rank + 1 : 0;
+}
+
+bool warps_gather(struct ring_findings *found) {
+    struct found_warps *warps = &found->warps;
+    struct search search = {.warps = warps};
+    (void)buffer_reserve(&warps->messages, 1); /* So that even empty messages have an address. */
+    marks_visit(found->ring, add_sighting, &search);
+
+    const bool all_ended = found->ring->header->state.ending == RING_SETTLED && !ring_is_dead(found);
+    const bool whole = !search.seen.failed && !warps->messages.failed;
+    if (whole && !all_ended && search.seen.size > 0) {
+        struct seen *seen = ITEMS(struct seen, search.seen);
+        const size_t count = keep_current(found, seen, ITEM_COUNT(struct seen, search.seen));
+        for (size_t i = 0; i < count && found->launches.suspect_count == 1; ++i)
+            found->launches.begun |= launch_is_function(found->launches.suspects, seen[i].group.site->function);
+        group(warps, seen, count);
+    }
+    buffer_free(&search.seen);
+    return whole && !warps->groups.failed && !warps->blocks.failed;
+}
