@@ -103,7 +103,9 @@ static void add_loss(struct buffer *buffer, const struct entry *entry) {
         buffer_add_text(buffer, entry->count == 1 ? " record" : " records");
     }
     const struct ring_header *header = entry->ring->header;
-    if (__atomic_load_n(&header->words.sites_full, __ATOMIC_RELAXED) != 0)
+    if (entry->ring->damaged)
+        buffer_add_text(buffer, "; the file is damaged");
+    else if (__atomic_load_n(&header->words.sites_full, __ATOMIC_RELAXED) != 0)
         buffer_add_text(buffer, "; the site table is full, so new statements can't log: compile some out with "
                                 "DEVLOG_MIN_LEVEL");
     else if (header->state.overwrites != 0)

@@ -1,0 +1,51 @@
+/* Turns entries into the payload of a chunk, and back: columns of differences, split into planes of bytes. */
+#ifndef DEVLOG_ARCHIVE_COLUMNS_H
+#define DEVLOG_ARCHIVE_COLUMNS_H
+
+#include "archive/format.h"
+#include "base/buffer.h"
+#include "ring/entry.h"
+
+/* The state of one pass over a payload. Zero it to begin. */
+struct columns {
+    struct buffer shapes; /* Each with its place in its columns. */
+    struct buffer firsts; /* For each word of each shape, its value in the first record of the last entry. */
+    uint8_t *planes;
+    uint32_t word_count;
+    uint32_t entry_count;
+    uint32_t next;
+    uint32_t fields[FIELD_COUNT]; /* Of the last entry. */
+};
+
+void columns_free(struct columns *columns);
+
+#define ENCODER_SHAPE_SLOTS 256U
+
+/* Zero it to begin. */
+struct encoder {
+    struct columns columns;
+    struct buffer rows; /* Each entry's fields, then its body. */
+    uint32_t recent_shapes[ENCODER_SHAPE_SLOTS];
+    size_t ring_bytes; /* About what the entries took in their rings. */
+};
+
+/* Copies an entry or a loss. The payload will be less than four times `ring_bytes`, and a header. */
+void encoder_add(struct encoder *encoder, uint32_t ring, const struct entry *entry);
+
+/* Replaces `payload` with all that was added, and empties the encoder. If memory ran out, the payload has failed. */
+void encoder_finish(struct encoder *encoder, struct buffer *payload);
+void encoder_free(struct encoder *encoder);
+
+/* False if the payload can't be right. It must outlive the pass. */
+bool decoder_begin(struct columns *columns, const struct buffer *payload);
+
+static inline bool decoder_has_more(const struct columns *columns) {
+    return columns->next < columns->entry_count;
+}
+
+/* Fills all of an entry but its ring and site, for which it returns its shape. If that is NULL, the payload can't be
+ * right, and the pass is over. */
+const struct archive_shape *decoder_next(struct columns *columns, struct entry *entry,
+                                         uint8_t body[DEVLOG_MAX_ENTRY_BYTES]);
+
+#endif

@@ -1,0 +1,290 @@
+/* Reads an archive, holding one chunk in memory. A chunk's checksum shows that it is whole, not that it is honest. */
+#include "archive/reader.h"
+
+#include "archive/chunk.h"
+#include "archive/columns.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define MAX_TIME_NS (INT64_C(1) << 62) /* As in a ring, so that a difference of times can't overflow. */
+
+struct known_ring {
+    struct ring *ring; /* NULL until it is introduced. */
+    uint64_t next_seq;
+    uint64_t end_seq;
+    uint64_t damage_seen; /* The reader's `mishaps` at this ring's last entry. */
+};
+
+struct archive_reader {
+    struct scanner scanner;
+    struct columns columns;
+    struct process *process;
+    char name[PATH_MAX];
+    struct known_ring rings[ARCHIVE_MAX_RINGS];
+    uint32_t ring_count;
+    uint64_t table_bytes;
+
+    uint64_t mishaps; /* Damaged chunks, and entries that they left unreadable. */
+    uint64_t damaged_chunks;
+    uint64_t first_damage;
+    bool tables_due;
+    bool cut;
+    bool ended;
+    bool process_ended;
+
+    struct known_ring *held; /* The ring of `entry`, if that has yet to be given. */
+    struct entry entry;
+    struct entry loss;
+    int64_t time_ns; /* Of the last entry given. */
+    _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
+};
+
+bool archive_has_magic(const void *bytes, size_t size) {
+    const size_t whole = sizeof ARCHIVE_MAGIC - 1;
+    return size > 0 && memcmp(bytes, ARCHIVE_MAGIC, size < whole ? size : whole) == 0;
+}
+
+static void note_damage(struct archive_reader *reader) {
+    if (reader->damaged_chunks++ == 0)
+        reader->first_damage = reader->scanner.start;
+    ++reader->mishaps;
+}
+
+static bool take_table_room(struct archive_reader *reader, uint64_t bytes) {
+    const bool fits = bytes <= ARCHIVE_MAX_TABLE_BYTES - reader->table_bytes;
+    reader->table_bytes += fits ? bytes : 0;
+    return fits;
+}
+
+static struct ring *introduce(struct archive_reader *reader, const char *bytes) {
+    struct ring_header header = {0};
+    struct problem ignored;
+    memcpy(&header, bytes, ARCHIVE_RING_HEADER_BYTES);
+    if (header.geometry.data_offset > RING_MAX_TABLE_BYTES || !take_table_room(reader, header.geometry.data_offset))
+        return NULL;
+    struct ring *ring = ring_blank(&header, reader->name, &ignored);
+    if (ring == NULL || !process_add(reader->process, ring))
+        return NULL;
+    ++reader->ring_count;
+    return ring;
+}
+
+static bool apply_patch(struct archive_reader *reader, const struct archive_patch *patch, const char *bytes) {
+    struct ring **ring = &reader->rings[patch->ring].ring;
+    if (*ring == NULL && patch->offset == 0 && patch->size >= ARCHIVE_RING_HEADER_BYTES)
+        return (*ring = introduce(reader, bytes)) != NULL;
+    if (*ring == NULL)
+        return reader->mishaps > 0; /* It follows from damage that has been counted. */
+    const uint64_t heap_end = (*ring)->geometry.heap_offset + ring_heap_bytes(*ring), end = patch->offset + patch->size;
+    return take_table_room(reader, end > heap_end ? end - heap_end : 0) &&
+           ring_patch(*ring, patch->offset, bytes, patch->size);
+}
+
+static bool apply_patches(struct archive_reader *reader, const struct buffer *payload) {
+    struct archive_patch patch;
+    size_t at = 0;
+    for (; payload->size - at >= sizeof patch; at += patch.size) {
+        memcpy(&patch, payload->bytes + at, sizeof patch);
+        at += sizeof patch;
+        if (patch.ring >= ARCHIVE_MAX_RINGS || patch.size > payload->size - at ||
+            !apply_patch(reader, &patch, payload->bytes + at))
+            return false;
+    }
+    return at == payload->size;
+}
+
+static bool apply_end(struct archive_reader *reader, const struct buffer *payload) {
+    struct archive_end end;
+    if (payload->size < sizeof end)
+        return false;
+    memcpy(&end, payload->bytes, sizeof end);
+    if (end.ring_count > ARCHIVE_MAX_RINGS || payload->size < sizeof end + end.ring_count * sizeof(uint64_t))
+        return false;
+    for (size_t i = 0; i < end.ring_count; ++i)
+        memcpy(&reader->rings[i].end_seq, payload->bytes + sizeof end + i * sizeof(uint64_t), sizeof(uint64_t));
+    reader->process_ended = end.process_ended != 0;
+    return reader->ended = true;
+}
+
+static bool apply_chunk(struct archive_reader *reader) {
+    const struct buffer *payload = &reader->scanner.payload;
+    switch (reader->scanner.kind) {
+    case ARCHIVE_CHUNK_PATCHES:
+        return apply_patches(reader, payload);
+    case ARCHIVE_CHUNK_LAST_PATCHES:
+        return reader->tables_due = apply_patches(reader, payload);
+    case ARCHIVE_CHUNK_ENTRIES:
+        return decoder_begin(&reader->columns, payload);
+    case ARCHIVE_CHUNK_END:
+        return apply_end(reader, payload);
+    default:
+        return true; /* A later version may add kinds. */
+    }
+}
+
+/* False if there is no whole chunk for now. */
+static bool read_chunk(struct archive_reader *reader) {
+    reader->columns.entry_count = 0;
+    reader->cut = false;
+    enum scan_result result = scanner_next(&reader->scanner);
+    if (result == SCAN_SHORT && !archive_is_live(reader)) {
+        result = scanner_next(&reader->scanner); /* Its writer may have finished since the first look. */
+        reader->cut = result == SCAN_SHORT;
+    }
+    if (result == SCAN_DAMAGE || (result == SCAN_CHUNK && !apply_chunk(reader)))
+        note_damage(reader);
+    return result != SCAN_SHORT;
+}
+
+static bool body_suits_site(const struct entry *entry, const struct archive_shape *shape) {
+    uint32_t bytes;
+    return entry->site != NULL && entry->site->kind != DEVLOG_SITE_MARK &&
+           entry->site->word_count == shape->fixed_words &&
+           entry_body_bytes(entry->site, (uint32_t)entry->count, entry->body, entry->body_bytes, &bytes) &&
+           bytes == entry->body_bytes;
+}
+
+/* Decodes the next entry, and holds it unless it is unreadable. */
+static void decode_entry(struct archive_reader *reader) {
+    struct entry *entry = &reader->entry;
+    const struct archive_shape *shape = decoder_next(&reader->columns, entry, reader->body);
+    if (shape == NULL) {
+        note_damage(reader);
+        return;
+    }
+    struct known_ring *known = &reader->rings[shape->ring];
+    entry->ring = known->ring;
+    entry->site = known->ring != NULL ? site_get(known->ring, shape->site) : NULL;
+    if (known->ring != NULL && entry->time_ns >= 0 && entry->time_ns < MAX_TIME_NS &&
+        (shape->site == 0 || body_suits_site(entry, shape)))
+        reader->held = known;
+    else if (reader->mishaps++ == 0)
+        note_damage(reader);
+}
+
+/* After damage, the distance to a ring's next seq is what it cost. */
+static bool find_loss(struct archive_reader *reader, struct known_ring *known, uint64_t seq, int64_t time_ns) {
+    const bool lost = known->damage_seen != reader->mishaps && seq > known->next_seq;
+    known->damage_seen = reader->mishaps;
+    known->ring->damaged |= lost;
+    if (lost)
+        reader->loss = (struct entry){.ring = known->ring,
+                                      .seq = known->next_seq,
+                                      .count = seq - known->next_seq,
+                                      .time_ns = time_ns,
+                                      .exact = true};
+    return lost;
+}
+
+static const struct entry *give_held(struct archive_reader *reader) {
+    struct known_ring *known = reader->held;
+    const struct entry *entry = &reader->entry;
+    if (find_loss(reader, known, entry->seq, entry->time_ns))
+        return &reader->loss;
+    known->next_seq = entry->seq + entry->count;
+    reader->time_ns = entry->time_ns;
+    reader->held = NULL;
+    return entry;
+}
+
+enum archive_event archive_next(struct archive_reader *reader, const struct entry **entry) {
+    *entry = NULL;
+    while (reader->held == NULL && !reader->ended) {
+        if (reader->tables_due) {
+            reader->tables_due = false;
+            return ARCHIVE_TABLES;
+        }
+        if (decoder_has_more(&reader->columns))
+            decode_entry(reader);
+        else if (!read_chunk(reader))
+            return ARCHIVE_CUT;
+    }
+    if (reader->held != NULL) {
+        *entry = give_held(reader);
+        return ARCHIVE_ENTRY;
+    }
+    for (struct known_ring *known = reader->rings; known < reader->rings + ARCHIVE_MAX_RINGS; ++known) {
+        if (known->ring != NULL && find_loss(reader, known, known->end_seq, reader->time_ns)) {
+            *entry = &reader->loss;
+            return ARCHIVE_ENTRY;
+        }
+    }
+    return ARCHIVE_END;
+}
+
+static bool header_valid(int fd, const char *name, struct problem *problem) {
+    struct archive_header header = {0};
+    const ssize_t size = pread(fd, &header, sizeof header, 0);
+    if (size < 0)
+        return problem_set(problem, "can't read %s: %s", name, strerror(errno));
+    if (size == 0)
+        return problem_set(problem, "%s is empty, so it is not a devlog ring or archive", name);
+    if (!archive_has_magic(&header, (size_t)size))
+        return problem_set(problem, "%s is not a devlog ring or archive", name);
+    if (header.format > ARCHIVE_FORMAT)
+        return problem_set(problem,
+                           "%s is an archive of format %" PRIu32 ", and this build reads up to %u; upgrade devlog",
+                           name, header.format, ARCHIVE_FORMAT);
+    if (header.format == 0 && (size_t)size == sizeof header)
+        return problem_set(problem, "%s has a damaged header, so it can't be read", name);
+    return true;
+}
+
+struct archive_reader *archive_open(int fd, const char *name, struct process *process, struct problem *problem) {
+    struct archive_reader *reader = NULL;
+    if (header_valid(fd, name, problem) && (reader = calloc(1, sizeof *reader)) == NULL)
+        problem_set(problem, "there is no memory to read %s", name);
+    if (reader == NULL) {
+        close(fd);
+        return NULL;
+    }
+    reader->scanner.fd = fd;
+    reader->scanner.offset = sizeof(struct archive_header);
+    reader->process = process;
+    (void)snprintf(reader->name, sizeof reader->name, "%s", name);
+    while (reader->ring_count == 0 && !reader->ended && read_chunk(reader))
+        continue;
+    return reader;
+}
+
+void archive_reader_close(struct archive_reader *reader) {
+    if (reader == NULL)
+        return;
+    close(reader->scanner.fd);
+    scanner_free(&reader->scanner);
+    columns_free(&reader->columns);
+    free(reader);
+}
+
+bool archive_is_live(const struct archive_reader *reader) {
+    return !reader->ended && ring_file_alive(reader->scanner.fd);
+}
+
+bool archive_process_ended(const struct archive_reader *reader) {
+    return reader->process_ended;
+}
+
+bool archive_damage(const struct archive_reader *reader, struct problem *problem) {
+    const struct scanner *scanner = &reader->scanner;
+    char damage[160] = "", cut[160] = "";
+    if (reader->damaged_chunks > 0)
+        (void)snprintf(damage, sizeof damage,
+                       " has %" PRIu64 " damaged chunk%s at byte %" PRIu64 ", and what was there is missing",
+                       reader->damaged_chunks, reader->damaged_chunks == 1 ? "" : "s, the first", reader->first_damage);
+    if (scanner->error != 0)
+        (void)snprintf(cut, sizeof cut, " can't be read past byte %" PRIu64 ": %s", scanner->offset,
+                       strerror(scanner->error));
+    else if (reader->cut && scanner->number == 0 && !scanner->searching)
+        (void)snprintf(cut, sizeof cut, " is cut short before its first whole chunk, so everything is missing");
+    else if (reader->cut)
+        (void)snprintf(cut, sizeof cut, " is cut short after byte %" PRIu64 ", so anything logged later is missing",
+                       scanner->offset);
+    if (damage[0] == '\0' && cut[0] == '\0')
+        return false;
+    problem_set(problem, "%s%s%s%s", reader->name, damage, damage[0] != '\0' && cut[0] != '\0' ? "; it also" : "", cut);
+    return true;
+}
