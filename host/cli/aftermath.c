@@ -1,0 +1,140 @@
+/* What `devlog run` does once its command has ended: it reports, or it tidies up.
+ *
+ * Under mpirun each rank has its own `devlog run`. They take turns, by a lock on the ring folder. The first that has
+ * a failure to show reports on the whole job. A clean rank's rings are left for that report, so the last run to end
+ * is the one that removes them. */
+#include "cli/aftermath.h"
+
+#include "base/clock.h"
+#include "cli/findings.h"
+#include "cli/say.h"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#define PATIENCE_NS (2 * NS_PER_S)
+#define LOOK_PERIOD_NS (10 * NS_PER_MS)
+
+static const struct ring_state *state_of(struct source *source) {
+    return &source_process(source)->rings[0]->header->state;
+}
+
+static bool is_ours(const struct job *job, const struct ring_identity *identity) {
+    return strcmp(identity->run, job->run) == 0;
+}
+
+static void store_word(const struct shelf *shelf, const struct folder_item *item, size_t offset, int32_t value) {
+    const int fd = shelf_open_host_ring(shelf, item);
+    if (fd < 0)
+        return;
+    if (pwrite(fd, &value, sizeof value, (off_t)(offsetof(struct ring_header, state) + offset)) != sizeof value)
+        say("can't add to the ring of pid %d, so a later report may know less", item->pid);
+    close(fd);
+}
+
+static void store_signal(const struct shelf *shelf, const struct job *job, pid_t child, int signal) {
+    /* After an exec, a pid has several folders. The signal ended the newest. */
+    for (size_t i = shelf->count; i-- > 0;) {
+        struct ring_identity identity;
+        if (shelf->items[i].pid == child && shelf_identify(shelf, &shelf->items[i], &identity) &&
+            is_ours(job, &identity)) {
+            store_word(shelf, &shelf->items[i], offsetof(struct ring_state, signal), signal);
+            return;
+        }
+    }
+}
+
+static void open_job(struct shelf *shelf, const struct job *job, struct merge *merge) {
+    merge_close(merge);
+    shelf_list(shelf);
+    shelf_add_job(shelf, job->name, merge);
+}
+
+struct survey {
+    bool ours_unreported; /* One of this run's processes has something to show, and no report has covered it. */
+    bool any_due;
+    bool used_gpu;
+    bool bound_module;
+};
+
+static struct survey survey_job(struct merge *merge, const struct job *job, bool killed) {
+    struct survey survey = {0};
+    for (size_t i = 0; i < merge->count; i++) {
+        struct source *source = merge->sources[i];
+        struct process *process = source_process(source);
+        const bool ours = is_ours(job, source_identity(source));
+        const bool due = report_is_due(process) || (ours && killed && process->alive);
+        survey.any_due |= due;
+        survey.ours_unreported |= ours && due && !state_of(source)->reported;
+        survey.used_gpu |= process->rings[process->ring_count - 1]->identity.device >= 0;
+        survey.bound_module |= state_of(source)->modules != 0;
+    }
+    return survey;
+}
+
+static bool ours_alive(struct shelf *shelf, const struct job *job) {
+    shelf_list(shelf);
+    for (size_t i = 0; i < shelf->count; i++) {
+        struct ring_identity identity;
+        if (shelf->items[i].alive && shelf_identify(shelf, &shelf->items[i], &identity) && is_ours(job, &identity))
+            return true;
+    }
+    return false;
+}
+
+/* Ranks and children tend to die together, and the report should show how they ended. */
+static void wait_for_the_rest(struct shelf *shelf, const struct job *job) {
+    const int64_t deadline_ns = clock_steady_ns() + PATIENCE_NS;
+    while ((shelf_job_is_running(shelf, job->name) || ours_alive(shelf, job)) && clock_steady_ns() < deadline_ns)
+        clock_sleep_ns(LOOK_PERIOD_NS);
+}
+
+static void mark_reported(const struct shelf *shelf, const struct merge *merge) {
+    for (size_t i = 0; i < shelf->count; i++)
+        if (merge_has_process(merge, shelf->items[i].pid, shelf->items[i].start_ns))
+            store_word(shelf, &shelf->items[i], offsetof(struct ring_state, reported), 1);
+}
+
+/* Only those that were dead when listed, which was before their tables were read. */
+static void remove_dead(const struct shelf *shelf, const struct merge *merge) {
+    for (size_t i = 0; i < shelf->count; i++)
+        if (!shelf->items[i].alive && merge_has_process(merge, shelf->items[i].pid, shelf->items[i].start_ns))
+            folder_remove(shelf->fd, shelf->items[i].name);
+}
+
+static void print_report(struct merge *merge) {
+    struct report *report = findings_read(merge);
+    if (report == NULL)
+        return;
+    findings_write(STDERR_FILENO, report, merge, false);
+    report_close(report);
+}
+
+void aftermath_settle(struct shelf *shelf, const struct job *job, pid_t child, int signal) {
+    struct merge merge = {0};
+    shelf_list(shelf);
+    if (signal != 0)
+        store_signal(shelf, job, child, signal);
+    shelf_announce_job(shelf, job->name, false);
+    open_job(shelf, job, &merge);
+    if (survey_job(&merge, job, signal != 0).ours_unreported)
+        wait_for_the_rest(shelf, job);
+
+    flock(shelf->fd, LOCK_EX);
+    const bool last = !shelf_job_is_running(shelf, job->name);
+    open_job(shelf, job, &merge);
+    const struct survey survey = survey_job(&merge, job, signal != 0);
+    const bool tidy = last && !survey.any_due;
+    if (survey.ours_unreported)
+        mark_reported(shelf, &merge);
+    if (tidy)
+        remove_dead(shelf, &merge);
+    flock(shelf->fd, LOCK_UN);
+
+    /* After the lock, since stderr may block. */
+    if ((tidy || survey.ours_unreported) && survey.used_gpu && !survey.bound_module)
+        say("saw no module with devlog statements; if you added some, a stale build is being loaded");
+    if (survey.ours_unreported)
+        print_report(&merge);
+    merge_close(&merge);
+}

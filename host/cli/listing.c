@@ -1,0 +1,208 @@
+/* Filters entries, and writes them to standard output in the chosen format. `dump` and `tail` share it. */
+#include "cli/listing.h"
+
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/say.h"
+#include "render/printer.h"
+#include "render/trace.h"
+#include "ring/batch.h"
+#include "source/backlog.h"
+#include "source/launches.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define TRACE_WRITE_BYTES (256U << 10)
+#define DAY_NS (86400 * NS_PER_S)
+
+struct listing {
+    struct merge *merge;
+    struct filter filter;
+    struct buffer scratch;
+    struct backlog *backlog;
+    int error; /* Of the output. */
+    bool failed;
+
+    struct pool *pool;
+    struct printer *printer;
+    struct batch *batch;
+
+    struct trace *trace;
+    struct buffer trace_text;
+    struct launches launches;
+};
+
+static bool is_well(const struct listing *listing) {
+    return listing->error == 0 && !listing->failed;
+}
+
+static void write_trace(struct listing *listing, size_t least_bytes) {
+    if (listing->error == 0 && (listing->trace_text.size >= least_bytes || listing->trace_text.failed))
+        listing->error = write_buffer(STDOUT_FILENO, &listing->trace_text);
+}
+
+static void trace_launch(const struct ring *ring, const struct launch *launch, void *user) {
+    struct listing *listing = user;
+    const struct filter *filter = &listing->filter;
+    if (listing->error != 0 || launch->queued_ns > filter->until_ns ||
+        (launch->finished_ns != 0 && launch->finished_ns < filter->since_ns) ||
+        (filter->launch.given && (launch->number < filter->launch.first || launch->number > filter->launch.last)))
+        return;
+    trace_add_launch(listing->trace, ring, launch);
+    write_trace(listing, TRACE_WRITE_BYTES);
+}
+
+static void collect_launches(struct process *process, void *user) {
+    launches_collect(&((struct listing *)user)->launches, process);
+}
+
+static bool open_trace(struct listing *listing) {
+    listing->trace = trace_begin(&listing->trace_text);
+    listing->launches = (struct launches){.each = trace_launch, .user = listing};
+    for (size_t i = 0; i < listing->merge->count; i++)
+        source_watch_tables(listing->merge->sources[i], collect_launches, listing);
+    return listing->trace != NULL;
+}
+
+static bool open_printer(struct listing *listing, const struct options *options, bool live) {
+    struct printer_options style = printer_defaults(STDOUT_FILENO);
+    style.json = options->output == OUTPUT_JSON;
+    if (options->color != COLOR_AUTO)
+        style.color = options->color == COLOR_ALWAYS;
+    if (!live || style.json)
+        style.progress = PROGRESS_EVERY_LINE;
+    style.pool = listing->pool = pool_create();
+    listing->printer = printer_open(&style);
+    listing->batch = malloc(sizeof *listing->batch);
+    if (listing->batch != NULL)
+        batch_clear(listing->batch);
+    return listing->printer != NULL && listing->batch != NULL;
+}
+
+static void resolve_times(struct listing *listing, const struct options *options) {
+    const int64_t latest_ns = clock_wall_ns() + DAY_NS; /* Stored times are not trusted. */
+    int64_t first_ns = latest_ns, last_ns = 0;
+    for (size_t i = 0; i < listing->merge->count; i++) {
+        const struct process *process = source_process(listing->merge->sources[i]);
+        if (process->ring_count == 0)
+            continue;
+        const struct ring *ring = process->rings[0];
+        const int64_t times_ns[] = {ring->identity.process_start_ns,
+                                    process->alive ? clock_wall_ns() : ring->header->state.alive_ns};
+        for (size_t t = 0; t < 2; t++) {
+            if (times_ns[t] <= 0 || times_ns[t] > latest_ns)
+                continue;
+            first_ns = times_ns[t] < first_ns ? times_ns[t] : first_ns;
+            last_ns = times_ns[t] > last_ns ? times_ns[t] : last_ns;
+        }
+    }
+    if (options_have(options, OPTION_SINCE))
+        listing->filter.since_ns = moment_resolve(&options->since, first_ns, last_ns);
+    if (options_have(options, OPTION_UNTIL))
+        listing->filter.until_ns = moment_resolve(&options->until, first_ns, last_ns) + options->until.span_ns;
+}
+
+static void free_listing(struct listing *listing) {
+    if (listing->printer != NULL)
+        printer_close(listing->printer);
+    pool_destroy(listing->pool);
+    backlog_close(listing->backlog);
+    buffer_free(&listing->scratch);
+    buffer_free(&listing->trace_text);
+    free(listing->batch);
+    free(listing);
+}
+
+struct listing *listing_open(const struct options *options, struct merge *merge, bool live) {
+    struct listing *listing = malloc(sizeof *listing);
+    if (listing != NULL) {
+        *listing = (struct listing){.merge = merge, .filter = options->filter};
+        resolve_times(listing, options);
+        if ((!options_have(options, OPTION_LAST) || (listing->backlog = backlog_open(options->last)) != NULL) &&
+            (options->output == OUTPUT_TRACE ? open_trace(listing) : open_printer(listing, options, live)))
+            return listing;
+        free_listing(listing);
+    }
+    say("out of memory");
+    return NULL;
+}
+
+/* Lines say whose they are only where there is a choice. */
+static void choose_labels(struct listing *listing) {
+    const struct merge *merge = listing->merge;
+    int32_t first_device = -1;
+    bool several_devices = false;
+    for (size_t i = 0; i < merge->count; i++) {
+        const struct process *process = source_process(merge->sources[i]);
+        for (size_t r = 0; r < process->ring_count; r++) {
+            const int32_t device = process->rings[r]->identity.device;
+            first_device = first_device < 0 ? device : first_device;
+            several_devices |= device >= 0 && device != first_device;
+        }
+    }
+    printer_set_labels(listing->printer, merge->count > 1, several_devices || (merge->count > 1 && first_device >= 0));
+}
+
+bool listing_flush(struct listing *listing) {
+    if (listing->trace != NULL) {
+        write_trace(listing, 0);
+    } else if (listing->error == 0 && listing->batch->count == 0) {
+        printer_idle(listing->printer);
+    } else if (listing->error == 0) {
+        choose_labels(listing);
+        listing->error = printer_write(listing->printer, listing->batch->entries, listing->batch->count);
+        batch_clear(listing->batch);
+    }
+    return is_well(listing);
+}
+
+static void show(const struct entry *entry, void *user) {
+    struct listing *listing = user;
+    if (listing->error != 0)
+        return;
+    if (listing->trace != NULL) {
+        trace_add_entry(listing->trace, entry);
+        write_trace(listing, TRACE_WRITE_BYTES);
+        return;
+    }
+    batch_add(listing->batch, entry);
+    if (batch_full(listing->batch))
+        listing_flush(listing);
+}
+
+bool listing_add(struct listing *listing, const struct entry *entry) {
+    struct entry chosen = *entry;
+    struct problem problem;
+    if (!filter_apply(&listing->filter, &chosen, &listing->scratch))
+        return is_well(listing);
+    if (listing->backlog == NULL)
+        show(&chosen, listing);
+    else if (!backlog_add(listing->backlog, &chosen, &problem))
+        listing->failed = say_problem(&problem);
+    return is_well(listing);
+}
+
+bool listing_release(struct listing *listing) {
+    struct problem problem;
+    if (listing->backlog != NULL && is_well(listing) && !backlog_replay(listing->backlog, show, listing, &problem))
+        listing->failed = say_problem(&problem);
+    backlog_close(listing->backlog);
+    listing->backlog = NULL;
+    return is_well(listing);
+}
+
+int listing_close(struct listing *listing) {
+    listing_release(listing);
+    if (listing->trace != NULL) {
+        launches_finish(&listing->launches);
+        trace_end(listing->trace);
+    }
+    listing_flush(listing);
+    if (listing->error == 0 && (listing->launches.out_of_memory || listing->scratch.failed))
+        listing->error = ENOMEM;
+    const int status = listing->failed ? STATUS_FAILED : output_status(listing->error);
+    free_listing(listing);
+    return status;
+}

@@ -1,0 +1,85 @@
+/* devlog ls: lists the processes in the ring folder. */
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/say.h"
+#include "cli/shelf.h"
+#include "render/escape.h"
+#include "render/text.h"
+#include "report/report.h"
+
+#include <stdio.h>
+
+#define COLUMNS "%-8s %-5s %-11s %-14s %-7s "
+
+static void describe_state(struct process *process, char *text, size_t size) {
+    const struct ring_state *state = &process->rings[0]->header->state;
+    bool has_error = false;
+    for (size_t i = 0; i < process->ring_count; i++)
+        has_error |= process->rings[i]->header->state.error != 0;
+    if (has_error)
+        snprintf(text, size, "%s", process->alive ? "failing" : "failed");
+    else if (process->alive)
+        snprintf(text, size, "running");
+    else if (!report_is_due(process))
+        snprintf(text, size, "exited");
+    else if (!state->exited || state->signal != 0)
+        snprintf(text, size, "killed");
+    else if (state->exit_status != 0)
+        snprintf(text, size, "exited %d", state->exit_status);
+    else
+        snprintf(text, size, "failed");
+}
+
+static void add_row(struct buffer *table, const struct shelf *shelf, const struct folder_item *item) {
+    char pid[16], rank[16] = "-", state[24], size[32];
+    struct problem problem;
+    struct source *source = shelf_open_source(shelf, item, &problem);
+    const struct ring_identity *identity = source != NULL ? source_identity(source) : NULL;
+    snprintf(pid, sizeof pid, "%d", item->pid);
+    snprintf(state, sizeof state, "%s", item->alive ? "starting" : "unreadable");
+    snprintf(size, sizeof size, "%.1fM", (double)item->bytes / (1 << 20));
+    if (identity != NULL)
+        describe_state(source_process(source), state, sizeof state);
+    if (identity != NULL && identity->rank >= 0)
+        snprintf(rank, sizeof rank, "%d", identity->rank);
+
+    struct buffer age = {0};
+    const int64_t now_ns = clock_wall_ns();
+    text_add_duration(&age, item->start_ns >= 0 && item->start_ns < now_ns ? now_ns - item->start_ns : 0);
+    buffer_printf(table, COLUMNS, pid, rank, state, buffer_text(&age), size);
+    const char *last = identity != NULL ? identity->command : item->alive ? "-" : problem.text;
+    escape_add_text(table, last, strlen(last));
+    buffer_add_char(table, '\n');
+    buffer_free(&age);
+    source_close(source);
+}
+
+static int list(const struct options *options) {
+    (void)options;
+    struct shelf shelf;
+    struct problem problem;
+    int status = STATUS_FINE;
+    if (!shelf_open(&shelf, false, &problem)) {
+        status = say_problem(&problem);
+    } else if (shelf.count == 0) {
+        say("there is no process in %s", shelf.path);
+    } else {
+        struct buffer table = {0};
+        buffer_printf(&table, COLUMNS "COMMAND\n", "PID", "RANK", "STATE", "AGE", "SIZE");
+        for (size_t i = 0; i < shelf.count; i++)
+            add_row(&table, &shelf, &shelf.items[i]);
+        status = output_and_free(&table);
+    }
+    shelf_close(&shelf);
+    return status;
+}
+
+const struct command command_ls = {
+    .name = "ls",
+    .operands = "",
+    .summary = "list the processes that have rings",
+    .description = "Lists the live and dead processes in the ring folder, oldest first.\n",
+    .examples = "  devlog ls\n"
+                "  DEVLOG_DIR=/dev/shm/job17 devlog ls\n",
+    .run = list,
+};

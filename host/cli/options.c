@@ -1,0 +1,209 @@
+/* The options of all commands: their spellings, their help and their values. */
+#include "cli/options.h"
+
+#include "base/spelling.h"
+#include "cli/command.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+#define FIRST_LONG_CODE 256
+#define HELP_COLUMN 26
+
+static const struct spelling {
+    char letter;
+    const char *name;
+    const char *value; /* NULL if it takes none. */
+    const char *help;
+} spellings[OPTION_COUNT] = {
+    [OPTION_OUTPUT] = {'o', "output", "FORMAT", "text (the default) or json"},
+    [OPTION_OUTPUT_OR_TRACE] = {'o', "output", "FORMAT", "text (the default), json, or trace for Perfetto"},
+    [OPTION_LAST] = {'n', "last", "N", "only the last N stored records that match"},
+    [OPTION_LEVEL] = {'l', "level", "LEVEL", "this level and above: debug, info, warn or error"},
+    [OPTION_FILE] = {0, "file", "NAME[:LINE]", "from this file, and line or range of lines"},
+    [OPTION_GREP] = {'g', "grep", "TEXT", "whose message holds this exact text"},
+    [OPTION_LAUNCH] = {0, "launch", "RANGE", "from these launches: 20, 20-29 or 20-"},
+    [OPTION_BLOCK] = {0, "block", "X[,Y[,Z]]", "from these blocks; each index may be a range"},
+    [OPTION_THREAD] = {0, "thread", "X[,Y[,Z]]", "from these threads; each index may be a range"},
+    [OPTION_SINCE] = {'S', "since", "TIME", "from then on: 12:00:03, 2026-03-01T12:00Z, 5min"},
+    [OPTION_UNTIL] = {'U', "until", "TIME", "up to then"},
+    [OPTION_COLOR] = {0, "color", "WHEN", "auto (the default), always or never"},
+    [OPTION_FOLLOW] = {'f', "follow", NULL, "changes nothing, as tail always follows"},
+    [OPTION_CFLAGS] = {0, "cflags", NULL, "the flags for compiling"},
+    [OPTION_LIBS] = {0, "libs", NULL, "the flags for linking"},
+    [OPTION_HELP] = {'h', "help", NULL, "show this help"},
+};
+
+static bool takes(const struct command *command, size_t name) {
+    return name == OPTION_HELP || (command->options & OPTION_BIT(name)) != 0;
+}
+
+void options_add_help(struct buffer *buffer, const struct command *command) {
+    for (size_t name = 0; name < OPTION_COUNT; name++) {
+        const struct spelling *spelling = &spellings[name];
+        if (!takes(command, name))
+            continue;
+        char words[64];
+        snprintf(words, sizeof words, "    --%s %s", spelling->name, spelling->value != NULL ? spelling->value : "");
+        if (spelling->letter != 0)
+            memcpy(words, (char[]){'-', spelling->letter, ','}, 3);
+        buffer_printf(buffer, "  %-*s%s\n", HELP_COLUMN, words, spelling->help);
+    }
+}
+
+static bool read_range(const char *text, struct filter_range *range, struct problem *problem) {
+    range->given = true;
+    return spell_range(text, &range->first, &range->last, problem);
+}
+
+/* It takes an index as a line of text or of JSON shows it, brackets and all. */
+static bool read_index(const char *text, struct filter_range ranges[3], struct problem *problem) {
+    memset(ranges, 0, 3 * sizeof *ranges);
+    text += strspn(text, " ([");
+    for (size_t axis = 0; axis < 3; axis++) {
+        char part[64];
+        const size_t bytes = strcspn(text, ",)]");
+        if (bytes >= sizeof part)
+            break;
+        snprintf(part, sizeof part, "%.*s", (int)bytes, text);
+        if (!read_range(part, &ranges[axis], problem))
+            return false;
+        text += bytes;
+        if (text[strspn(text, " )]")] == '\0')
+            return true;
+        if (*text++ != ',')
+            break;
+    }
+    return problem_set(problem, "expected X, X,Y or X,Y,Z, where each is a number or a range such as 0-31");
+}
+
+static bool read_place(const char *text, struct filter *filter, struct problem *problem) {
+    while (strncmp(text, "./", 2) == 0)
+        text += 2;
+    const char *colon = strrchr(text, ':');
+    filter->file = text;
+    filter->file_bytes = colon != NULL ? (size_t)(colon - text) : strlen(text);
+    filter->line.given = false;
+    if (filter->file_bytes == 0)
+        return problem_set(problem, "expected a file's name, such as scatter.cu or scatter.cu:41");
+    return colon == NULL || read_range(colon + 1, &filter->line, problem);
+}
+
+static bool read_count(const char *text, uint64_t *count, struct problem *problem) {
+    uint64_t last = 0;
+    if (!spell_range(text, count, &last, problem) || last != *count)
+        return problem_set(problem, "expected a number of records, such as 100");
+    return true;
+}
+
+static bool read_value(enum option_name name, const char *text, struct options *options, struct problem *problem) {
+    struct filter *filter = &options->filter;
+    size_t choice = 0;
+    devlog_level level = DEVLOG_LEVEL_DEFAULT;
+    bool fine = true;
+    switch (name) {
+    case OPTION_OUTPUT:
+    case OPTION_OUTPUT_OR_TRACE:
+        fine = spell_choice(text, (const char *const[]){"text", "json", name == OPTION_OUTPUT ? NULL : "trace", NULL},
+                            &choice, problem);
+        options->output = (enum output_format)choice;
+        return fine;
+    case OPTION_COLOR:
+        fine = spell_choice(text, (const char *const[]){"auto", "always", "never", NULL}, &choice, problem);
+        options->color = (enum color_choice)choice;
+        return fine;
+    case OPTION_LEVEL:
+        fine = spell_level(text, &level, problem);
+        filter->level = level;
+        return fine;
+    case OPTION_LAST:
+        return read_count(text, &options->last, problem);
+    case OPTION_FILE:
+        return read_place(text, filter, problem);
+    case OPTION_GREP:
+        filter->text = text;
+        return true;
+    case OPTION_LAUNCH:
+        return read_range(text, &filter->launch, problem);
+    case OPTION_BLOCK:
+        return read_index(text, filter->block, problem);
+    case OPTION_THREAD:
+        return read_index(text, filter->thread, problem);
+    case OPTION_SINCE:
+        return moment_parse(text, &options->since, problem);
+    case OPTION_UNTIL:
+        return moment_parse(text, &options->until, problem);
+    default:
+        return true;
+    }
+}
+
+static int code_of(size_t name) {
+    return spellings[name].letter != 0 ? spellings[name].letter : FIRST_LONG_CODE + (int)name;
+}
+
+static void describe_to_getopt(const struct command *command, char *letters, struct option *longs) {
+    letters = stpcpy(letters, command->options_first ? "+:" : ":");
+    for (size_t name = 0; name < OPTION_COUNT; name++) {
+        const struct spelling *spelling = &spellings[name];
+        if (!takes(command, name))
+            continue;
+        *longs++ = (struct option){spelling->name, spelling->value != NULL, NULL, code_of(name)};
+        if (spelling->letter != 0)
+            *letters++ = spelling->letter;
+        if (spelling->letter != 0 && spelling->value != NULL)
+            *letters++ = ':';
+    }
+}
+
+/* As in ls and grep, a bare --color means always. */
+static void spell_out_color(int count, char **words) {
+    static char always[] = "--color=always";
+    struct problem ignored;
+    struct options scratch;
+    for (int i = 1; i < count && strcmp(words[i], "--") != 0; i++)
+        if (strcmp(words[i], "--color") == 0 && strcmp(words[i - 1], "--grep") != 0 &&
+            strcmp(words[i - 1], "-g") != 0 &&
+            (i + 1 == count || !read_value(OPTION_COLOR, words[i + 1], &scratch, &ignored)))
+            words[i] = always;
+}
+
+static bool check_operands(const struct command *command, const struct options *options, struct problem *problem) {
+    if (options_have(options, OPTION_HELP))
+        return true;
+    if (options->operand_count < command->least_operands)
+        return problem_set(problem, "%s needs %s", command->name, command->operands);
+    if (options->operand_count > command->most_operands)
+        return problem_set(problem, "%s didn't expect \"%s\"", command->name,
+                           options->operands[command->most_operands]);
+    return true;
+}
+
+bool options_parse(const struct command *command, int count, char **words, struct options *options,
+                   struct problem *problem) {
+    char letters[2 * OPTION_COUNT + 3] = "";
+    struct option longs[OPTION_COUNT + 1] = {{0}};
+    describe_to_getopt(command, letters, longs);
+    if (takes(command, OPTION_COLOR))
+        spell_out_color(count, words);
+    *options = (struct options){.filter = FILTER_ALL};
+
+    for (int code; (code = getopt_long(count, words, letters, longs, NULL)) != -1;) {
+        if (code == ':')
+            return problem_set(problem, "%s needs a value", words[optind - 1]);
+        if (code == '?' && optopt != 0 && optopt < FIRST_LONG_CODE && strncmp(words[optind - 1], "--", 2) != 0)
+            return problem_set(problem, "%s has no option -%c", command->name, optopt);
+        if (code == '?')
+            return problem_set(problem, "%s has no option %s", command->name, words[optind - 1]);
+        size_t name = 0;
+        while (!takes(command, name) || code_of(name) != code)
+            name++;
+        options->given |= OPTION_BIT(name);
+        struct problem cause;
+        if (!read_value((enum option_name)name, optarg, options, &cause))
+            return problem_set(problem, "--%s \"%s\": %s", spellings[name].name, optarg, cause.text);
+    }
+    options->operands = words + optind;
+    options->operand_count = (size_t)(count - optind);
+    return check_operands(command, options, problem);
+}

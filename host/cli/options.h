@@ -1,0 +1,59 @@
+/* The options of all commands: their spellings, their help and their values. */
+#ifndef DEVLOG_CLI_OPTIONS_H
+#define DEVLOG_CLI_OPTIONS_H
+
+#include "cli/moment.h"
+#include "source/filter.h"
+
+enum option_name {
+    OPTION_OUTPUT,
+    OPTION_OUTPUT_OR_TRACE,
+    OPTION_LAST,
+    OPTION_LEVEL,
+    OPTION_FILE,
+    OPTION_GREP,
+    OPTION_LAUNCH,
+    OPTION_BLOCK,
+    OPTION_THREAD,
+    OPTION_SINCE,
+    OPTION_UNTIL,
+    OPTION_COLOR,
+    OPTION_FOLLOW,
+    OPTION_CFLAGS,
+    OPTION_LIBS,
+    OPTION_HELP,
+    OPTION_COUNT
+};
+
+#define OPTION_BIT(name) (1U << (name))
+#define OPTIONS_FOR_RECORDS (OPTION_BIT(OPTION_COLOR + 1) - OPTION_BIT(OPTION_LAST))
+
+enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_TRACE };
+enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+
+struct options {
+    unsigned given; /* OPTION_BIT of each. */
+    enum output_format output;
+    enum color_choice color;
+    uint64_t last;
+    struct filter filter; /* Less its times, which may depend on the sources. */
+    struct moment since;
+    struct moment until;
+    size_t operand_count;
+    char **operands; /* They end in NULL. */
+};
+
+static inline bool options_have(const struct options *options, enum option_name name) {
+    return (options->given & OPTION_BIT(name)) != 0;
+}
+
+struct command;
+
+/* `words` start with the command's name. */
+bool options_parse(const struct command *command, int count, char **words, struct options *options,
+                   struct problem *problem);
+
+/* A line for each option of the command. */
+void options_add_help(struct buffer *buffer, const struct command *command);
+
+#endif

@@ -1,0 +1,36 @@
+/* devlog report: the post-mortem. */
+#include "cli/command.h"
+#include "cli/findings.h"
+#include "cli/say.h"
+#include "cli/selection.h"
+
+#include <unistd.h>
+
+static int print_report(const struct options *options) {
+    struct selection selection;
+    struct report *report = NULL;
+    int status = STATUS_FAILED;
+    if (selection_open(&selection, options->operands, options->operand_count, SELECT_STORED) &&
+        (report = findings_read(&selection.merge)) != NULL) {
+        const int error = findings_write(STDOUT_FILENO, report, &selection.merge, options->output == OUTPUT_JSON);
+        status = selection_status(&selection, output_status(error));
+        report_close(report);
+    }
+    selection_close(&selection);
+    return status;
+}
+
+const struct command command_report = {
+    .name = "report",
+    .operands = "[SOURCE...]",
+    .most_operands = ANY_NUMBER,
+    .options = OPTION_BIT(OPTION_OUTPUT),
+    .summary = "say why a process died, or where it hangs",
+    .description = "Prints the post-mortem, conclusion first: the error, the launch, failed\n"
+                   "assertions, the last records, where the warps were, and what was lost. It also\n"
+                   "reads a live process. Processes that agree are grouped.\n",
+    .examples = "  devlog report\n"
+                "  devlog report 4121\n"
+                "  devlog report -o json rank*.dlog | jq .groups\n",
+    .run = print_report,
+};

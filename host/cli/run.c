@@ -1,0 +1,166 @@
+/* devlog run: runs a command with the library preloaded, and stands in for it towards the caller. */
+#include "cli/aftermath.h"
+#include "cli/command.h"
+#include "cli/locate.h"
+#include "cli/say.h"
+#include "preload/environment.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
+
+static void append_to_list(const char *name, const char *item) {
+    const char *before = getenv(name);
+    struct buffer list = {0};
+    if (before != NULL && before[0] != '\0')
+        buffer_printf(&list, "%s:", before);
+    buffer_add_text(&list, item);
+    setenv(name, buffer_text(&list), 1);
+    buffer_free(&list);
+}
+
+static bool prepare_environment(const struct job *job, struct problem *problem) {
+    char path[PATH_MAX + sizeof PRELOAD_FILE_NAME];
+    if (!locate_library(PRELOAD_FILE_NAME, path, problem))
+        return false;
+    if (strchr(path, ':') != NULL)
+        return problem_set(problem, "can't preload from %s, as the loader splits paths at a colon; move devlog", path);
+    if (strchr(path, ' ') != NULL) {
+        /* LD_PRELOAD is split at spaces too, and the search path isn't. */
+        append_to_list("LD_LIBRARY_PATH", path);
+        strcpy(path, PRELOAD_FILE_NAME);
+    } else {
+        strcat(path, "/" PRELOAD_FILE_NAME);
+    }
+    const char *preloaded = getenv("LD_PRELOAD");
+    if (preloaded == NULL || strstr(preloaded, path) == NULL)
+        append_to_list("LD_PRELOAD", path);
+    setenv(RUN_VARIABLE, job->run, 1);
+    setenv(JOB_VARIABLE, job->name, 1);
+    return true;
+}
+
+/* How signals were when this process began, which is how the command must find them. */
+struct inherited {
+    sigset_t mask;
+    struct sigaction child_action;
+};
+
+static _Noreturn void become_command(char **words, pid_t parent, const struct inherited *inherited) {
+    /* SIGKILL can't be caught, so this is how it is passed on. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        raise(SIGKILL);
+    sigaction(SIGCHLD, &inherited->child_action, NULL);
+    sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+    execvp(words[0], words);
+    const int error = errno;
+    const bool is_here = error == ENOENT && strchr(words[0], '/') == NULL && access(words[0], X_OK) == 0;
+    say("can't run %s: %s%s", words[0], strerror(error),
+        is_here ? "; to run the one in this folder, put ./ first" : "");
+    _exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+/* The keyboard's signals go to the whole group, so the command has had those already. */
+static bool reached_child_too(const siginfo_t *info, pid_t child) {
+    return info->si_code == SI_KERNEL && info->si_signo != SIGHUP && info->si_signo != SIGALRM &&
+           getpgid(child) == getpgrp();
+}
+
+/* Lets a signal have its default effect on this process. */
+static void raise_unblocked(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+/* Passes on signals until the command ends, and returns its wait status. */
+static int attend(pid_t child, const sigset_t *signals) {
+    for (;;) {
+        siginfo_t info;
+        const int number = sigwaitinfo(signals, &info);
+        int status = 0;
+        if (number == SIGCHLD && waitpid(child, &status, WNOHANG | WUNTRACED) == child) {
+            if (!WIFSTOPPED(status))
+                return status;
+            /* A shell must see its job stop. A debugger's or a user's SIGSTOP is meant for the command alone. */
+            if (WSTOPSIG(status) != SIGSTOP)
+                raise_unblocked(WSTOPSIG(status));
+        } else if (number > 0 && number != SIGCHLD && !reached_child_too(&info, child)) {
+            kill(child, number);
+        }
+    }
+}
+
+static int end_like(int status) {
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    /* A core of this process would only replace the command's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    raise_unblocked(WTERMSIG(status));
+    return STATUS_SIGNAL_BASE + WTERMSIG(status);
+}
+
+static int supervise(char **words, struct shelf *shelf, const struct job *job) {
+    struct inherited inherited;
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.child_action);
+    const pid_t parent = getpid(), child = fork();
+    if (child == 0)
+        become_command(words, parent, &inherited);
+    if (child < 0) {
+        say("can't run %s: %s", words[0], strerror(errno));
+        return STATUS_CANNOT_RUN;
+    }
+    /* A pipe's other end must see the command close it. */
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+    const int status = attend(child, &signals);
+
+    /* Signals stay blocked, so that a launcher that is ending the job doesn't cut the report short. */
+    if (shelf->fd >= 0)
+        aftermath_settle(shelf, job, child, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+    return end_like(status);
+}
+
+static int run(const struct options *options) {
+    const struct job job = job_identify();
+    struct problem problem;
+    if (!prepare_environment(&job, &problem))
+        return say_problem(&problem);
+    /* If the folder is bad, the library says so once the command needs it. */
+    struct shelf shelf;
+    if (shelf_open(&shelf, true, &problem))
+        shelf_announce_job(&shelf, job.name, true);
+    const int status = supervise(options->operands, &shelf, &job);
+    shelf_close(&shelf);
+    return status;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .operands = "[--] CMD [ARG...]",
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .options_first = true,
+    .summary = "run any CUDA program, and report if it fails",
+    .description = "Runs a program and its children with logging on and every launch journalled. The\n"
+                   "program needs no start call and no linking. If anything fails, one report over\n"
+                   "all its processes goes to stderr. It exits as the program did.\n",
+    .examples = "  devlog run -- ./a.out\n"
+                "  devlog run -- torchrun --nproc-per-node 8 train.py\n"
+                "  mpirun -n 4 devlog run -- ./solver\n"
+                "  DEVLOG_FILE=rank%r.dlog DEVLOG_STALL=30s devlog run -- python train.py\n",
+    .run = run,
+};

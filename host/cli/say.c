@@ -1,0 +1,64 @@
+/* The command's own messages, and its writes to standard output. */
+#include "cli/say.h"
+
+#include "cli/command.h"
+#include "render/escape.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+void say(const char *format, ...) {
+    char text[2 * sizeof(struct problem)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    struct buffer line = {0};
+    buffer_add_text(&line, "devlog: ");
+    escape_add_text(&line, text, strlen(text));
+    buffer_add_char(&line, '\n');
+    write_buffer(STDERR_FILENO, &line);
+    buffer_free(&line);
+}
+
+int say_problem(const struct problem *problem) {
+    say("%s", problem->text);
+    return STATUS_FAILED;
+}
+
+int write_buffer(int fd, struct buffer *buffer) {
+    int error = buffer->failed ? ENOMEM : 0;
+    for (size_t done = 0; error == 0 && done < buffer->size;) {
+        const ssize_t written = write(fd, buffer->bytes + done, buffer->size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            error = errno;
+    }
+    buffer->size = 0;
+    return error;
+}
+
+int output_status(int error) {
+    if (error == 0 || error == EPIPE)
+        return STATUS_FINE;
+    say("can't write the output: %s", strerror(error));
+    return STATUS_FAILED;
+}
+
+int output_and_free(struct buffer *buffer) {
+    const int error = write_buffer(STDOUT_FILENO, buffer);
+    buffer_free(buffer);
+    return output_status(error);
+}
+
+bool output_wait(int fd, int timeout_ms) {
+    struct pollfd watched[] = {{.fd = STDOUT_FILENO}, {.fd = fd, .events = POLLIN}};
+    poll(watched, 2, timeout_ms);
+    return watched[0].revents == 0;
+}

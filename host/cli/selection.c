@@ -1,0 +1,242 @@
+/* The processes that a command was asked to read. */
+#include "cli/selection.h"
+
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/say.h"
+#include "render/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#define LIST_PERIOD_NS (20 * NS_PER_MS)
+#define WAIT_PERIOD_MS 100
+#define FIRST_RING_PERIOD_NS (100 * NS_PER_US)
+#define FIRST_RING_PATIENCE_NS NS_PER_S
+
+struct process_name process_name(const struct ring_identity *identity) {
+    struct process_name name;
+    const int bytes = snprintf(name.text, sizeof name.text, "pid %d", identity->pid);
+    if (identity->rank >= 0)
+        snprintf(name.text + bytes, sizeof name.text - (size_t)bytes, ", rank %d", identity->rank);
+    return name;
+}
+
+/* Only once it is needed, so that a bad ring folder doesn't stand in the way of reading a file. */
+static bool need_shelf(struct selection *selection, enum selection_mode mode, struct problem *problem) {
+    if (selection->shelf.fd >= 0)
+        return true;
+    return shelf_open(&selection->shelf, mode == SELECT_FOLLOW, problem);
+}
+
+/* A process makes its folder a moment before its first ring. */
+static struct source *open_item(const struct shelf *shelf, const struct folder_item *item, struct problem *problem) {
+    const int64_t deadline_ns = clock_steady_ns() + FIRST_RING_PATIENCE_NS;
+    for (;;) {
+        struct source *source = shelf_open_source(shelf, item, problem);
+        if (source != NULL || !item->alive || clock_steady_ns() > deadline_ns ||
+            faccessat(shelf->fd, item->name, F_OK, 0) != 0)
+            return source;
+        clock_sleep_ns(FIRST_RING_PERIOD_NS);
+    }
+}
+
+static bool add_item(struct selection *selection, const struct folder_item *item, bool with_job,
+                     struct problem *problem) {
+    struct source *source = open_item(&selection->shelf, item, problem);
+    if (source == NULL)
+        return false;
+    const struct ring_identity identity = *source_identity(source);
+    if (with_job) {
+        selection->chosen = identity;
+        shelf_add_job(&selection->shelf, identity.job, &selection->merge);
+    }
+    return merge_add(&selection->merge, source, problem);
+}
+
+struct wish {
+    int32_t pid;       /* 0 for any. It may be that of a `devlog run`. */
+    bool only_running; /* Or begun after `after_ns`, however briefly it lived. */
+    int64_t after_ns;
+};
+
+static bool is_wished(const struct shelf *shelf, const struct folder_item *item, const struct wish *wish) {
+    if (wish->pid != 0 ? item->pid == wish->pid : !wish->only_running || item->alive || item->start_ns > wish->after_ns)
+        return true;
+    struct ring_identity identity;
+    if (!shelf_identify(shelf, item, &identity))
+        return false;
+    return wish->pid != 0 ? strtol(identity.run, NULL, 10) == wish->pid : shelf_job_is_running(shelf, identity.job);
+}
+
+static const struct folder_item *find_newest(const struct shelf *shelf, const struct wish *wish) {
+    for (size_t i = shelf->count; i-- > 0;)
+        if (is_wished(shelf, &shelf->items[i], wish))
+            return &shelf->items[i];
+    return NULL;
+}
+
+static bool pid_exists(int32_t pid) {
+    return kill(pid, 0) == 0 || errno == EPERM;
+}
+
+/* NULL if the wished pid ends first, or the output's reader leaves. */
+static const struct folder_item *wait_for(struct shelf *shelf, const struct wish *wish, const char *message) {
+    const int events = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    inotify_add_watch(events, shelf->path, IN_CREATE | IN_MOVED_TO);
+    say("%s", message);
+    const struct folder_item *item = NULL;
+    for (bool hope = true; hope; hope = hope && output_wait(events, WAIT_PERIOD_MS)) {
+        char news[sizeof(struct inotify_event) + NAME_MAX + 1];
+        const bool one_came = read(events, news, sizeof news) > 0;
+        hope = wish->pid == 0 || pid_exists(wish->pid);
+        shelf_list(shelf);
+        if ((item = find_newest(shelf, wish)) != NULL)
+            break;
+        if (one_came && wish->pid == 0)
+            say("a process ended before it could be followed; DEVLOG_FILE keeps the log of so short a run");
+    }
+    if (events >= 0)
+        close(events);
+    return item;
+}
+
+static void say_chosen(const struct selection *selection) {
+    const struct ring_identity *identity = &selection->chosen;
+    struct buffer age = {0};
+    const uint64_t age_ns = (uint64_t)clock_wall_ns() - (uint64_t)identity->process_start_ns;
+    text_add_duration(&age, age_ns <= INT64_MAX ? (int64_t)age_ns : 0);
+    if (selection->merge.count > 1)
+        say("reading the %zu processes of the newest job (%s), started %s ago", selection->merge.count,
+            identity->command, buffer_text(&age));
+    else
+        say("reading %s (%s), started %s ago", process_name(identity).text, identity->command, buffer_text(&age));
+    buffer_free(&age);
+}
+
+static bool add_newest(struct selection *selection, enum selection_mode mode, struct problem *problem) {
+    struct shelf *shelf = &selection->shelf;
+    const struct wish wish = {.only_running = mode == SELECT_FOLLOW, .after_ns = clock_wall_ns()};
+    if (!need_shelf(selection, mode, problem))
+        return false;
+    const struct folder_item *item = find_newest(shelf, &wish);
+    if (item == NULL && mode != SELECT_FOLLOW)
+        return problem_set(problem,
+                           "there is no process in %s. A clean exit leaves none: set DEVLOG_FILE to keep its log, and "
+                           "name that file here",
+                           shelf->path);
+    if (item == NULL) {
+        struct problem message;
+        problem_set(&message, "waiting for a process to start logging in %s%s", shelf->path,
+                    shelf->count > 0 ? "; `devlog report` reads the last one that ended" : "");
+        if ((item = wait_for(shelf, &wish, message.text)) == NULL)
+            return true;
+    }
+    if (!add_item(selection, item, true, problem))
+        return false;
+    say_chosen(selection);
+    return true;
+}
+
+/* A folder that holds processes' folders, such as a copy of the ring folder, stands for them all. */
+static bool add_path(struct selection *selection, const char *path, struct problem *problem) {
+    struct shelf folder = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    snprintf(folder.path, sizeof folder.path, "%s", path);
+    shelf_list(&folder);
+    bool fine = true;
+    for (size_t i = 0; fine && i < (folder.count > 0 ? folder.count : 1); i++) {
+        struct source *source =
+            folder.count > 0 ? open_item(&folder, &folder.items[i], problem) : source_open(path, problem);
+        fine = source != NULL && merge_add(&selection->merge, source, problem);
+    }
+    shelf_close(&folder);
+    return fine;
+}
+
+static bool add_named(struct selection *selection, const char *name, enum selection_mode mode,
+                      struct problem *problem) {
+    const long number = name[strspn(name, "0123456789")] == '\0' ? strtol(name, NULL, 10) : 0;
+    if (number <= 0 || number > INT32_MAX)
+        return add_path(selection, name, problem);
+    if (!need_shelf(selection, mode, problem))
+        return false;
+    const struct wish wish = {.pid = (int32_t)number};
+    const struct folder_item *item = find_newest(&selection->shelf, &wish);
+    if (item == NULL && access(name, F_OK) == 0)
+        return add_path(selection, name, problem);
+    if (item == NULL && mode == SELECT_FOLLOW && pid_exists(wish.pid)) {
+        struct problem message;
+        problem_set(&message, "waiting for pid %s to start logging in %s", name, selection->shelf.path);
+        item = wait_for(&selection->shelf, &wish, message.text);
+    }
+    if (item == NULL)
+        return problem_set(problem, "pid %s has no rings in %s; `devlog ls` lists the processes that have", name,
+                           selection->shelf.path);
+    return add_item(selection, item, item->pid != wish.pid, problem);
+}
+
+bool selection_open(struct selection *selection, char *const *names, size_t count, enum selection_mode mode) {
+    *selection = (struct selection){.shelf.fd = -1};
+    struct problem problem;
+    bool fine = count > 0 || add_newest(selection, mode, &problem);
+    for (size_t i = 0; fine && i < count; i++)
+        fine = add_named(selection, names[i], mode, &problem);
+    if (!fine) {
+        say_problem(&problem);
+        return false;
+    }
+    const bool may_complete = mode == SELECT_STORED && need_shelf(selection, mode, &problem);
+    for (size_t i = 0; i < selection->merge.count; i++) {
+        if (may_complete)
+            source_complete(selection->merge.sources[i], selection->shelf.path);
+        if (mode == SELECT_FOLLOW)
+            source_follow(selection->merge.sources[i]);
+    }
+    return true;
+}
+
+void selection_close(struct selection *selection) {
+    merge_close(&selection->merge);
+    shelf_close(&selection->shelf);
+}
+
+static void follow_newcomers(struct selection *selection) {
+    if (selection->chosen.job[0] == '\0')
+        return;
+    size_t known = selection->merge.count;
+    selection->listed_ns = clock_steady_ns();
+    shelf_list(&selection->shelf);
+    shelf_add_job(&selection->shelf, selection->chosen.job, &selection->merge);
+    while (known < selection->merge.count)
+        source_follow(selection->merge.sources[known++]);
+}
+
+void selection_refresh(struct selection *selection, enum ring_part part) {
+    if (clock_steady_ns() - selection->listed_ns >= LIST_PERIOD_NS)
+        follow_newcomers(selection);
+    merge_refresh(&selection->merge, part);
+}
+
+bool selection_ended(struct selection *selection) {
+    if (!merge_ended(&selection->merge) || shelf_job_is_running(&selection->shelf, selection->chosen.job))
+        return false;
+    follow_newcomers(selection);
+    return merge_ended(&selection->merge);
+}
+
+int selection_status(const struct selection *selection, int status) {
+    for (size_t i = 0; i < selection->merge.count; i++) {
+        const struct source *source = selection->merge.sources[i];
+        struct problem problem;
+        if (source_ended(source) && source_damage(source, &problem)) {
+            say_problem(&problem);
+            status = status == STATUS_FINE ? STATUS_DAMAGED : status;
+        }
+    }
+    return status;
+}

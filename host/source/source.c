@@ -1,0 +1,447 @@
+/* One process, read from its rings, from its archive, or from both with every record once.
+ *
+ * The archive is read first, and then each ring from where the archive left off. Callers see one view of each ring
+ * throughout: the archive's, which is then brought up to date from the file. */
+#include "source/source.h"
+
+#include "archive/reader.h"
+#include "ring/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct archive_part {
+    struct process process;
+    struct archive_reader *reader;
+    struct stat file;
+    bool live;
+    bool read;
+    bool chunks_damaged;
+    bool cut;
+};
+
+/* How one ring's file is being read. */
+struct strand {
+    struct ring *shown; /* The view that callers see. */
+    uint64_t archived_seq;
+};
+
+struct source {
+    struct archive_part *archive; /* Either of these may be NULL. */
+    struct process *files;
+    bool files_named; /* The user named them, so they make up for a cut archive. */
+    struct strand *strands;
+    struct reader **readers;
+    size_t strand_count;
+    size_t reader_count;
+
+    bool following;
+    bool finishing;
+    bool ended;
+    bool out_of_memory;
+    const struct entry *next;
+    size_t next_reader;
+    struct entry adjusted;
+    void (*changed)(struct process *process, void *user);
+    void *user;
+};
+
+static void close_archive(struct archive_part *archive) {
+    if (archive == NULL)
+        return;
+    if (archive->reader != NULL)
+        archive_reader_close(archive->reader);
+    process_close(&archive->process);
+    free(archive);
+}
+
+static void close_files(struct process *files) {
+    if (files != NULL)
+        process_close(files);
+    free(files);
+}
+
+void source_close(struct source *source) {
+    if (source == NULL)
+        return;
+    for (size_t i = 0; i < source->reader_count; i++)
+        reader_close(source->readers[i]);
+    close_archive(source->archive);
+    close_files(source->files);
+    free(source->readers);
+    free(source->strands);
+    free(source);
+}
+
+static bool open_archive(struct source *source, int fd, const char *path, struct problem *problem) {
+    struct archive_part *archive = source->archive = calloc(1, sizeof *archive);
+    if (archive == NULL) {
+        close(fd);
+        return problem_set(problem, "out of memory for %s", path);
+    }
+    fstat(fd, &archive->file);
+    process_init(&archive->process, path);
+    archive->reader = archive_open(fd, path, &archive->process, problem);
+    if (archive->reader == NULL)
+        return false;
+    archive->process.alive = archive->live = archive_is_live(archive->reader);
+    return true;
+}
+
+static bool open_files(struct source *source, const char *path, struct problem *problem) {
+    struct process *files = malloc(sizeof *files);
+    if (files == NULL)
+        return problem_set(problem, "out of memory for %s", path);
+    if (!process_open(files, path, problem)) {
+        free(files);
+        return false;
+    }
+    source->files = files;
+    source->files_named = true;
+    return true;
+}
+
+static bool open_either(struct source *source, const char *path, struct problem *problem) {
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return problem_set(problem, "can't open %s: %s", path, strerror(errno));
+    struct stat file = {0};
+    fstat(fd, &file);
+    char magic[sizeof RING_MAGIC - 1];
+    const ssize_t size = S_ISREG(file.st_mode) ? pread(fd, magic, sizeof magic, 0) : -1;
+    const bool is_ring = size == sizeof magic && memcmp(magic, RING_MAGIC, sizeof magic) == 0;
+    if (size >= 0 && !is_ring)
+        return open_archive(source, fd, path, problem);
+    close(fd);
+    if (is_ring || S_ISDIR(file.st_mode))
+        return open_files(source, path, problem);
+    return problem_set(problem, "%s isn't a regular file; give an archive, a ring or a process's folder", path);
+}
+
+struct source *source_open(const char *path, struct problem *problem) {
+    struct source *source = calloc(1, sizeof *source);
+    if (source == NULL) {
+        problem_set(problem, "out of memory for %s", path);
+    } else if (!open_either(source, path, problem)) {
+        source_close(source);
+        source = NULL;
+    }
+    return source;
+}
+
+struct process *source_process(struct source *source) {
+    return source->archive != NULL ? &source->archive->process : source->files;
+}
+
+const struct ring_identity *source_identity(const struct source *source) {
+    const struct process *process = source->files != NULL ? source->files : &source->archive->process;
+    return process->ring_count > 0 ? &process->rings[0]->identity : NULL;
+}
+
+bool source_same_process(const struct source *a, const struct source *b) {
+    const struct ring_identity *one = source_identity(a), *other = source_identity(b);
+    return one != NULL && other != NULL && one->pid == other->pid && one->process_start_ns == other->process_start_ns &&
+           strcmp(one->host, other->host) == 0;
+}
+
+/* The index of another view of the same ring, or ring_count. */
+static size_t find_twin(const struct process *process, const struct ring *ring) {
+    size_t i = 0;
+    while (i < process->ring_count && (process->rings[i]->identity.device != ring->identity.device ||
+                                       process->rings[i]->identity.ring_start_ns != ring->identity.ring_start_ns))
+        i++;
+    return i;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static void join_files(struct source *source, struct source *other) {
+    if (source->files == NULL || other->files->folder_fd >= 0) {
+        close_files(source->files);
+        source->files = other->files;
+        source->files_named = true;
+        other->files = NULL;
+        return;
+    }
+    struct process *files = source->files;
+    if (files->folder_fd >= 0 || find_twin(files, other->files->rings[0]) < files->ring_count)
+        return;
+    struct ring *ring = other->files->rings[0];
+    other->files->ring_count = 0;
+    files->damaged |= other->files->damaged;
+    if (!process_add(files, ring)) {
+        source->out_of_memory = true;
+    } else if (ring->identity.device < 0) {
+        memmove(files->rings + 1, files->rings, (files->ring_count - 1) * sizeof(struct ring *));
+        files->rings[0] = ring;
+    }
+}
+
+bool source_join(struct source *source, struct source *other) {
+    bool whole = true;
+    if (other->files != NULL)
+        join_files(source, other);
+    if (other->archive != NULL && source->archive != NULL) {
+        whole = same_file(&source->archive->file, &other->archive->file);
+    } else if (other->archive != NULL) {
+        source->archive = other->archive;
+        other->archive = NULL;
+    }
+    source_close(other);
+    return whole;
+}
+
+static void named_archive(const struct process *files, char path[PATH_MAX]) {
+    const struct ring_state *state = &files->rings[0]->header->state;
+    snprintf(path, PATH_MAX, "%.*s", (int)sizeof state->archive, state->archive);
+}
+
+void source_complete(struct source *source, const char *folder) {
+    const struct ring_identity *identity = source_identity(source);
+    char path[PATH_MAX];
+    if (source->archive == NULL && source->files->folder_fd >= 0)
+        named_archive(source->files, path);
+    else if (source->files == NULL && identity != NULL)
+        snprintf(path, sizeof path, "%s/%" PRId32 "-%" PRId64, folder, identity->pid, identity->process_start_ns);
+    else
+        return;
+
+    struct problem ignored;
+    struct source *other = path[0] != '\0' ? source_open(path, &ignored) : NULL;
+    bool fits =
+        other != NULL && source_same_process(source, other) && (other->files == NULL) != (source->files == NULL);
+    if (fits && other->files != NULL) {
+        /* A copy of an archive, or one that was saved earlier, stands alone. */
+        struct stat file;
+        named_archive(other->files, path);
+        fits = stat(path, &file) == 0 && same_file(&file, &source->archive->file);
+    }
+    if (!fits) {
+        source_close(other);
+        return;
+    }
+    const bool files_named = source->files != NULL;
+    source_join(source, other);
+    source->files_named = files_named;
+}
+
+void source_follow(struct source *source) {
+    source->following = true;
+}
+
+void source_watch_tables(struct source *source, void (*changed)(struct process *process, void *user), void *user) {
+    source->changed = changed;
+    source->user = user;
+}
+
+static void announce_tables(struct source *source) {
+    if (source->changed != NULL)
+        source->changed(source_process(source), source->user);
+}
+
+static void end_reading(struct source *source) {
+    source->ended = true;
+    announce_tables(source);
+}
+
+static bool run_out_of_memory(struct source *source) {
+    source->out_of_memory = true;
+    end_reading(source);
+    return false;
+}
+
+static bool add_strands(struct source *source) {
+    const size_t count = source->files->ring_count;
+    if (count == source->strand_count)
+        return true;
+    struct strand *strands = reallocarray(source->strands, count, sizeof *strands);
+    if (strands != NULL)
+        source->strands = strands;
+    struct reader **readers = reallocarray(source->readers, count, sizeof(struct reader *));
+    if (readers != NULL)
+        source->readers = readers;
+    if (strands == NULL || readers == NULL)
+        return run_out_of_memory(source);
+    for (; source->strand_count < count; source->strand_count++)
+        strands[source->strand_count] = (struct strand){0};
+    return true;
+}
+
+static struct ring *view_to_show(struct source *source, struct ring *file) {
+    if (source->archive == NULL)
+        return file;
+    struct process *shown = &source->archive->process;
+    const size_t twin = find_twin(shown, file);
+    if (twin < shown->ring_count)
+        return shown->rings[twin];
+    struct problem ignored;
+    struct ring *blank = ring_blank(file->header, shown->path, &ignored);
+    return blank != NULL && process_add(shown, blank) ? blank : NULL;
+}
+
+static bool add_readers(struct source *source) {
+    if (!add_strands(source))
+        return false;
+    for (; source->reader_count < source->strand_count; source->reader_count++) {
+        struct ring *file = source->files->rings[source->reader_count];
+        struct strand *strand = &source->strands[source->reader_count];
+        strand->shown = view_to_show(source, file);
+        struct reader *reader = strand->shown != NULL ? reader_open(file) : NULL;
+        if (reader == NULL)
+            return run_out_of_memory(source);
+        reader_skip_to(reader, strand->archived_seq);
+        source->readers[source->reader_count] = reader;
+    }
+    return true;
+}
+
+static void copy_tables_to_archive(struct source *source, enum ring_part part) {
+    if (source->archive == NULL)
+        return;
+    source->archive->process.alive = source->files->alive;
+    source->archive->process.damaged |= source->files->damaged;
+    for (size_t i = 0; i < source->reader_count; i++) {
+        const struct ring *file = source->files->rings[i];
+        struct ring *shown = source->strands[i].shown;
+        ring_patch(shown, 0, file->header, part == RING_HEADER ? sizeof *file->header : file->geometry.data_offset);
+        if (ring_heap_bytes(file) > 0)
+            ring_patch(shown, file->geometry.heap_offset, file->heap, ring_heap_bytes(file));
+    }
+}
+
+static void refresh_files(struct source *source, enum ring_part part) {
+    process_refresh(source->files, part);
+    if (!add_readers(source))
+        return;
+    if (!source->following || !source->files->alive) {
+        source->finishing = true;
+        for (size_t i = 0; i < source->reader_count; i++)
+            reader_finish(source->readers[i]);
+        /* Read last, the tables hold all that the entries refer to. */
+        part = RING_EVERYTHING;
+        for (size_t i = 0; i < source->reader_count; i++)
+            ring_refresh(source->files->rings[i], part);
+    }
+    copy_tables_to_archive(source, part);
+}
+
+void source_refresh(struct source *source, enum ring_part part) {
+    struct archive_part *archive = source->archive;
+    if (source->ended || source->finishing)
+        return;
+    if (archive != NULL && !archive->read)
+        archive->process.alive = archive->live = archive_is_live(archive->reader);
+    else
+        refresh_files(source, part);
+}
+
+static void note_archived(struct source *source, const struct entry *entry) {
+    struct problem ignored;
+    if (entry->site == NULL && !source->archive->cut)
+        source->archive->chunks_damaged |= archive_damage(source->archive->reader, &ignored);
+    if (source->files == NULL || !add_strands(source))
+        return;
+    const size_t twin = find_twin(source->files, entry->ring);
+    if (twin < source->strand_count)
+        source->strands[twin].archived_seq = entry->seq + entry->count;
+}
+
+static const struct entry *next_archived(struct source *source) {
+    struct archive_part *archive = source->archive;
+    const struct entry *entry = NULL;
+    enum archive_event event;
+    while ((event = archive_next(archive->reader, &entry)) == ARCHIVE_TABLES)
+        announce_tables(source);
+    if (event == ARCHIVE_ENTRY) {
+        note_archived(source, entry);
+        return entry;
+    }
+    archive->cut = event == ARCHIVE_CUT;
+    if (archive->cut && archive->live && source->following && source->files == NULL)
+        return NULL;
+    archive->read = true;
+    archive->live &= archive->cut;
+    archive->process.alive = archive->cut ? archive->live : !archive_process_ended(archive->reader);
+    if (source->files == NULL)
+        end_reading(source);
+    return NULL;
+}
+
+static const struct entry *next_in_files(struct source *source) {
+    if (source->reader_count == 0)
+        refresh_files(source, RING_EVERYTHING);
+    if (source->ended)
+        return NULL;
+    const struct entry *entry = readers_peek(source->readers, source->reader_count, &source->next_reader);
+    if (entry == NULL) {
+        if (source->finishing)
+            end_reading(source);
+        return NULL;
+    }
+    struct ring *shown = source->strands[source->next_reader].shown;
+    if (entry->site != NULL && entry->ring == shown)
+        return entry;
+
+    source->adjusted = *entry;
+    source->adjusted.ring = shown;
+    if (entry->site != NULL) {
+        const struct site *site = site_get(shown, entry->site->number);
+        source->adjusted.site = site != NULL ? site : entry->site;
+    } else if (!source->files->alive && shown->header->state.ending != RING_SETTLED) {
+        /* Nobody read the writers' last ticket, so more may be missing than the gaps show. */
+        source->adjusted.exact = false;
+    }
+    return &source->adjusted;
+}
+
+const struct entry *source_peek(struct source *source) {
+    if (source->next != NULL || source->ended)
+        return source->next;
+    if (source->archive != NULL && !source->archive->read)
+        source->next = next_archived(source);
+    if (source->files != NULL && (source->archive == NULL || source->archive->read))
+        source->next = next_in_files(source);
+    return source->next;
+}
+
+void source_advance(struct source *source) {
+    if (source->reader_count > 0)
+        reader_advance(source->readers[source->next_reader]);
+    source->next = NULL;
+}
+
+bool source_ended(const struct source *source) {
+    return source->ended;
+}
+
+bool source_is_live(const struct source *source) {
+    return source->files != NULL ? source->files->alive : source->archive->live;
+}
+
+bool source_damage(const struct source *source, struct problem *problem) {
+    const struct archive_part *archive = source->archive;
+    const struct process *files = source->files;
+    if (source->out_of_memory)
+        return !problem_set(problem, "out of memory, so only part of %s was read", files->path);
+    for (size_t i = 0; files != NULL && i < files->ring_count; i++)
+        if (files->damaged || files->rings[i]->damaged)
+            return !problem_set(problem, "%s is damaged or cut short, so records may be missing", files->path);
+    if (archive == NULL)
+        return false;
+    const bool cut_is_harmless = archive->live || (files != NULL && source->files_named);
+    if ((archive->cut && cut_is_harmless && !archive->chunks_damaged) || !archive_damage(archive->reader, problem))
+        return false;
+    if (files != NULL && archive->cut) {
+        const struct problem cut = *problem;
+        problem_set(problem, "%s. What came later was read from the rings in %s", cut.text, files->path);
+    }
+    return true;
+}
