@@ -6,7 +6,7 @@
 #include "cli/aftermath.h"
 
 #include "base/clock.h"
-#include "cli/findings.h"
+#include "cli/reporting.h"
 #include "cli/say.h"
 
 #include <sys/file.h>
@@ -103,10 +103,10 @@ static void remove_dead(const struct shelf *shelf, const struct merge *merge) {
 }
 
 static void print_report(struct merge *merge) {
-    struct report *report = findings_read(merge);
+    struct report *report = reporting_read(merge);
     if (report == NULL)
         return;
-    findings_write(STDERR_FILENO, report, merge, false);
+    reporting_write(STDERR_FILENO, report, merge, false);
     report_close(report);
 }
 

@@ -1,6 +1,6 @@
 /* devlog report: the post-mortem. */
 #include "cli/command.h"
-#include "cli/findings.h"
+#include "cli/reporting.h"
 #include "cli/say.h"
 #include "cli/selection.h"
 
@@ -11,8 +11,8 @@ static int print_report(const struct options *options) {
     struct report *report = NULL;
     int status = STATUS_FAILED;
     if (selection_open(&selection, options->operands, options->operand_count, SELECT_STORED) &&
-        (report = findings_read(&selection.merge)) != NULL) {
-        const int error = findings_write(STDOUT_FILENO, report, &selection.merge, options->output == OUTPUT_JSON);
+        (report = reporting_read(&selection.merge)) != NULL) {
+        const int error = reporting_write(STDOUT_FILENO, report, &selection.merge, options->output == OUTPUT_JSON);
         status = selection_status(&selection, output_status(error));
         report_close(report);
     }

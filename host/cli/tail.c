@@ -1,8 +1,8 @@
 /* devlog tail: follows processes live, and ends with their report. */
 #include "base/clock.h"
 #include "cli/command.h"
-#include "cli/findings.h"
 #include "cli/listing.h"
+#include "cli/reporting.h"
 #include "cli/say.h"
 #include "cli/selection.h"
 
@@ -41,7 +41,7 @@ static int conclude(const struct options *options, struct merge *merge, struct r
             continue;
         identity = source_identity(merge->sources[i]);
         if (process->alive || report_is_due(process))
-            return output_status(findings_write(STDOUT_FILENO, report, merge, options->output == OUTPUT_JSON));
+            return output_status(reporting_write(STDOUT_FILENO, report, merge, options->output == OUTPUT_JSON));
     }
     if (merge->count > 1)
         say("all %zu processes ended cleanly", merge->count);
@@ -51,7 +51,7 @@ static int conclude(const struct options *options, struct merge *merge, struct r
 }
 
 static int print_live(const struct options *options, struct selection *selection) {
-    struct report *report = findings_open();
+    struct report *report = reporting_open();
     if (report == NULL)
         return STATUS_FAILED;
     int status = STATUS_FAILED;

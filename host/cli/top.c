@@ -1,7 +1,7 @@
 /* devlog top: one live screen, or one snapshot into a pipe. */
 #include "base/clock.h"
 #include "cli/command.h"
-#include "cli/findings.h"
+#include "cli/reporting.h"
 #include "cli/say.h"
 #include "cli/screen.h"
 #include "cli/selection.h"
@@ -14,7 +14,7 @@
 
 static int print_snapshot(struct merge *merge, struct report *report) {
     struct buffer lines = {0};
-    findings_include(report, merge);
+    reporting_include(report, merge);
     report_add_snapshot(&lines, report, merge_now_ns(merge), 0, 0);
     return output_and_free(&lines);
 }
@@ -23,7 +23,7 @@ static int draw(struct merge *merge, struct report *report) {
     unsigned width, height;
     screen_size(&width, &height);
     struct buffer lines = {0};
-    findings_include(report, merge);
+    reporting_include(report, merge);
     report_add_snapshot(&lines, report, merge_now_ns(merge), width, height);
     const int error = screen_draw(&lines);
     buffer_free(&lines);
@@ -53,7 +53,7 @@ static int watch(struct selection *selection, struct report *report) {
         }
     }
     screen_leave();
-    return output_status(ended && merge->count > 0 ? findings_write(STDOUT_FILENO, report, merge, false) : error);
+    return output_status(ended && merge->count > 0 ? reporting_write(STDOUT_FILENO, report, merge, false) : error);
 }
 
 static int top(const struct options *options) {
@@ -62,7 +62,7 @@ static int top(const struct options *options) {
     struct report *report = NULL;
     int status = STATUS_FAILED;
     if (selection_open(&selection, options->operands, options->operand_count, live ? SELECT_FOLLOW : SELECT_RINGS) &&
-        (report = live ? findings_open() : findings_read(&selection.merge)) != NULL) {
+        (report = live ? reporting_open() : reporting_read(&selection.merge)) != NULL) {
         status = live ? watch(&selection, report) : print_snapshot(&selection.merge, report);
         status = selection_status(&selection, status);
         report_close(report);

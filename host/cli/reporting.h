@@ -1,20 +1,20 @@
 /* Makes the report on a merge's processes. */
-#ifndef DEVLOG_CLI_FINDINGS_H
-#define DEVLOG_CLI_FINDINGS_H
+#ifndef DEVLOG_CLI_REPORTING_H
+#define DEVLOG_CLI_REPORTING_H
 
 #include "report/report.h"
 #include "source/merge.h"
 
 /* NULL if memory ran out, which it has said. */
-struct report *findings_open(void);
+struct report *reporting_open(void);
 
 /* Includes the processes that the merge has now. */
-void findings_include(struct report *report, struct merge *merge);
+void reporting_include(struct report *report, struct merge *merge);
 
 /* Opens one, and feeds it all that the merge holds. */
-struct report *findings_read(struct merge *merge);
+struct report *reporting_read(struct merge *merge);
 
 /* Writes the report on `fd`. Returns 0 or an errno. */
-int findings_write(int fd, struct report *report, struct merge *merge, bool json);
+int reporting_write(int fd, struct report *report, struct merge *merge, bool json);
 
 #endif

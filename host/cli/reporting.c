@@ -1,31 +1,31 @@
 /* Makes the report on a merge's processes. */
-#include "cli/findings.h"
+#include "cli/reporting.h"
 
 #include "cli/say.h"
 
-struct report *findings_open(void) {
+struct report *reporting_open(void) {
     struct report *report = report_open();
     if (report == NULL)
         say("out of memory");
     return report;
 }
 
-void findings_include(struct report *report, struct merge *merge) {
+void reporting_include(struct report *report, struct merge *merge) {
     for (size_t i = 0; i < merge->count; i++)
         if (source_process(merge->sources[i])->ring_count > 0)
             report_include(report, source_process(merge->sources[i]));
 }
 
-struct report *findings_read(struct merge *merge) {
-    struct report *report = findings_open();
+struct report *reporting_read(struct merge *merge) {
+    struct report *report = reporting_open();
     for (const struct entry *entry; report != NULL && (entry = merge_next(merge)) != NULL;)
         report_feed(report, entry);
     return report;
 }
 
-int findings_write(int fd, struct report *report, struct merge *merge, bool json) {
+int reporting_write(int fd, struct report *report, struct merge *merge, bool json) {
     struct buffer text = {0};
-    findings_include(report, merge);
+    reporting_include(report, merge);
     (json ? report_add_json : report_add_text)(&text, report, merge_now_ns(merge));
     const int error = write_buffer(fd, &text);
     buffer_free(&text);
