@@ -48,6 +48,7 @@ static void count_launches(const struct ring *ring, struct found_launches *launc
 
 static void settle_on(struct found_launches *launches, struct launch launch) {
     launches->cleared = less(launches->suspect_count + launches->unlisted, 1);
+    launch.captured |= launch.state == LAUNCH_CAPTURED;
     launches->suspects[0] = launch;
     launches->suspect_count = 1;
     launches->unlisted = 0;

@@ -1,0 +1,3 @@
+foreach(topic verdicts launches warps records views)
+  devlog_unit_test(report_${topic} test_${topic}.c scene.c)
+endforeach()
