@@ -226,12 +226,13 @@ static struct decimal fewest_digits(const struct real *real) {
     low += !(exact && has_ends);
     uint64_t high = scale(4 * real->mantissa + 2, real->exponent - 2, tens, &exact);
     high -= exact && !has_ends;
+    const uint64_t twice = scale(real->mantissa, real->exponent + 1, tens, &exact);
+    const int most = (int)digits_count(twice / 2) - 1;
     int dropped = 0;
-    for (; (low + 9) / 10 <= high / 10; ++dropped) {
+    for (; dropped < most && (low + 9) / 10 <= high / 10; ++dropped) {
         low = (low + 9) / 10;
         high /= 10;
     }
-    const uint64_t twice = scale(real->mantissa, real->exponent + 1, tens, &exact);
     const uint64_t nearest = round_twice(twice, exact, digits_powers[dropped]);
     const uint64_t digits = nearest < low ? low : nearest > high ? high : nearest;
     const int count = (int)digits_count(digits);

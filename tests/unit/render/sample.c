@@ -1,0 +1,157 @@
+/* Made-up rings, sites and entries, for the unit tests and the fuzzers. */
+#include "sample.h"
+
+#include <stdlib.h>
+
+uint64_t dice_bits(struct dice *dice, unsigned bytes) {
+    uint64_t bits = 0;
+    if (dice->bytes != NULL) {
+        const size_t taken = bytes < dice->size ? bytes : dice->size;
+        memcpy(&bits, dice->bytes, taken);
+        dice->bytes += taken;
+        dice->size -= taken;
+        return bits;
+    }
+    dice->seed += UINT64_C(0x9e3779b97f4a7c15);
+    return devlog_key_add(devlog_key_add(dice->seed ^ dice->seed >> 31, 1), 2) >> (64 - 8 * bytes);
+}
+
+uint32_t dice_below(struct dice *dice, uint32_t limit) {
+    return (uint32_t)(dice_bits(dice, limit <= 256 ? 1 : 4) % limit);
+}
+
+struct ring *sample_ring(int32_t device) {
+    struct ring_header header = {.format = RING_FORMAT, .layout = DEVLOG_LAYOUT};
+    memcpy(header.magic, RING_MAGIC, sizeof header.magic);
+    struct ring_geometry *shape = &header.geometry;
+    *shape = (struct ring_geometry){.sites_offset = sizeof header,
+                                    .data_bytes = RING_MIN_BYTES,
+                                    .branch_count = 4,
+                                    .journal_slots = 8,
+                                    .warp_slots = 5};
+    shape->kept_offset = shape->sites_offset + RING_SITE_BYTES;
+    shape->branches_offset = shape->kept_offset + RING_KEPT_BYTES;
+    shape->journal_offset = shape->branches_offset + shape->branch_count * sizeof(uint32_t);
+    shape->warps_offset = shape->journal_offset + shape->journal_slots * sizeof(struct ring_launch);
+    shape->data_offset = shape->warps_offset + shape->warp_slots * sizeof(struct devlog_warp);
+    shape->heap_offset = shape->data_offset + shape->data_bytes + DEVLOG_MAX_ENTRY_BYTES;
+    header.identity =
+        (struct ring_identity){.pid = 4121, .rank = -1, .device = device, .host = "node3", .command = "./app"};
+    header.state = (struct ring_state){.alive_ns = SAMPLE_TIME_NS, .clock_points = 1};
+    struct problem problem;
+    struct ring *ring = ring_blank(&header, "a sample", &problem);
+    if (ring == NULL)
+        abort();
+    return ring;
+}
+
+static uint64_t key_add(uint64_t key, const char *bytes, size_t size) {
+    for (size_t i = 0; i < size; ++i)
+        key = devlog_key_add(key, (uint8_t)bytes[i]);
+    return key;
+}
+
+const struct site *sample_site(struct ring *ring, struct statement statement) {
+    static const char function[] = "scatter";
+    const uint32_t kind = statement.kind != 0 ? statement.kind : DEVLOG_SITE_LOG;
+    const uint32_t level = statement.level != 0 ? statement.level : DEVLOG_LEVEL_INFO;
+    const char *types = (const char *)statement.types;
+    const size_t count = strlen(types), file = count + sizeof function;
+    struct buffer text = {0};
+    buffer_printf(&text, "%s%s%csrc/scatter.cu%c%s%c%s%c", types, function, 0, 0,
+                  statement.written != NULL ? statement.written : "", 0, statement.format, 0);
+
+    struct devlog_site site = {.line = 41, .traits = kind | level << 8 | (uint32_t)count << 16};
+    uint64_t key = key_add(DEVLOG_KEY_SEED, function, sizeof function) << 16 | sizeof function;
+    key = key_add(key_add(key, text.bytes + file, text.size - file), types, count);
+    const uint32_t granules = (uint32_t)(sizeof site + text.size - 1) / DEVLOG_SITE_GRANULE_BYTES + 1;
+    site.key = (devlog_key_add(devlog_key_add(key, site.line), site.traits) & ~(uint64_t)DEVLOG_SITE_MASK) | granules;
+
+    uint32_t number = 1;
+    while (number < DEVLOG_SITE_COUNT && ring->sites[number] != NULL)
+        number += ring->sites[number]->bytes / DEVLOG_SITE_GRANULE_BYTES;
+    const uint64_t offset = ring->geometry.sites_offset + (uint64_t)number * DEVLOG_SITE_GRANULE_BYTES;
+    ring_patch(ring, offset, &site, sizeof site);
+    ring_patch(ring, offset + sizeof site, text.bytes, text.size);
+    buffer_free(&text);
+    return site_get(ring, number);
+}
+
+const struct site *sample_bar(struct ring *ring, const char *label) {
+    return sample_site(ring, (struct statement){.kind = DEVLOG_SITE_PROGRESS,
+                                                .written = "label, done, total, round",
+                                                .format = label,
+                                                .types = {TYPE(U64, 1), TYPE(U64, 1), TYPE(U32, 1)}});
+}
+
+const struct site *sample_any_site(struct ring *ring, struct dice *dice, enum devlog_site_kind kind,
+                                   const char *format) {
+    static const uint8_t types[] = {TYPE(I32, 1),  TYPE(U32, 3), TYPE(BOOL, 1),   TYPE(CHAR, 1), TYPE(F16, 2),
+                                    TYPE(BF16, 1), TYPE(F32, 1), TYPE(STRING, 1), TYPE(I64, 1),  TYPE(U64, 1),
+                                    TYPE(F64, 1),  TYPE(F64, 4), TYPE(POINTER, 1)};
+    static const char natural[] = "%v %v %v %v %v %v ";
+    const size_t count = dice_below(dice, 7);
+    struct statement statement = {.kind = kind, .format = format != NULL ? format : natural + (6 - count) * 3};
+    statement.written = statement.format;
+    for (size_t i = 0; i < count; ++i) {
+        const uint8_t type = types[dice_below(dice, sizeof types)];
+        statement.types[i] = kind == DEVLOG_SITE_MARK && type == TYPE(STRING, 1) ? TYPE(SHORT_STRING, 2) : type;
+    }
+    return kind == DEVLOG_SITE_PROGRESS ? sample_bar(ring, statement.format) : sample_site(ring, statement);
+}
+
+struct entry sample_entry(const struct ring *ring, const struct site *site, uint32_t lanes, const void *body) {
+    const uint32_t count = (uint32_t)__builtin_popcount(lanes);
+    struct entry entry = {.ring = ring,
+                          .site = site,
+                          .count = count,
+                          .time_ns = SAMPLE_TIME_NS,
+                          .body = body,
+                          .lanes = lanes,
+                          .shown = lanes,
+                          .block = {77},
+                          .exact = true};
+    if (!entry_body_bytes(site, count, body, DEVLOG_MAX_ENTRY_BYTES, &entry.body_bytes))
+        abort();
+    return entry;
+}
+
+static void fill_body(const struct site *site, uint32_t count, struct dice *dice, uint32_t *body) {
+    size_t words = (size_t)site->word_count * count;
+    for (size_t i = 0; i < words; ++i)
+        body[i] = (uint32_t)dice_bits(dice, 4);
+    for (const struct site_argument *argument = site->arguments; argument < site->arguments + site->argument_count;
+         ++argument) {
+        if (argument->scalar != DEVLOG_SCALAR_STRING)
+            continue;
+        for (size_t rank = 0; rank < count; ++rank)
+            body[entry_word_offset(site->word_count, count, rank, argument->word) / 4] &=
+                31 | DEVLOG_STRING_CUT | DEVLOG_STRING_NULL;
+        for (size_t more = (size_t)entry_string_columns(site, count, (uint8_t *)body, argument->word) * count; more > 0;
+             --more)
+            body[words++] = (uint32_t)dice_bits(dice, 4);
+    }
+}
+
+struct entry sample_any_entry(const struct ring *ring, const struct site *site, struct dice *dice,
+                              uint32_t body[DEVLOG_MAX_ENTRY_BYTES / 4]) {
+    struct entry entry = {.ring = ring};
+    if (site == NULL) {
+        entry.count = dice_bits(dice, 5);
+        entry.exact = dice_below(dice, 2) == 0;
+    } else {
+        const uint32_t style = dice_below(dice, 3), lane = 1U << dice_below(dice, 32);
+        const uint32_t lanes = style == 0 ? lane : style == 1 ? UINT32_MAX : lane | (uint32_t)dice_bits(dice, 4);
+        fill_body(site, (uint32_t)__builtin_popcount(lanes), dice, body);
+        entry = sample_entry(ring, site, lanes, body);
+        uint32_t *const words[] = {&entry.block[0],      &entry.block[1], &entry.block[2], &entry.block_size[0],
+                                   &entry.block_size[1], &entry.graph,    &entry.node,     &entry.replay};
+        for (size_t i = 0; i < sizeof words / sizeof *words; ++i)
+            *words[i] = (uint32_t)dice_bits(dice, 4);
+        entry.warp = dice_below(dice, 32);
+        entry.launch = dice_bits(dice, 8);
+        entry.grid_id = dice_bits(dice, 8);
+    }
+    entry.time_ns = (int64_t)(dice_bits(dice, 8) >> 2);
+    return entry;
+}
