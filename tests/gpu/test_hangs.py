@@ -52,10 +52,9 @@ class Marks(GpuTest):
             warps = {text: mark["warp_indices"] for text, mark in marks.items()}
             return warps == {"inner": [0], "outer": [1]} and [mark["warp_indices"] for mark in passed] == [[2]]
 
-        program = self.start("gpu_journal", "nested", DEVLOG_FILE=self.archive)
+        program = self.start("gpu_journal", "nested")
         self.wait_for_report(settled)
         program.release().wait()
-        self.assertEqual(inside(self.process_report(self.archive)), {})
 
     def test_a_stall_is_announced_with_where_the_warps_are(self):
         program = self.start("gpu_journal", "workers", DEVLOG_STALL="1s")

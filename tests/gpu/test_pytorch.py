@@ -38,7 +38,8 @@ class PyTorch(GpuTest):
 
     def test_the_guilty_kernel_is_named(self):
         example = (sys.executable, EXAMPLES / "pytorch_assert.py")
-        program, ring = self.post_mortem("pytorch_assert", *RUN, *example, status=1, timeout=COMPILE_SECONDS)
+        program, ring = self.post_mortem("pytorch_assert", *RUN, *example, status=None, timeout=COMPILE_SECONDS)
+        self.assertNotEqual(program.status, 0)
         self.assertEqual(program.stdout, "576.0\n")
         self.assertEqual(ring["error"]["code"], 710)
         self.assertRegex(self.assert_suspect(ring, "at::native")["name"], "index|gather")

@@ -28,8 +28,7 @@ class Ranks(GpuTest):
         self.assertEqual(sorted(group["ranks"] for group in report["groups"]), [[0, 1, 3], [2]])
         places = {process["rank"]: list(inside(process)) for process in report["processes"]}
         self.assertEqual(places, {rank: ["wait for the batch" if rank == 2 else "wait for peers"] for rank in range(4)})
-        self.assert_says(run.stderr, "load_batch", "all_reduce", "wait for the batch")
-        self.assertEqual(run.stderr.count("wait for peers"), 1)
+        self.assert_says(run.stderr, "rank 2 differs", "rank 2: .*load_batch", "ranks 0, 1, 3: .*all_reduce")
 
     def check_archives(self, *command):
         self.execute(*command, DEVLOG_FILE=self.scratch / "rank%r.dlog")

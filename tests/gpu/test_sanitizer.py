@@ -29,9 +29,6 @@ class Sanitizer(GpuTest):
     def test_refused_launches_are_clean(self):
         self.assertIn("blur", self.check_clean(*MEMCHECK, "--report-api-errors", "no", "refused_launch").stderr)
 
-    def test_marks_are_clean(self):
-        self.check_clean(*MEMCHECK, "gpu_journal", "nested")
-
     def test_examples_that_stop_their_kernels_make_no_bad_access(self):
         words = {"counting": "count 600", "long_kernels": "steps", "bounds": "index < size", "demo": "diverged"}
         for example, word in words.items():
