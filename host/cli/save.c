@@ -43,6 +43,8 @@ static int copy(struct source *source, const char *path) {
     saving.writer = archive_create(path, pool, &saving.problem);
     saving.fine = saving.writer != NULL;
     if (saving.fine) {
+        /* This introduces the rings in their order, with the host's first. */
+        save_tables(source_process(source), &saving);
         source_watch_tables(source, save_tables, &saving);
         for (const struct entry *entry; saving.fine && (entry = source_peek(source)) != NULL; source_advance(source))
             saving.fine = saving.fine && archive_add(saving.writer, entry, 1, &saving.problem);

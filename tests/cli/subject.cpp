@@ -1,0 +1,120 @@
+// The program that the command's tests watch. Its arguments are steps, such as `count=100 pause abort`.
+#include <devlog/devlog.cuh>
+
+#include <atomic>
+#include <cmath>
+#include <csignal>
+#include <cstdint>
+#include <cstdio>
+#include <functional>
+#include <map>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <unistd.h>
+
+namespace {
+
+std::uint64_t next_record = 0;
+
+void count(std::uint64_t records) {
+    for (const std::uint64_t end = next_record + records; next_record < end; ++next_record) {
+        const std::uint64_t n = next_record;
+        DEVLOG("record %d", n);
+    }
+}
+
+// Each record carries its own check, which doesn't compress.
+void noise(unsigned worker, std::uint64_t records) {
+    for (std::uint64_t n = 0; n < records; ++n) {
+        const std::uint64_t mixed = (n + worker + 1) * 0x9e3779b97f4a7c15U;
+        const auto check = static_cast<unsigned>((mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9U >> 32);
+        DEVLOG("worker %u noise %d check %u", worker, n, check);
+    }
+}
+
+void crowd(std::uint64_t records) {
+    std::vector<std::thread> threads;
+    for (unsigned worker = 0; worker < 4; ++worker)
+        threads.emplace_back(noise, worker, records);
+    for (std::thread &thread : threads)
+        thread.join();
+}
+
+void levels(std::uint64_t) {
+    DEVLOG_DEBUG("a detail");
+    DEVLOG("a fact");
+    DEVLOG_WARN("a doubt");
+    DEVLOG_ERROR("a fault");
+}
+
+void awkward(std::uint64_t) {
+    for (const char *text : {"a \"quote\" and a \\", "one\n12:00:00.000000 forged.cu:1 host thread 1: two\r",
+                             "\x1b[2J\x1b[1A\a\b\x7f", "bad \xff\xc0 bytes",
+                             "csi \xc2\x9b"
+                             "2J",
+                             "caf\xc3\xa9"})
+        DEVLOG("text %s", text);
+    const double nan = std::nan(""), infinity = HUGE_VAL;
+    const std::uint64_t large = UINT64_MAX;
+    const std::int64_t small = INT64_MIN;
+    DEVLOG("numbers %f %f %u %d", nan, infinity, large, small);
+}
+
+// Tells the test that the steps so far are done, and waits for its word.
+void pause_here(std::uint64_t) {
+    std::puts("paused");
+    std::fflush(stdout);
+    if (std::getchar() == EOF)
+        _exit(99);
+}
+
+void stuck(std::uint64_t stage) {
+    DEVLOG_MARK("wait full[%d]", stage);
+    pause_here(0);
+}
+
+// Logs without rest, until the test's word.
+void flood(std::uint64_t) {
+    std::atomic<bool> stop{false};
+    std::thread writer([&] {
+        while (!stop)
+            count(100);
+    });
+    pause_here(0);
+    stop = true;
+    writer.join();
+}
+
+const std::map<std::string, std::function<void(std::uint64_t)>> steps = {
+    {"count", count},
+    {"crowd", crowd},
+    {"levels", levels},
+    {"awkward", awkward},
+    {"pause", pause_here},
+    {"stuck", stuck},
+    {"flood", flood},
+    {"tile", [](std::uint64_t wide) { DEVLOG("tile %d", static_cast<int>(wide)); }},
+    {"rows", [](std::uint64_t rows) { DEVLOG_PROGRESS_ADD("rows", rows, 100); }},
+    {"assert", [](std::uint64_t i) { DEVLOG_ASSERT(i < 10, "i=%d", i); }},
+    {"expect", [](std::uint64_t i) { DEVLOG_EXPECT(i < 10, "i=%d", i); }},
+    {"abort", [](std::uint64_t) { std::abort(); }},
+    {"raise", [](std::uint64_t number) { std::raise(static_cast<int>(number)); }},
+    {"exit", [](std::uint64_t status) { std::exit(static_cast<int>(status)); }},
+    {"_exit", [](std::uint64_t status) { _exit(static_cast<int>(status)); }},
+#ifndef UNLINKED
+    {"start", [](std::uint64_t) { devlog_start(nullptr); }},
+    {"flush", [](std::uint64_t) { devlog_flush(); }},
+#endif
+};
+
+} // namespace
+
+int main(int word_count, char **words) {
+    for (int i = 1; i < word_count; ++i) {
+        const std::string word = words[i];
+        const std::size_t equals = word.find('=');
+        steps.at(word.substr(0, equals))(equals == std::string::npos ? 0 : std::stoull(word.substr(equals + 1)));
+    }
+}
