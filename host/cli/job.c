@@ -48,19 +48,20 @@ static bool in_slurm_step(void) {
 
 struct job job_identify(void) {
     struct job job;
-    snprintf(job.run, sizeof job.run, "%d-%" PRIx64, getpid(), (uint64_t)clock_wall_ns());
+    (void)snprintf(job.run, sizeof job.run, "%d-%" PRIx64, getpid(), (uint64_t)clock_wall_ns());
     /* The innermost launcher comes first: srun may start mpirun's daemons, and either may start torchrun. */
     if (is_set(RUN_VARIABLE) && is_set(JOB_VARIABLE))
-        snprintf(job.name, sizeof job.name, "%s", variable(JOB_VARIABLE));
+        (void)snprintf(job.name, sizeof job.name, "%s", variable(JOB_VARIABLE));
     else if (is_set("TORCHELASTIC_RUN_ID"))
-        snprintf(job.name, sizeof job.name, "torchrun-%016" PRIx64, hash_torchrun());
+        (void)snprintf(job.name, sizeof job.name, "torchrun-%016" PRIx64, hash_torchrun());
     else if (is_set("PMIX_NAMESPACE") || is_set("OMPI_MCA_ess_base_jobid"))
-        snprintf(job.name, sizeof job.name, "mpi-%016" PRIx64,
-                 hash_variables((const char *const[]){"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
-                                                      "OMPI_MCA_orte_precondition_transports", NULL}));
+        (void)snprintf(job.name, sizeof job.name, "mpi-%016" PRIx64,
+                       hash_variables((const char *const[]){"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
+                                                            "OMPI_MCA_orte_precondition_transports", NULL}));
     else if (in_slurm_step())
-        snprintf(job.name, sizeof job.name, "slurm-%.32s.%.32s", variable("SLURM_JOB_ID"), variable("SLURM_STEP_ID"));
+        (void)snprintf(job.name, sizeof job.name, "slurm-%.32s.%.32s", variable("SLURM_JOB_ID"),
+                       variable("SLURM_STEP_ID"));
     else
-        snprintf(job.name, sizeof job.name, "run-%s", job.run);
+        (void)snprintf(job.name, sizeof job.name, "run-%s", job.run);
     return job;
 }

@@ -120,7 +120,9 @@ struct listing *listing_open(const struct options *options, struct merge *merge,
     if (listing != NULL) {
         *listing = (struct listing){.merge = merge, .filter = options->filter};
         resolve_times(listing, options);
-        if ((!options_have(options, OPTION_LAST) || (listing->backlog = backlog_open(options->last)) != NULL) &&
+        const bool holds_back = options_have(options, OPTION_LAST);
+        listing->backlog = holds_back ? backlog_open(options->last) : NULL;
+        if ((!holds_back || listing->backlog != NULL) &&
             (options->output == OUTPUT_TRACE ? open_trace(listing) : open_printer(listing, options, live)))
             return listing;
         free_listing(listing);

@@ -21,11 +21,11 @@ static bool find_tree(struct tree *tree, struct problem *problem) {
         return problem_set(problem, "can't tell where devlog is installed: /proc/self/exe: %s", strerror(errno));
     *strrchr(tree->bin, '/') = '\0';
     char path[PATH_MAX + sizeof SOURCE_NOTE];
-    snprintf(path, sizeof path, "%s/" SOURCE_NOTE, tree->bin);
+    (void)snprintf(path, sizeof path, "%s/" SOURCE_NOTE, tree->bin);
     FILE *note = fopen(path, "re");
     if (note != NULL) {
         tree->source[fread(tree->source, 1, sizeof tree->source - 1, note)] = '\0';
-        fclose(note);
+        (void)fclose(note);
     }
     return true;
 }
@@ -46,8 +46,12 @@ static bool find_in(const char *base, const char *relative, const char *file, ch
 
 bool locate_library(const char *file, char folder[PATH_MAX], struct problem *problem) {
     struct tree tree;
-    return find_tree(&tree, problem) &&
-           find_in(tree.bin, tree.source[0] != '\0' ? "../lib" : BIN_TO_LIB, file, folder, problem);
+    if (!find_tree(&tree, problem))
+        return false;
+    const char *relative = BIN_TO_LIB;
+    if (tree.source[0] != '\0')
+        relative = "../lib";
+    return find_in(tree.bin, relative, file, folder, problem);
 }
 
 bool locate_header(const char *file, char folder[PATH_MAX], struct problem *problem) {

@@ -17,17 +17,17 @@ static void describe_state(struct process *process, char *text, size_t size) {
     for (size_t i = 0; i < process->ring_count; i++)
         has_error |= process->rings[i]->header->state.error != 0;
     if (has_error)
-        snprintf(text, size, "%s", process->alive ? "failing" : "failed");
+        (void)snprintf(text, size, "%s", process->alive ? "failing" : "failed");
     else if (process->alive)
-        snprintf(text, size, "running");
+        (void)snprintf(text, size, "running");
     else if (!report_is_due(process))
-        snprintf(text, size, "exited");
+        (void)snprintf(text, size, "exited");
     else if (!state->exited || state->signal != 0)
-        snprintf(text, size, "killed");
+        (void)snprintf(text, size, "killed");
     else if (state->exit_status != 0)
-        snprintf(text, size, "exited %d", state->exit_status);
+        (void)snprintf(text, size, "exited %d", state->exit_status);
     else
-        snprintf(text, size, "failed");
+        (void)snprintf(text, size, "failed");
 }
 
 static void add_row(struct buffer *table, const struct shelf *shelf, const struct folder_item *item) {
@@ -35,13 +35,13 @@ static void add_row(struct buffer *table, const struct shelf *shelf, const struc
     struct problem problem;
     struct source *source = shelf_open_source(shelf, item, &problem);
     const struct ring_identity *identity = source != NULL ? source_identity(source) : NULL;
-    snprintf(pid, sizeof pid, "%d", item->pid);
-    snprintf(state, sizeof state, "%s", item->alive ? "starting" : "unreadable");
-    snprintf(size, sizeof size, "%.1fM", (double)item->bytes / (1 << 20));
+    (void)snprintf(pid, sizeof pid, "%d", item->pid);
+    (void)snprintf(state, sizeof state, "%s", item->alive ? "starting" : "unreadable");
+    (void)snprintf(size, sizeof size, "%.1fM", (double)item->bytes / (1 << 20));
     if (identity != NULL)
         describe_state(source_process(source), state, sizeof state);
     if (identity != NULL && identity->rank >= 0)
-        snprintf(rank, sizeof rank, "%d", identity->rank);
+        (void)snprintf(rank, sizeof rank, "%d", identity->rank);
 
     struct buffer age = {0};
     const int64_t now_ns = clock_wall_ns();

@@ -63,8 +63,8 @@ static bool is_any(const char *word, const char *bare, const char *brief) {
 
 /* Not for `devlog run`, whose command would inherit it. */
 static void prepare_to_read(void) {
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
         files.rlim_cur = files.rlim_max; /* Each rank of a job takes a few. */

@@ -68,7 +68,8 @@ static bool read_calendar(const char *text, struct moment *moment) {
     } else {
         rest = read_clock(rest + strspn(rest, "Tt "), &time, moment);
     }
-    if (rest == NULL || (rest = read_zone(rest, moment)) == NULL || *rest != '\0')
+    rest = rest != NULL ? read_zone(rest, moment) : NULL;
+    if (rest == NULL || *rest != '\0')
         return false;
     if (!moment->dated)
         return add_seconds(moment, time.tm_hour * 3600 + time.tm_min * 60 + time.tm_sec);
@@ -85,9 +86,9 @@ static bool read_epoch(const char *text, struct moment *moment) {
 
 /* A bare number is refused: it could be an hour, a year or seconds. */
 static bool read_age(char *text, struct moment *moment) {
-    size_t bytes = strlen(text);
+    const size_t bytes = strlen(text);
     if (bytes > 3 && strcasecmp(text + bytes - 3, "ago") == 0)
-        text[bytes -= 3] = '\0';
+        text[bytes - 3] = '\0';
     text += *text == '-';
     struct problem ignored;
     int64_t age_ns = 0;

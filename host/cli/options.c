@@ -44,7 +44,8 @@ void options_add_help(struct buffer *buffer, const struct command *command) {
         if (!takes(command, name))
             continue;
         char words[64];
-        snprintf(words, sizeof words, "    --%s %s", spelling->name, spelling->value != NULL ? spelling->value : "");
+        (void)snprintf(words, sizeof words, "    --%s %s", spelling->name,
+                       spelling->value != NULL ? spelling->value : "");
         if (spelling->letter != 0)
             memcpy(words, (char[]){'-', spelling->letter, ','}, 3);
         buffer_printf(buffer, "  %-*s%s\n", HELP_COLUMN, words, spelling->help);
@@ -65,7 +66,7 @@ static bool read_index(const char *text, struct filter_range ranges[3], struct p
         const size_t bytes = strcspn(text, ",)]");
         if (bytes >= sizeof part)
             break;
-        snprintf(part, sizeof part, "%.*s", (int)bytes, text);
+        (void)snprintf(part, sizeof part, "%.*s", (int)bytes, text);
         if (!read_range(part, &ranges[axis], problem))
             return false;
         text += bytes;

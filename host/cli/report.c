@@ -8,10 +8,10 @@
 
 static int print_report(const struct options *options) {
     struct selection selection;
-    struct report *report = NULL;
+    const bool opened = selection_open(&selection, options->operands, options->operand_count, SELECT_STORED);
+    struct report *report = opened ? reporting_read(&selection.merge) : NULL;
     int status = STATUS_FAILED;
-    if (selection_open(&selection, options->operands, options->operand_count, SELECT_STORED) &&
-        (report = reporting_read(&selection.merge)) != NULL) {
+    if (report != NULL) {
         const int error = reporting_write(STDOUT_FILENO, report, &selection.merge, options->output == OUTPUT_JSON);
         status = selection_status(&selection, output_status(error));
         report_close(report);

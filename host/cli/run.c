@@ -33,9 +33,9 @@ static bool prepare_environment(const struct job *job, struct problem *problem) 
     if (strchr(path, ' ') != NULL) {
         /* LD_PRELOAD is split at spaces too, and the search path isn't. */
         append_to_list("LD_LIBRARY_PATH", path);
-        strcpy(path, PRELOAD_FILE_NAME);
+        memcpy(path, PRELOAD_FILE_NAME, sizeof PRELOAD_FILE_NAME);
     } else {
-        strcat(path, "/" PRELOAD_FILE_NAME);
+        memcpy(strchr(path, '\0'), "/" PRELOAD_FILE_NAME, sizeof "/" PRELOAD_FILE_NAME);
     }
     const char *preloaded = getenv("LD_PRELOAD");
     if (preloaded == NULL || strstr(preloaded, path) == NULL)
@@ -55,7 +55,7 @@ static _Noreturn void become_command(char **words, pid_t parent, const struct in
     /* SIGKILL can't be caught, so this is how it is passed on. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
-        raise(SIGKILL);
+        (void)raise(SIGKILL);
     sigaction(SIGCHLD, &inherited->child_action, NULL);
     sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
     execvp(words[0], words);
@@ -77,8 +77,8 @@ static void raise_unblocked(int number) {
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    signal(number, SIG_DFL);
-    raise(number);
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     sigprocmask(SIG_BLOCK, &only, NULL);
 }

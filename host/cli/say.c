@@ -14,7 +14,7 @@ void say(const char *format, ...) {
     char text[2 * sizeof(struct problem)];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    (void)vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     struct buffer line = {0};
     buffer_add_text(&line, "devlog: ");

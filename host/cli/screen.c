@@ -58,7 +58,7 @@ static void on_leaving_signal(int number) {
     return_terminal();
     sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
-    raise(number);
+    (void)raise(number);
     sigaction(number, &ours, NULL);
     if (wanted)
         take_terminal();

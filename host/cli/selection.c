@@ -18,12 +18,13 @@
 #define WAIT_PERIOD_MS 100
 #define FIRST_RING_PERIOD_NS (100 * NS_PER_US)
 #define FIRST_RING_PATIENCE_NS NS_PER_S
+#define MISSED_ONE "a process ended before it could be followed; DEVLOG_FILE keeps the log of so short a run"
 
 struct process_name process_name(const struct ring_identity *identity) {
     struct process_name name;
     const int bytes = snprintf(name.text, sizeof name.text, "pid %d", identity->pid);
     if (identity->rank >= 0)
-        snprintf(name.text + bytes, sizeof name.text - (size_t)bytes, ", rank %d", identity->rank);
+        (void)snprintf(name.text + bytes, sizeof name.text - (size_t)bytes, ", rank %d", identity->rank);
     return name;
 }
 
@@ -96,10 +97,11 @@ static const struct folder_item *wait_for(struct shelf *shelf, const struct wish
         const bool one_came = read(events, news, sizeof news) > 0;
         hope = wish->pid == 0 || pid_exists(wish->pid);
         shelf_list(shelf);
-        if ((item = find_newest(shelf, wish)) != NULL)
+        item = find_newest(shelf, wish);
+        if (item != NULL)
             break;
         if (one_came && wish->pid == 0)
-            say("a process ended before it could be followed; DEVLOG_FILE keeps the log of so short a run");
+            say(MISSED_ONE);
     }
     if (events >= 0)
         close(events);
@@ -134,19 +136,22 @@ static bool add_newest(struct selection *selection, enum selection_mode mode, st
         struct problem message;
         problem_set(&message, "waiting for a process to start logging in %s%s", shelf->path,
                     shelf->count > 0 ? "; `devlog report` reads the last one that ended" : "");
-        if ((item = wait_for(shelf, &wish, message.text)) == NULL)
-            return true;
+        item = wait_for(shelf, &wish, message.text);
     }
-    if (!add_item(selection, item, true, problem))
-        return false;
-    say_chosen(selection);
+    while (item != NULL && !add_item(selection, item, true, problem)) {
+        if (mode != SELECT_FOLLOW || faccessat(shelf->fd, item->name, F_OK, 0) == 0)
+            return false;
+        item = wait_for(shelf, &wish, MISSED_ONE);
+    }
+    if (item != NULL)
+        say_chosen(selection);
     return true;
 }
 
 /* A folder that holds processes' folders, such as a copy of the ring folder, stands for them all. */
 static bool add_path(struct selection *selection, const char *path, struct problem *problem) {
     struct shelf folder = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-    snprintf(folder.path, sizeof folder.path, "%s", path);
+    (void)snprintf(folder.path, sizeof folder.path, "%s", path);
     shelf_list(&folder);
     bool fine = true;
     for (size_t i = 0; fine && i < (folder.count > 0 ? folder.count : 1); i++) {

@@ -32,13 +32,13 @@ void shelf_close(struct shelf *shelf) {
 
 struct source *shelf_open_source(const struct shelf *shelf, const struct folder_item *item, struct problem *problem) {
     char path[sizeof shelf->path + sizeof item->name];
-    snprintf(path, sizeof path, "%s/%s", shelf->path, item->name);
+    (void)snprintf(path, sizeof path, "%s/%s", shelf->path, item->name);
     return source_open(path, problem);
 }
 
 int shelf_open_host_ring(const struct shelf *shelf, const struct folder_item *item) {
     char path[sizeof item->name + sizeof PROCESS_HOST_RING];
-    snprintf(path, sizeof path, "%s/" PROCESS_HOST_RING, item->name);
+    (void)snprintf(path, sizeof path, "%s/" PROCESS_HOST_RING, item->name);
     return openat(shelf->fd, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 }
 

@@ -61,8 +61,9 @@ static int top(const struct options *options) {
     struct selection selection;
     struct report *report = NULL;
     int status = STATUS_FAILED;
-    if (selection_open(&selection, options->operands, options->operand_count, live ? SELECT_FOLLOW : SELECT_RINGS) &&
-        (report = live ? reporting_open() : reporting_read(&selection.merge)) != NULL) {
+    if (selection_open(&selection, options->operands, options->operand_count, live ? SELECT_FOLLOW : SELECT_RINGS))
+        report = live ? reporting_open() : reporting_read(&selection.merge);
+    if (report != NULL) {
         status = live ? watch(&selection, report) : print_snapshot(&selection.merge, report);
         status = selection_status(&selection, status);
         report_close(report);

@@ -40,7 +40,7 @@ struct backlog *backlog_open(uint64_t records) {
 
 static void empty_pile(struct pile *pile) {
     if (pile->spilled != NULL)
-        fclose(pile->spilled);
+        (void)fclose(pile->spilled);
     pile->spilled = NULL;
     pile->records = pile->bytes.size = 0;
 }
@@ -89,7 +89,8 @@ bool backlog_add(struct backlog *backlog, const struct entry *entry, struct prob
 static bool replay_file(struct replay *replay, FILE *file) {
     _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
     struct entry entry;
-    rewind(file);
+    if (fseek(file, 0, SEEK_SET) != 0)
+        return false;
     while (fread(&entry, sizeof entry, 1, file) == 1) {
         if (entry.site != NULL) {
             if (entry.body_bytes > sizeof body || fread(body, 1, entry.body_bytes, file) != entry.body_bytes)
@@ -114,7 +115,7 @@ static bool replay_pile(struct replay *replay, struct pile *pile) {
     if (memory == NULL)
         return false;
     const bool whole = replay_file(replay, memory);
-    fclose(memory);
+    (void)fclose(memory);
     return whole;
 }
 

@@ -27,7 +27,9 @@ static struct journal_walk *walk_of(struct launches *launches, const struct ring
     struct journal_walk **link = &launches->walks;
     while (*link != NULL && (*link)->ring != ring)
         link = &(*link)->next;
-    if (*link == NULL && (*link = calloc(1, sizeof **link)) != NULL)
+    if (*link == NULL)
+        *link = calloc(1, sizeof **link);
+    if (*link != NULL)
         (*link)->ring = ring;
     return *link;
 }

@@ -13,7 +13,8 @@ bool merge_add(struct merge *merge, struct source *source, struct problem *probl
                     source_process(merge->sources[i])->path, source_process(source)->path);
         return source_join(merge->sources[i], source);
     }
-    struct source **sources = reallocarray(merge->sources, merge->count + 1, sizeof(struct source *));
+    struct source **sources =
+        (struct source **)reallocarray((void *)merge->sources, merge->count + 1, sizeof(struct source *));
     if (sources == NULL) {
         source_close(source);
         return problem_set(problem, "out of memory");
@@ -26,7 +27,7 @@ bool merge_add(struct merge *merge, struct source *source, struct problem *probl
 void merge_close(struct merge *merge) {
     for (size_t i = 0; i < merge->count; i++)
         source_close(merge->sources[i]);
-    free(merge->sources);
+    free((void *)merge->sources);
     *merge = (struct merge){0};
 }
 

@@ -74,7 +74,7 @@ void source_close(struct source *source) {
         reader_close(source->readers[i]);
     close_archive(source->archive);
     close_files(source->files);
-    free(source->readers);
+    free((void *)source->readers);
     free(source->strands);
     free(source);
 }
@@ -140,8 +140,10 @@ struct process *source_process(struct source *source) {
 }
 
 const struct ring_identity *source_identity(const struct source *source) {
-    const struct process *process = source->files != NULL ? source->files : &source->archive->process;
-    return process->ring_count > 0 ? &process->rings[0]->identity : NULL;
+    if (source->files != NULL)
+        return &source->files->rings[0]->identity;
+    const struct archive_part *archive = source->archive;
+    return archive != NULL && archive->process.ring_count > 0 ? &archive->process.rings[0]->identity : NULL;
 }
 
 bool source_same_process(const struct source *a, const struct source *b) {
@@ -180,7 +182,7 @@ static void join_files(struct source *source, struct source *other) {
     if (!process_add(files, ring)) {
         source->out_of_memory = true;
     } else if (ring->identity.device < 0) {
-        memmove(files->rings + 1, files->rings, (files->ring_count - 1) * sizeof(struct ring *));
+        files->rings[files->ring_count - 1] = files->rings[0];
         files->rings[0] = ring;
     }
 }
@@ -201,7 +203,7 @@ bool source_join(struct source *source, struct source *other) {
 
 static void named_archive(const struct process *files, char path[PATH_MAX]) {
     const struct ring_state *state = &files->rings[0]->header->state;
-    snprintf(path, PATH_MAX, "%.*s", (int)sizeof state->archive, state->archive);
+    (void)snprintf(path, PATH_MAX, "%.*s", (int)sizeof state->archive, state->archive);
 }
 
 void source_complete(struct source *source, const char *folder) {
@@ -210,7 +212,7 @@ void source_complete(struct source *source, const char *folder) {
     if (source->archive == NULL && source->files->folder_fd >= 0)
         named_archive(source->files, path);
     else if (source->files == NULL && identity != NULL)
-        snprintf(path, sizeof path, "%s/%" PRId32 "-%" PRId64, folder, identity->pid, identity->process_start_ns);
+        (void)snprintf(path, sizeof path, "%s/%" PRId32 "-%" PRId64, folder, identity->pid, identity->process_start_ns);
     else
         return;
 
@@ -265,7 +267,7 @@ static bool add_strands(struct source *source) {
     struct strand *strands = reallocarray(source->strands, count, sizeof *strands);
     if (strands != NULL)
         source->strands = strands;
-    struct reader **readers = reallocarray(source->readers, count, sizeof(struct reader *));
+    struct reader **readers = (struct reader **)reallocarray((void *)source->readers, count, sizeof(struct reader *));
     if (readers != NULL)
         source->readers = readers;
     if (strands == NULL || readers == NULL)

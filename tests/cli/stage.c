@@ -18,7 +18,7 @@ static struct problem problem;
 
 static void check(bool fine) {
     if (!fine) {
-        fprintf(stderr, "stage: %s\n", problem.text);
+        (void)fprintf(stderr, "stage: %s\n", problem.text);
         exit(1);
     }
 }

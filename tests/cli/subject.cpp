@@ -65,7 +65,7 @@ void awkward(std::uint64_t) {
 // Tells the test that the steps so far are done, and waits for its word.
 void pause_here(std::uint64_t) {
     std::puts("paused");
-    std::fflush(stdout);
+    (void)std::fflush(stdout);
     if (std::getchar() == EOF)
         _exit(99);
 }
