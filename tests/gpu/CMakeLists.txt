@@ -16,7 +16,7 @@ endforeach()
 # On sm_90a an assertion stops its kernel by another instruction.
 foreach(name assertions assertions_90a)
   devlog_gpu_program(${name} assertions.cu LINK devlog::devlog)
-  target_compile_options(gpu_${name} PRIVATE -O3 -DNDEBUG)
+  target_compile_options(gpu_${name} PRIVATE -Xcompiler=-O3 -Xptxas=-O3 -DNDEBUG)
 endforeach()
 set_target_properties(gpu_assertions_90a PROPERTIES CUDA_ARCHITECTURES 90a-real)
 

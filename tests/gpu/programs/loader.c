@@ -27,9 +27,9 @@ int main(int argc, char **argv) {
         return 2;
     }
     void *alpha = load(argv[1]);
-    int (*start)(const void *);
-    *(void **)&start = found(dlsym(alpha, "devlog_start"));
-    if (start(NULL) != 0)
+    int (*start)(void);
+    *(void **)&start = found(dlsym(alpha, "start_logging"));
+    if (start() != 0)
         return 1;
 
     for (int step = 1; step <= 2; ++step) {

@@ -1,4 +1,4 @@
-// A shared library with a kernel that logs. It is built twice, and PLUGIN names its one function.
+// A shared library with a kernel that logs. It is built twice, and PLUGIN names the function that launches it.
 #include <devlog/devlog.cuh>
 
 #define QUOTED(name) #name
@@ -9,7 +9,11 @@ static __global__ void work(int step) {
     DEVLOG(NAME_OF(PLUGIN) " step %d", step);
 }
 
-extern "C" __attribute__((visibility("default"))) int PLUGIN(int step) {
+extern "C" int start_logging() {
+    return devlog_start(nullptr);
+}
+
+extern "C" int PLUGIN(int step) {
     work<<<1, 1>>>(step);
     return cudaDeviceSynchronize();
 }
