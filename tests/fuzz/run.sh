@@ -1,0 +1,40 @@
+#!/bin/sh
+# Builds the fuzzers with clang in FOLDER, and runs each for SECONDS. Inputs, and any that fails, are kept in FOLDER.
+# Usage: tests/fuzz/run.sh FOLDER SECONDS [format] [archive] [ring]
+set -eu
+[ $# -ge 2 ] || { echo "usage: $0 FOLDER SECONDS [format] [archive] [ring]" >&2; exit 2; }
+root=$(cd "$(dirname "$0")/../.." && pwd)
+mkdir -p "$1"
+cd "$1"
+seconds=$2
+shift 2
+[ $# -gt 0 ] || set -- format archive ring
+
+sanitizers=address,undefined
+if ! echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
+    clang -x c - -fsanitize=fuzzer,$sanitizers -o probe 2>probe.log; then
+    echo "skipped: the fuzzers need clang, with libFuzzer and the sanitizers"
+    exit 77
+fi
+
+compile() {
+    clang -std=c11 -O1 -g -D_GNU_SOURCE -fno-sanitize-recover=all -I"$root" -I"$root/host" -I"$root/tests/unit/render" "$@"
+}
+rm -f ./*.o
+for part in base ring archive render report; do
+    for source in "$root/host/$part"/*.c; do
+        compile -fsanitize=fuzzer-no-link,$sanitizers -c -o "$part-${source##*/}.o" "$source"
+    done
+done
+compile -fsanitize=$sanitizers -c "$root/tests/unit/render/sample.c" "$root/tests/fuzz/exercise.c"
+
+for name in "$@"; do
+    compile -fsanitize=fuzzer,$sanitizers -o "fuzz_$name" "$root/tests/fuzz/fuzz_$name.c" ./*.o -lz -lm
+    mkdir -p "corpus_$name"
+    if ! "./fuzz_$name" -max_total_time="$seconds" -timeout=20 -rss_limit_mb=1024 -malloc_limit_mb=64 -max_len=1024 \
+        -len_control=0 -print_funcs=0 -artifact_prefix="$name-" "corpus_$name" 2>"$name.log"; then
+        tail -n 80 "$name.log"
+        exit 1
+    fi
+    echo "$name: $(grep DONE "$name.log")"
+done
