@@ -11,7 +11,7 @@ struct __nv_bfloat16; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-d
 namespace devlog::detail {
 
 template <class T>
-T &any();
+DEVLOG_INLINE T &any();
 
 template <class A, class B>
 constexpr bool same = false;

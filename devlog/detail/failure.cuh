@@ -8,7 +8,7 @@
 namespace devlog::detail {
 
 // Counts this thread's failure, and returns whether it is one of the site's first.
-DEVLOG_INLINE bool count_failure(devlog_control *control, u32 site) {
+DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site))
         lanes = 1U << port::lane();
@@ -20,18 +20,17 @@ DEVLOG_INLINE bool count_failure(devlog_control *control, u32 site) {
         const u64 untaken = tally - port::load(&control->taken[site]);
         earlier = untaken < DEVLOG_KEPT_FAILURES ? static_cast<u32>(untaken) : DEVLOG_KEPT_FAILURES;
     }
-    return port::from_lane(lanes, earlier, port::first_lane(lanes)) + rank < DEVLOG_KEPT_FAILURES;
+    return port::from_first(lanes, earlier) + rank < DEVLOG_KEPT_FAILURES;
 }
 
 template <bool Fatal, class Payload>
-DEVLOG_INLINE void record_failure(devlog_control *control, u32 site, const Payload &values) {
-    devlog_channel *log = &control->channels[DEVLOG_CHANNEL_LOG];
+DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &values) {
+    const channel_ref log{control, DEVLOG_CHANNEL_LOG};
     if (count_failure(control, site)) {
         // First where no flood can reach it, then in its place in the log.
         DEVLOG_ROLLED
-        for (devlog_channel *channel = control->channels; channel <= log; ++channel)
-            for_each_group<Payload::most_bytes>(site,
-                                                [&](u32 lanes) { write_entry(control, channel, lanes, site, values); });
+        for (channel_ref channel{control, DEVLOG_CHANNEL_KEPT}; channel.index <= log.index; ++channel.index)
+            write_groups(channel, site, values);
         if constexpr (Fatal) {
             // ORDER(last words): the records are on their way before any thread may stop the kernel.
             port::fence();
@@ -51,7 +50,7 @@ struct end_of_arguments {};
 template <u32 Kind, u64 Function, class Source, class... Args>
 DEVLOG_INLINE void fail_with(const char *function, Args... args) {
     using checked = arguments<Source, Args...>;
-    devlog_control *control = port::control();
+    const control_ref control = port::control();
     const u32 site = site_of<Kind, DEVLOG_LEVEL_ERROR, Function, Source>(control, function, typename checked::types{});
     record_failure<Kind == DEVLOG_SITE_ASSERT>(control, site, checked::gather(args...));
 }

@@ -7,71 +7,100 @@
 
 namespace devlog::detail {
 
+// A thread's place in the table of warps, and its depth there.
+struct mark_place {
+    static constexpr u32 nowhere = ~0U;
+
+    u32 thread = nowhere; // The slot * 32 + the lane
+    u32 depth = 0;        // Whose it is << 8 | the depth outside this mark
+
+    DEVLOG_INLINE u64 depth_word(control_ref control) const {
+        return port::peek(&control->depths) + u64{thread} * sizeof(u32);
+    }
+
+    DEVLOG_INLINE u64 warp_address(control_ref control) const {
+        return port::peek(&control->warps) + u64{thread / 32U} * sizeof(devlog_warp);
+    }
+
+    // Marks that nest deeper than the stack share its last level.
+    DEVLOG_INLINE u32 mark_offset() const {
+        const u32 level = (depth & 0xffU) < DEVLOG_MARK_LEVELS ? depth & 0xffU : DEVLOG_MARK_LEVELS - 1U;
+        return 16U + level * static_cast<u32>(sizeof(devlog_mark));
+    }
+
+    DEVLOG_INLINE u32 inside_offset() const { return mark_offset() + 32U + thread % 32U; }
+};
+
+// All that a thread has to read to enter a mark, apart from the site.
+struct mark_arrival {
+    mark_place place;
+    u64 depth_word;
+    u64 warp_address;
+    quad warp;
+    u32 identity;
+    u32 time;
+};
+
+DEVLOG_INLINE mark_arrival arrive_at_mark(control_ref control) {
+    mark_arrival arrival{};
+    const u32 slot = port::warp_slot(control.get());
+    const bool placed = slot < port::peek(&control->warp_slots);
+    arrival.place.thread = slot * 32U + port::lane();
+    arrival.depth_word = arrival.place.depth_word(control);
+    arrival.warp_address = arrival.place.warp_address(control);
+    const u32 stored = placed ? port::recall(arrival.depth_word) : 0U;
+    arrival.place.thread = placed ? arrival.place.thread : mark_place::nowhere;
+
+    const triple block = port::block();
+    arrival.warp = {block.x, block_yz(block), static_cast<u32>(port::grid_id()), warp_index()};
+    arrival.identity =
+        devlog_fold(devlog_fold(devlog_fold(arrival.warp.x, arrival.warp.y), arrival.warp.z), arrival.warp.w);
+    arrival.time = static_cast<u32>(port::now_ns() >> DEVLOG_MARK_TIME_SHIFT);
+    // A slot passes from warp to warp, so a depth counts only if this warp stored it.
+    arrival.place.depth = (stored ^ arrival.identity << 8) <= 0xffU ? stored : arrival.identity << 8;
+    return arrival;
+}
+
 // Holds a thread inside a mark until its scope ends.
 class mark_scope {
   public:
     DEVLOG_INLINE mark_scope() {} // NOLINT(modernize-use-equals-default): nvcc warns of an annotated default
 
-    DEVLOG_INLINE mark_scope(devlog_control *control, u32 site, const u32 (&words)[DEVLOG_MARK_WORDS], u32 word_count) {
-        const u32 slot = port::warp_slot(control);
-        if (slot >= port::peek(&control->warp_slots))
+    DEVLOG_INLINE mark_scope(const mark_arrival &arrival, u32 site, const u32 (&words)[DEVLOG_MARK_WORDS],
+                             u32 word_count)
+        : place(arrival.place) {
+        if (place.thread == mark_place::nowhere)
             return;
-        thread = slot * 32U + port::lane();
-        const u32 stored = port::peek(depth_word(control));
-
-        // A slot passes from warp to warp, so a depth counts only if this warp stored it.
-        const triple block = port::block();
-        const quad warp{block.x, block_yz(block), static_cast<u32>(port::grid_id()), warp_index()};
-        const u32 identity = devlog_fold(devlog_fold(devlog_fold(warp.x, warp.y), warp.z), warp.w);
-        depth = (stored ^ identity << 8) <= 0xffU ? stored : identity << 8;
-        port::poke(depth_word(control), depth + 1U);
-
-        const u64 mark = mark_address(control);
-        if ((port::active_lanes() & port::lanes_below()) == 0) {
-            const u32 time = static_cast<u32>(port::now_ns() >> DEVLOG_MARK_TIME_SHIFT);
-            u32 check = identity;
+        port::remember(arrival.depth_word, place.depth + 1U);
+        if ((port::active_lanes() & ((1U << place.thread % 32U) - 1U)) == 0) {
+            u32 check = arrival.identity;
             DEVLOG_UNROLLED
             for (const u32 word : words)
                 check = devlog_fold(check, word);
-            check = devlog_fold(devlog_fold(devlog_fold(check, site), time), 0);
-            port::send(warp_address(control), warp.x, warp.y, warp.z, warp.w);
-            port::send(mark, (check & ~DEVLOG_SITE_MASK) | site, time, words[0], words[1]);
+            check = devlog_fold(devlog_fold(devlog_fold(check, site), arrival.time), 0);
+            const u64 mark = arrival.warp_address + place.mark_offset();
+            port::send(arrival.warp_address, arrival.warp.x, arrival.warp.y, arrival.warp.z, arrival.warp.w);
+            port::send(mark, (check & ~DEVLOG_SITE_MASK) | site, arrival.time, words[0], words[1]);
             if (word_count > 2)
                 port::send(mark + 16U, words[2], words[3], words[4], words[5]);
         }
-        port::send_byte(mark + 32U + thread % 32U, devlog_mark_tag(site));
+        port::send_byte(arrival.warp_address + place.inside_offset(), devlog_mark_tag(site));
     }
 
     DEVLOG_INLINE ~mark_scope() {
-        if (thread == nowhere)
+        if (place.thread == mark_place::nowhere)
             return;
-        devlog_control *control = port::control();
-        port::send_byte(mark_address(control) + 32U + thread % 32U, 0);
-        port::poke(depth_word(control), depth);
+        const control_ref control = port::control();
+        const u64 depth_word = place.depth_word(control);
+        port::send_byte(place.warp_address(control) + place.inside_offset(), 0);
+        port::remember(depth_word, place.depth);
     }
 
     mark_scope(const mark_scope &) = delete;
     mark_scope &operator=(const mark_scope &) = delete;
 
   private:
-    static constexpr u32 nowhere = ~0U;
-
-    DEVLOG_INLINE u32 *depth_word(const devlog_control *control) const {
-        return at<u32>(port::peek(&control->depths)) + thread;
-    }
-
-    DEVLOG_INLINE u64 warp_address(const devlog_control *control) const {
-        return port::peek(&control->warps) + thread / 32U * static_cast<u32>(sizeof(devlog_warp));
-    }
-
-    // Marks that nest deeper than the stack share its last level.
-    DEVLOG_INLINE u64 mark_address(const devlog_control *control) const {
-        const u32 level = (depth & 0xffU) < DEVLOG_MARK_LEVELS ? depth & 0xffU : DEVLOG_MARK_LEVELS - 1U;
-        return warp_address(control) + (16U + level * static_cast<u32>(sizeof(devlog_mark)));
-    }
-
-    u32 thread = nowhere; // The slot is remembered, since a warp can move to another while it is inside.
-    u32 depth = 0;        // Whose it is << 8 | the depth outside this mark
+    mark_place place; // It is remembered, since a warp can move to another slot while it is inside.
 };
 
 // A mark has no room for whole strings, so they share the words that its numbers leave.
@@ -121,12 +150,14 @@ DEVLOG_INLINE mark_scope enter_mark(Source, const char *function, const char * /
     const auto types =
         with_short_strings<left / (checked::strings > 0 ? checked::strings : 1U)>(typename checked::types{});
 
-    devlog_control *control = port::control();
-    const u32 site = site_of<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, Source>(control, function, types);
+    const control_ref control = port::control();
     const auto values = checked::gather(args...);
     mark_packer<decltype(values)> packer{values};
     packer.add_all(types);
-    return mark_scope(control, site, packer.words, packer.count);
+    mark_arrival arrival{};
+    const u32 site = site_of<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, Source>(
+        control, function, types, [&] { arrival = arrive_at_mark(control); });
+    return mark_scope(arrival, site, packer.words, packer.count);
 }
 
 } // namespace devlog::detail

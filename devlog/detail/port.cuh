@@ -29,6 +29,11 @@ struct quad {
     u32 x, y, z, w;
 };
 
+// The first two words of the control block.
+struct gate {
+    u32 level, filtered;
+};
+
 template <class T>
 DEVLOG_INLINE T *at(u64 address) {
     return reinterpret_cast<T *>(address); // NOLINT(performance-no-int-to-ptr): the control block holds integers
@@ -41,5 +46,21 @@ DEVLOG_INLINE T *at(u64 address) {
 #else
 #include "port_cpu.cuh"
 #endif
+
+namespace devlog::detail {
+
+// Points at the control block. With a plain pointer, the compiler would compute the address of every word that a
+// statement uses ahead of the loops around it, and hold two registers for each.
+class control_ref {
+  public:
+    DEVLOG_INLINE control_ref(devlog_control *control) : address(reinterpret_cast<u64>(control)) {}
+    DEVLOG_INLINE devlog_control *get() const { return at<devlog_control>(port::afresh(address)); }
+    DEVLOG_INLINE devlog_control *operator->() const { return get(); }
+
+  private:
+    u64 address;
+};
+
+} // namespace devlog::detail
 
 #endif

@@ -70,6 +70,10 @@ DEVLOG_INLINE u32 reduce(u32, u32 value) {
 }
 #endif
 
+template <class T>
+DEVLOG_INLINE T afresh(T value) {
+    return value;
+}
 DEVLOG_INLINE u32 lanes_below() {
     return (1U << lane()) - 1U;
 }
@@ -81,6 +85,14 @@ DEVLOG_INLINE u32 leading_zeros(u64 bits) {
 }
 DEVLOG_INLINE u32 first_lane(u32 lanes) {
     return static_cast<u32>(__builtin_ctz(lanes));
+}
+
+DEVLOG_INLINE u32 from_first(u32 lanes, u32 value) {
+    return from_lane(lanes, value, first_lane(lanes));
+}
+
+DEVLOG_INLINE void meet(u32 lanes) {
+    from_first(lanes, 0);
 }
 
 // Loads acquire and stores release. That costs little on a CPU, and it does the work of the GPU's fence.
@@ -108,11 +120,15 @@ DEVLOG_INLINE T peek(const T *from) {
 DEVLOG_INLINE u64 add(u64 *to, u64 value) {
     return __atomic_fetch_add(to, value, __ATOMIC_ACQ_REL);
 }
-DEVLOG_INLINE void poke(u32 *to, u32 value) {
-    store(to, value);
+DEVLOG_INLINE u32 recall(u64 from) {
+    return load(at<u32>(from));
 }
-DEVLOG_INLINE u32 lowest_level() {
-    return control() != nullptr ? load(&control()->level) : DEVLOG_STOPPED;
+DEVLOG_INLINE void remember(u64 to, u32 value) {
+    store(at<u32>(to), value);
+}
+DEVLOG_INLINE gate read_gate() {
+    const devlog_control *bound = control();
+    return bound != nullptr ? gate{load(&bound->level), load(&bound->filtered)} : gate{DEVLOG_STOPPED, 0};
 }
 DEVLOG_INLINE u64 receive(const u64 *from) {
     return load(from);

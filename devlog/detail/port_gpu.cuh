@@ -12,6 +12,17 @@ DEVLOG_INLINE devlog_control *control() {
     return at<devlog_control>(devlog_binding.control);
 }
 
+// The same value, but nothing that is made from it can be computed earlier and held in a register.
+DEVLOG_INLINE u64 afresh(u64 value) {
+    asm volatile("mov.u64 %0, %0;" : "+l"(value));
+    return value;
+}
+
+DEVLOG_INLINE u32 afresh(u32 value) {
+    asm volatile("mov.u32 %0, %0;" : "+r"(value));
+    return value;
+}
+
 // ---- Words that are fixed for a launch, or where an old value is harmless. These may come from L1. ----
 
 DEVLOG_INLINE u32 peek(const u32 *from) {
@@ -26,21 +37,30 @@ DEVLOG_INLINE u64 peek(const u64 *from) {
     return value;
 }
 
-DEVLOG_INLINE void poke(u32 *to, u32 value) {
+// ---- Words that only one thread uses. ----
+
+DEVLOG_INLINE u32 recall(u64 from) {
+    u32 value;
+    asm volatile("ld.global.ca.u32 %0, [%1];" : "=r"(value) : "l"(from));
+    return value;
+}
+
+DEVLOG_INLINE void remember(u64 to, u32 value) {
     asm volatile("st.global.u32 [%0], %1;" ::"l"(to), "r"(value));
 }
 
 // Not volatile, so that the compiler may read it once for many statements. The compiler may then also move it above
 // any test of the pointer, so the test is inside.
-DEVLOG_INLINE u32 lowest_level() {
-    u32 level;
+DEVLOG_INLINE gate read_gate() {
+    gate words;
     asm("{\n.reg .pred bound;\n"
-        "setp.ne.u64 bound, %1, 0;\n"
-        "mov.u32 %0, %2;\n"
-        "@bound ld.global.nc.u32 %0, [%1];\n}"
-        : "=&r"(level)
+        "setp.ne.u64 bound, %2, 0;\n"
+        "mov.u32 %0, %3;\n"
+        "mov.u32 %1, 0;\n"
+        "@bound ld.global.nc.v2.u32 {%0, %1}, [%2];\n}"
+        : "=r"(words.level), "=r"(words.filtered)
         : "l"(devlog_binding.control), "n"(DEVLOG_STOPPED));
-    return level;
+    return words;
 }
 
 // ---- Words of the control block that writers share. ----
@@ -65,9 +85,20 @@ DEVLOG_INLINE void store(u64 *to, u64 value) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(value));
 }
 
+// The same address, plus a zero that ptxas can't foresee. It reloads the control block's address for a load or a
+// store, but for an atomic it would hold it in two registers throughout the statement.
+DEVLOG_INLINE u64 for_atomic(const void *word) {
+    u32 lanes_below;
+    asm volatile("mov.u32 %0, %%lanemask_lt;" : "=r"(lanes_below));
+    return reinterpret_cast<u64>(word) + (lanes_below >> 31);
+}
+
 DEVLOG_INLINE u64 add(u64 *to, u64 value) {
     u64 old;
-    asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;" : "=l"(old) : "l"(to), "l"(value) : "memory");
+    asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
+                 : "=l"(old)
+                 : "l"(for_atomic(to)), "l"(value)
+                 : "memory");
     return old;
 }
 
@@ -75,7 +106,7 @@ DEVLOG_INLINE u32 compare_and_swap(u32 *word, u32 expected, u32 value) {
     u32 old;
     asm volatile("atom.relaxed.gpu.global.cas.b32 %0, [%1], %2, %3;"
                  : "=r"(old)
-                 : "l"(word), "r"(expected), "r"(value));
+                 : "l"(for_atomic(word)), "r"(expected), "r"(value));
     return old;
 }
 
@@ -198,6 +229,10 @@ DEVLOG_INLINE u32 active_lanes() {
     return lanes;
 }
 
+DEVLOG_INLINE void meet(u32 lanes) {
+    asm volatile("bar.warp.sync %0;" ::"r"(lanes) : "memory");
+}
+
 DEVLOG_INLINE bool all_equal(u32 lanes, u32 value) {
     u32 matched;
     asm volatile("match.all.sync.b32 %0, %1, %2;" : "=r"(matched) : "r"(value), "r"(lanes));
@@ -225,6 +260,15 @@ DEVLOG_INLINE u32 reduce(u32 lanes, u32 value) {
     }
 #endif
     return result;
+}
+
+// Gives every lane the first lane's value. The others pass 0, since a sum is far shorter code than a shuffle.
+DEVLOG_INLINE u32 from_first(u32 lanes, u32 value) {
+#if __CUDA_ARCH__ >= 800
+    return reduce<false>(lanes, value);
+#else
+    return from_lane(lanes, value, first_lane(lanes));
+#endif
 }
 
 } // namespace devlog::detail::port

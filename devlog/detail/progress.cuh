@@ -34,7 +34,7 @@ DEVLOG_INLINE u64 advance_bar(u64 *tally, u64 amount, u64 total) {
     return ended;
 }
 
-DEVLOG_INLINE void add_progress(devlog_control *control, u32 site, u64 amount, u64 total) {
+DEVLOG_INLINE void add_progress(control_ref control, u32 site, u64 amount, u64 total) {
     if (site == 0 || total - 1U >= largest_total)
         return;
     u32 lanes = port::active_lanes();
@@ -67,7 +67,7 @@ DEVLOG_INLINE void progress(Source, const char *function, Amount amount, Total t
     static_assert(is_integer<Amount> && is_integer<Total>, "devlog: a bar's amount and total must be integers");
     constexpr u32 count = DEVLOG_SCALAR_U64 | 1U << DEVLOG_TYPE_SHIFT;
     constexpr u32 round = DEVLOG_SCALAR_U32 | 1U << DEVLOG_TYPE_SHIFT;
-    devlog_control *control = port::control();
+    const control_ref control = port::control();
     const u32 site = site_of<DEVLOG_SITE_PROGRESS, DEVLOG_LEVEL_INFO, Function, Source>(control, function,
                                                                                         indices<count, count, round>{});
     add_progress(control, site, amount > 0 ? static_cast<u64>(amount) : 0, static_cast<u64>(total));

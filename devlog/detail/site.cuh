@@ -37,12 +37,12 @@ DEVLOG_INLINE constexpr u64 site_key(u64 function, source_text text, u32 traits)
     return (key & ~u64{DEVLOG_SITE_MASK}) | (bytes + DEVLOG_SITE_GRANULE_BYTES - 1U) / DEVLOG_SITE_GRANULE_BYTES;
 }
 
-DEVLOG_INLINE u64 site_address(const devlog_control *control, u32 site) {
+DEVLOG_INLINE u64 site_address(control_ref control, u32 site) {
     return port::peek(&control->sites) + site * DEVLOG_SITE_GRANULE_BYTES;
 }
 
 // Walks the sites to the one with this key, or claims the space after the last. All arrivers get the same answer.
-DEVLOG_INLINE u32 place_site(devlog_control *control, u64 key) {
+DEVLOG_INLINE u32 place_site(control_ref control, u64 key) {
     u32 site = 1;
     DEVLOG_ROLLED
     while (site + (static_cast<u32>(key) & DEVLOG_SITE_MASK) < DEVLOG_SITE_COUNT) {
@@ -71,14 +71,22 @@ DEVLOG_INLINE void publish_site(u64 to, const site_text &text) {
     port::fence();
 }
 
-// Returns 0 if the site table is full.
-template <u32... Types>
-DEVLOG_INLINE u32 find_site(devlog_control *control, const site_text &text) {
+struct nothing {
+    DEVLOG_INLINE void operator()() const {}
+};
+
+// Returns 0 if the site table is full. `meanwhile` runs while the first look is on its way. After a longer search it
+// runs again, so that its results hold no registers during the search.
+template <u32... Types, class Meanwhile = nothing>
+DEVLOG_INLINE u32 find_site(control_ref control, const site_text &text, Meanwhile meanwhile = {}) {
     const u64 name = text.key & ~u64{DEVLOG_SITE_MASK};
     u32 slot = static_cast<u32>(text.key >> 32) % DEVLOG_SITE_CACHE_SLOTS;
     u64 found = port::peek(&control->site_cache[slot]) ^ name;
+    meanwhile();
+    if (__builtin_expect(found <= DEVLOG_SITE_MASK, 1))
+        return static_cast<u32>(found);
     DEVLOG_ROLLED
-    while (__builtin_expect(found > DEVLOG_SITE_MASK, 0)) {
+    do {
         found = port::load(&control->site_cache[slot]) ^ name;
         if (found == name) {
             found = place_site(control, text.key);
@@ -90,17 +98,19 @@ DEVLOG_INLINE u32 find_site(devlog_control *control, const site_text &text) {
             port::compare_and_swap(&control->site_cache[slot], u64{0}, name | found);
         }
         slot = (slot + 1U) % DEVLOG_SITE_CACHE_SLOTS;
-    }
+    } while (found > DEVLOG_SITE_MASK);
+    meanwhile();
     return static_cast<u32>(found);
 }
 
-template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
-DEVLOG_INLINE u32 site_of(devlog_control *control, const char *function, indices<Types...>) {
+template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types, class Meanwhile = nothing>
+DEVLOG_INLINE u32 site_of(control_ref control, const char *function, indices<Types...>, Meanwhile meanwhile = {}) {
     constexpr source_text text = Source::text();
     static_assert(text.size <= 16384, "devlog: a statement's text is limited to 16 KiB");
     constexpr u32 traits = Kind | Level << 8 | static_cast<u32>(sizeof...(Types)) << 16;
     constexpr u64 key = site_key<Types...>(Function, text, traits);
-    return find_site<Types...>(control, {key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size});
+    return find_site<Types...>(control, {key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size},
+                               meanwhile);
 }
 
 } // namespace devlog::detail

@@ -22,39 +22,34 @@ struct payload {
     u32 lengths[Strings + 1U];
 };
 
-// Fills a payload. Its counts fold to constants, which keeps the payload in registers.
-template <class Payload>
-struct gatherer {
-    Payload result{};
-    u32 words = 0;
-    u32 strings = 0;
+// Reads no further than the precision, since with one the text need not end in NUL.
+template <u32 Word, u32 String, class Payload>
+DEVLOG_INLINE void put_string(Payload &values, const u8 *text, u32 precision) {
+    u32 length = 0;
+    DEVLOG_ROLLED
+    while (text != nullptr && length < precision && length <= Payload::string_bytes && text[length] != 0)
+        ++length;
+    const bool cut = length > Payload::string_bytes;
+    length -= cut ? 1U : 0U;
+    values.words[Word] = length | (cut ? DEVLOG_STRING_CUT : 0U) | (text == nullptr ? DEVLOG_STRING_NULL : 0U);
+    values.strings[String] = text;
+    values.lengths[String] = length;
+}
 
-    template <bool AsString, int Precision, class T>
-    DEVLOG_INLINE void add(T value) {
-        if constexpr (AsString) {
-            const u32 precision = Precision == star_precision ? result.words[words - 1U] : static_cast<u32>(Precision);
-            add_string(reinterpret_cast<const u8 *>(value), precision);
-        } else {
-            const auto part = pack(value);
-            DEVLOG_UNROLLED
-            for (const u32 word : part.words)
-                result.words[words++] = word;
-        }
+// Puts an argument in a payload. Its places are constants, which keeps the payload in registers.
+template <u32 Word, u32 String, bool AsString, int Precision, class Payload, class T>
+DEVLOG_INLINE void put(Payload &values, T value) {
+    if constexpr (!AsString) {
+        const auto part = pack(value);
+        DEVLOG_UNROLLED
+        for (u32 i = 0; i < devlog_type_words(part.type); ++i)
+            values.words[Word + i] = part.words[i];
+    } else if constexpr (Precision == star_precision) {
+        put_string<Word, String>(values, reinterpret_cast<const u8 *>(value), values.words[Word - 1U]);
+    } else {
+        put_string<Word, String>(values, reinterpret_cast<const u8 *>(value), static_cast<u32>(Precision));
     }
-
-    // Reads no further than the precision, since with one the text need not end in NUL.
-    DEVLOG_INLINE void add_string(const u8 *text, u32 precision) {
-        u32 length = 0;
-        DEVLOG_ROLLED
-        while (text != nullptr && length < precision && length <= Payload::string_bytes && text[length] != 0)
-            ++length;
-        const bool cut = length > Payload::string_bytes;
-        length -= cut ? 1U : 0U;
-        result.words[words++] = length | (cut ? DEVLOG_STRING_CUT : 0U) | (text == nullptr ? DEVLOG_STRING_NULL : 0U);
-        result.strings[strings] = text;
-        result.lengths[strings++] = length;
-    }
-};
+}
 
 // Three strings in one literal: the file, the macro's arguments as they were written, and the format.
 struct source_text {
@@ -112,14 +107,19 @@ struct checked_arguments<Source, indices<Index...>, Args...> {
     static_assert(((type<Index, Args> == 0 || suits(want<Index>, type<Index, Args>)) && ...),
                   "devlog: an argument is the wrong kind for its conversion; %v takes any kind");
 
-    static constexpr u32 words = (0U + ... + devlog_type_words(type<Index, Args>));
-    static constexpr u32 strings = (0U + ... + (as_string<Index, Args> ? 1U : 0U));
+    template <u32 I>
+    static constexpr u32 words_before = (0U + ... + (Index < I ? devlog_type_words(type<Index, Args>) : 0U));
+    template <u32 I>
+    static constexpr u32 strings_before = (0U + ... + (Index < I && as_string<Index, Args> ? 1U : 0U));
+
+    static constexpr u32 words = words_before<sizeof...(Args)>;
+    static constexpr u32 strings = strings_before<sizeof...(Args)>;
     using types = indices<type<Index, Args>...>;
 
     static DEVLOG_INLINE payload<words, strings> gather(Args... args) {
-        gatherer<payload<words, strings>> values;
-        (values.template add<as_string<Index, Args>, precision<Index>>(args), ...);
-        return values.result;
+        payload<words, strings> values{};
+        (put<words_before<Index>, strings_before<Index>, as_string<Index, Args>, precision<Index>>(values, args), ...);
+        return values;
     }
 };
 

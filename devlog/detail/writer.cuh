@@ -18,7 +18,7 @@ DEVLOG_INLINE u32 block_yz(triple block) {
 }
 
 // The tag of this launch. Its own is set for as long as it runs, so if just one has its shape, that is the one.
-DEVLOG_INLINE u64 launch_tag(const devlog_control *control) {
+DEVLOG_INLINE u64 launch_tag(control_ref control) {
     u64 found = 0;
     DEVLOG_ROLLED
     for (const devlog_tag *tag = control->tags; port::peek(&tag->used) != 0; ++tag) {
@@ -34,7 +34,7 @@ DEVLOG_INLINE u64 launch_tag(const devlog_control *control) {
 }
 
 // The same for every lane of a warp.
-DEVLOG_INLINE bool needs_extension(const devlog_control *control) {
+DEVLOG_INLINE bool needs_extension(control_ref control) {
     const triple size = port::block_size();
     const u32 beyond_x = block_yz(port::block()) | (size.y * size.z - 1U);
     return (beyond_x | static_cast<u32>(port::grid_id() >> 32) | port::peek(&control->tags[0].used)) != 0;
@@ -44,6 +44,14 @@ DEVLOG_INLINE bool needs_extension(const devlog_control *control) {
 DEVLOG_INLINE u32 send_checked(u64 to, u32 check, quad words) {
     port::send(to, words.x, words.y, words.z, words.w);
     return devlog_mix(devlog_mix(check ^ devlog_mix(words.x, 0), words.y) ^ devlog_mix(words.z, 0), words.w);
+}
+
+DEVLOG_INLINE u32 send_extension(control_ref control, u64 to, u32 check) {
+    const u64 tag = launch_tag(control);
+    const triple size = port::block_size();
+    const u32 shape = size.x | size.y << 11 | static_cast<u32>(port::grid_id() >> 32) << 22;
+    return send_checked(to, check,
+                        {block_yz(port::block()), shape, static_cast<u32>(tag), static_cast<u32>(tag >> 32)});
 }
 
 // Stores the fixed words as columns that are as wide as a store can be, since the bus charges for each store.
@@ -61,7 +69,8 @@ DEVLOG_INLINE void send_columns(u64 to, u32 count, u32 rank, const Payload &valu
     to += whole * 4U * count;
     if constexpr (rest == 3 && Payload::string_count == 0) {
         if (count == 1) {
-            port::send(to, words[0], words[1], words[2], 0U);
+            // The rank is 0. Adding it makes a copy, so the values needn't sit in four aligned registers all along.
+            port::send(to, words[0], words[1], words[2] + rank, 0U);
             return;
         }
     }
@@ -85,21 +94,58 @@ DEVLOG_INLINE u32 send_string(u64 to, u32 stride, u32 columns, const u8 *text, u
     return check;
 }
 
-// Every lane of `lanes` calls this, for the same site.
-template <class Payload>
-DEVLOG_INLINE void write_entry(devlog_control *control, devlog_channel *channel, u32 lanes, u32 site,
-                               const Payload &values) {
-    const u32 count = port::count_bits(lanes);
-    const u32 rank = port::count_bits(lanes & port::lanes_below());
-    if (site == 0) {
-        // With no site nobody could read the entry. Taking no space still counts its records as lost.
-        port::add(&channel->ticket, u64{1} << 32);
-        return;
+// A lane's site, and its place in an entry. It is one word, since registers are scarcest while a writer waits for room.
+// Each field is taken out afresh where it is used, for the same reason.
+class seat {
+  public:
+    DEVLOG_INLINE seat(u32 site, bool wide) : bits(site | (wide ? DEVLOG_ENTRY_WIDE : 0U)) {}
+
+    DEVLOG_INLINE void take(u32 rank, u32 count) {
+        bits = port::afresh(bits | rank << 12 | count << 20 | warp_index() << DEVLOG_ENTRY_WARP_SHIFT);
     }
 
+    DEVLOG_INLINE u32 rank() const { return port::afresh(bits) >> 12 & 31U; }
+    DEVLOG_INLINE u32 site() const { return port::afresh(bits) & DEVLOG_SITE_MASK; }
+    DEVLOG_INLINE u32 count() const { return port::afresh(bits) >> 20 & 63U; }
+    DEVLOG_INLINE bool wide() const { return port::afresh(bits) >= DEVLOG_ENTRY_WIDE; }
+
+    DEVLOG_INLINE u32 time_high(u64 time) const {
+        constexpr u32 time_mask = (1U << DEVLOG_ENTRY_WARP_SHIFT) - 1U;
+        return (static_cast<u32>(time >> 32) & time_mask) | (bits & ~time_mask);
+    }
+
+  private:
+    u32 bits;
+};
+
+// `check` is the sum of the lanes' checksums.
+DEVLOG_INLINE void send_header(control_ref control, u64 entry, u64 ticket, u32 lanes, seat mine, u32 check) {
+    if (mine.wide())
+        check = send_extension(control, entry + 32U, check);
+    const u64 time = port::now_ns();
+    check = send_checked(
+        entry + 16U, check,
+        {static_cast<u32>(time), mine.time_high(time), port::block().x, static_cast<u32>(port::grid_id())});
+
+    const u32 position = static_cast<u32>(ticket);
+    const u32 first = static_cast<u32>(ticket >> 32);
+    check = devlog_mix(check ^ devlog_mix(devlog_mix(lanes, mine.site()), position), first);
+    port::send(entry, check, (position & ~DEVLOG_SITE_MASK) | mine.site(), first, lanes);
+}
+
+constexpr u32 no_room = ~0U; // As an offset in the ring
+
+DEVLOG_INLINE u32 offset_of(u64 ticket, u32 unit_mask) {
+    return (static_cast<u32>(ticket) & unit_mask) * DEVLOG_UNIT_BYTES;
+}
+
+// Every lane of `lanes` calls this, for the same site.
+template <class Payload>
+DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const Payload &values) {
+    constexpr bool has_strings = Payload::string_count > 0;
     u32 columns = Payload::word_count;
     [[maybe_unused]] u32 string_columns[Payload::string_count + 1U] = {};
-    if constexpr (Payload::string_count > 0) {
+    if constexpr (has_strings) {
         DEVLOG_UNROLLED
         for (u32 i = 0; i < Payload::string_count; ++i) {
             string_columns[i] = port::reduce<true>(lanes, (values.lengths[i] + 3U) / 4U);
@@ -107,112 +153,124 @@ DEVLOG_INLINE void write_entry(devlog_control *control, devlog_channel *channel,
         }
     }
 
-    const bool wide = needs_extension(control);
-    const u32 units = (wide ? 3U : 2U) + (columns * count + 3U) / 4U;
+    const u32 below = lanes & port::lanes_below();
+    const bool leads = below == 0;
+    const u32 count = port::count_bits(lanes);
+    // With no site nobody could read the entry. Taking no space still counts its records as lost.
+    const bool has_site = mine.site() != 0;
+    const u32 units = !has_site ? 0U : (mine.wide() ? 3U : 2U) + (columns * count + 3U) / 4U;
     u64 ticket = 0;
-    u32 offset = 0;
-    if (rank == 0) {
+    u32 limit = 0;
+    u32 unit_mask = 0;
+    if (leads) {
         // ORDER(ticket): one word's changes have one order, which agrees with whatever orders two statements.
         ticket = port::add(&channel->ticket, u64{count} << 32 | units);
-        const u32 limit = port::load(&channel->limit);
-        offset = (static_cast<u32>(ticket) & port::peek(&channel->unit_mask)) * DEVLOG_UNIT_BYTES;
-        const u32 end = static_cast<u32>(ticket) + units;
-        if (__builtin_expect(ahead(limit, end) < 0, 0) && !make_room(control, channel, ticket, end))
-            offset = ~0U;
+        limit = port::load(&channel->limit);
+        unit_mask = port::peek(&channel->unit_mask);
     }
-    offset = port::from_lane(lanes, offset, port::first_lane(lanes));
-    if (offset == ~0U)
-        return;
 
-    // An entry never wraps: there is room after the ring's end for the longest one.
-    const u64 entry = port::peek(&channel->data) + offset;
-    const u64 body = entry + (wide ? 48U : 32U);
-    send_columns(body, count, rank, values);
-    u32 check = devlog_lane_seed(rank);
+    // The ticket takes hundreds of cycles to arrive, so whatever doesn't depend on it is done meanwhile.
+    mine.take(port::count_bits(below), count);
+    u32 check = devlog_lane_seed(mine.rank());
     if constexpr (Payload::word_count > 0) {
         DEVLOG_UNROLLED
         for (u32 i = 0; i < Payload::word_count; ++i)
             check = devlog_mix(check, values.words[i]);
     }
-    if constexpr (Payload::string_count > 0) {
+    if constexpr (!has_strings)
+        check = port::reduce<false>(lanes, check);
+
+    // An entry never wraps: there is room after the ring's end for the longest one.
+    u64 entry = port::peek(&channel->data);
+    const u32 end = static_cast<u32>(ticket) + units;
+    u32 offset = offset_of(ticket, unit_mask);
+    offset = port::from_first(lanes, leads && (!has_site || ahead(limit, end) < 0) ? no_room : offset);
+    if (__builtin_expect(offset == no_room, 0)) {
+        const bool dropped = leads && (!has_site || !make_room(channel, ticket, end));
+        // Loading these again leaves their registers free for the wait.
+        entry = port::peek(&channel->data);
+        unit_mask = port::peek(&channel->unit_mask);
+        offset = port::from_first(lanes, dropped ? no_room : offset_of(ticket, unit_mask));
+        if (offset == no_room)
+            return;
+    }
+    entry += offset;
+
+    const u64 body = entry + (mine.wide() ? 48U : 32U);
+    send_columns(body, mine.count(), mine.rank(), values);
+    if constexpr (has_strings) {
         u32 column = Payload::word_count;
         DEVLOG_UNROLLED
         for (u32 i = 0; i < Payload::string_count; ++i) {
-            check = send_string(body + (column * count + rank) * 4U, count * 4U, string_columns[i], values.strings[i],
-                                values.lengths[i], check);
+            check = send_string(body + (column * mine.count() + mine.rank()) * 4U, mine.count() * 4U, string_columns[i],
+                                values.strings[i], values.lengths[i], check);
             column += string_columns[i];
         }
+        check = port::reduce<false>(lanes, check);
     }
-    check = port::reduce<false>(lanes, check);
-    if (rank != 0)
-        return;
-
-    if (wide) {
-        const u64 tag = launch_tag(control);
-        const triple size = port::block_size();
-        const u32 shape = size.x | size.y << 11 | static_cast<u32>(port::grid_id() >> 32) << 22;
-        check = send_checked(entry + 32U, check,
-                             {block_yz(port::block()), shape, static_cast<u32>(tag), static_cast<u32>(tag >> 32)});
-    }
-    const u64 time = port::now_ns();
-    const u32 time_high = (static_cast<u32>(time >> 32) & ((1U << DEVLOG_ENTRY_WARP_SHIFT) - 1U)) |
-                          warp_index() << DEVLOG_ENTRY_WARP_SHIFT | (wide ? DEVLOG_ENTRY_WIDE : 0U);
-    check = send_checked(entry + 16U, check,
-                         {static_cast<u32>(time), time_high, port::block().x, static_cast<u32>(port::grid_id())});
-    const u32 position = static_cast<u32>(ticket);
-    const u32 first = static_cast<u32>(ticket >> 32);
-    check = devlog_mix(check ^ devlog_mix(devlog_mix(lanes, site), position), first);
-    port::send(entry, check, (position & ~DEVLOG_SITE_MASK) | site, first, lanes);
+    if (leads)
+        send_header(channel.control, entry, ticket, lanes, mine, check);
 }
 
-// Calls `work` with groups of lanes that are at one site and fit in one entry. The groups take turns: one that waited
-// for room while another held an earlier ticket could wait for ever.
-template <u32 LaneBytes, class Work>
-DEVLOG_INLINE void for_each_group(u32 site, Work work) {
-    constexpr u32 fit = LaneBytes == 0 ? 32U : (DEVLOG_MAX_ENTRY_BYTES - 48U) / LaneBytes;
+DEVLOG_INLINE bool has_this_lane(u32 lanes) {
+    return (lanes & (port::lanes_below() + 1U)) != 0;
+}
+
+// Writes an entry for each group of lanes that are at one site and fit in one entry. The groups take turns: one that
+// waited for room while another held an earlier ticket could wait for ever.
+template <class Payload>
+DEVLOG_INLINE void write_groups(channel_ref channel, u32 site, const Payload &values) {
+    constexpr u32 fit = Payload::most_bytes == 0 ? 32U : (DEVLOG_MAX_ENTRY_BYTES - 48U) / Payload::most_bytes;
     u32 rest = port::active_lanes();
+    seat mine(site, needs_extension(channel.control));
     // The compiler may merge the code of two statements, so lanes that arrive together can be at different sites.
     const bool one_site = port::all_equal(rest, site);
     DEVLOG_ROLLED
-    do {
-        u32 lanes = rest;
-        if (fit < 32U || !one_site)
-            lanes &= (one_site ? (1U << fit % 32U) - 1U : 1U) << port::first_lane(rest);
-        if ((lanes >> port::lane() & 1U) != 0)
-            work(lanes);
-        port::from_lane(rest, 0, port::first_lane(rest));
+    for (;;) {
+        const u32 lowest = rest & (0U - rest);
+        const u32 lanes = !one_site ? lowest : fit < 32U ? rest & lowest * ((1U << fit % 32U) - 1U) : rest;
+        const bool my_turn = has_this_lane(lanes);
+        if (my_turn)
+            write_entry(channel, lanes, mine, values);
+        // No lane goes on until the entry is whole.
+        port::meet(rest);
+        if (my_turn)
+            return;
         rest &= ~lanes;
-    } while ((rest >> port::lane() & 1U) != 0);
+    }
 }
 
 template <class Payload>
-DEVLOG_INLINE void write_records(devlog_control *control, u32 site, const Payload &values) {
-    for_each_group<Payload::most_bytes>(
-        site, [&](u32 lanes) { write_entry(control, &control->channels[DEVLOG_CHANNEL_LOG], lanes, site, values); });
+DEVLOG_INLINE void write_records(control_ref control, u32 site, const Payload &values) {
+    write_groups({control, DEVLOG_CHANNEL_LOG}, site, values);
 }
 
-DEVLOG_INLINE bool outside(const devlog_range *ranges, triple index) {
-    return index.x - port::peek(&ranges[0].first) > port::peek(&ranges[0].span) ||
-           index.y - port::peek(&ranges[1].first) > port::peek(&ranges[1].span) ||
-           index.z - port::peek(&ranges[2].first) > port::peek(&ranges[2].span);
+DEVLOG_INLINE u32 outside(const devlog_range *range, u32 index) {
+    return index - port::peek(&range->first) > port::peek(&range->span) ? 1U : 0U;
+}
+
+// It tests all six, since six branches would be twice the code.
+DEVLOG_INLINE bool passes_filter(control_ref control) {
+    const devlog_range *filter = control->filter;
+    const triple block = port::block();
+    const triple thread = port::thread();
+    return (outside(filter, block.x) | outside(filter + 1, block.y) | outside(filter + 2, block.z) |
+            outside(filter + 3, thread.x) | outside(filter + 4, thread.y) | outside(filter + 5, thread.z)) == 0;
 }
 
 DEVLOG_INLINE bool started() {
-    return port::lowest_level() < DEVLOG_STOPPED;
+    return port::read_gate().level < DEVLOG_STOPPED;
 }
 
 DEVLOG_INLINE bool wanted_here(u32 level) {
-    if (level < port::lowest_level())
-        return false;
-    const devlog_control *control = port::control();
-    return port::peek(&control->filtered) == 0 ||
-           !(outside(control->filter, port::block()) || outside(control->filter + 3, port::thread()));
+    const gate settings = port::read_gate();
+    return level >= settings.level && (settings.filtered == 0 || passes_filter(port::control()));
 }
 
 template <u32 Level, u64 Function, class Source, class... Args>
 DEVLOG_INLINE void log(Source, const char *function, const char * /* format */, Args... args) {
     using checked = arguments<Source, Args...>;
-    devlog_control *control = port::control();
+    const control_ref control = port::control();
     const u32 site = site_of<DEVLOG_SITE_LOG, Level, Function, Source>(control, function, typename checked::types{});
     write_records(control, site, checked::gather(args...));
 }
