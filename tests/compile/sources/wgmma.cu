@@ -1,0 +1,27 @@
+// The benchmark's matrix product, with each macro in its pipelined loop, and with statements in its producer.
+#include "../../bench/matmul.cuh"
+
+#include <cstdio>
+#include <devlog/devlog.cuh>
+
+#define PRODUCT(name, hook, statement)                                                                                 \
+    struct name : bench::no_probe {                                                                                    \
+        static __device__ __forceinline__ void hook { statement; }                                                     \
+    };                                                                                                                 \
+    template __global__ void bench::matmul::product<name>(const __grid_constant__ CUtensorMap,                         \
+                                                          const __grid_constant__ CUtensorMap, float *, int)
+#define IN_LOOP(name, statement) PRODUCT(name, in_loop(bool rare, int tile, int step), statement)
+#define IN_PRODUCER(name, statement) PRODUCT(name, in_producer(int tile, int row, int column), statement)
+
+#ifdef WITH_PRINTF
+IN_LOOP(prints, if (rare) printf("%d %d\n", tile, step));
+#else
+IN_LOOP(logs, DEVLOG("%d %d %d", rare, tile, step));
+IN_LOOP(logs_a_string, if (rare) DEVLOG("%s %d", step > 0 ? "later" : "first", tile));
+IN_LOOP(asserts, DEVLOG_ASSERT(!rare, "%d %d", tile, step));
+IN_LOOP(expects, DEVLOG_EXPECT(!rare, "%d %d", tile, step));
+IN_LOOP(marks, DEVLOG_MARK("%d %d %d", rare, tile, step));
+IN_LOOP(progresses, DEVLOG_PROGRESS_ADD("steps", rare + step, tile));
+IN_PRODUCER(producer_logs, DEVLOG("tile %d at %d, %d", tile, row, column));
+IN_PRODUCER(producer_marks, DEVLOG_MARK("tile %d at %d, %d", tile, row, column));
+#endif

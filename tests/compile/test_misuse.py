@@ -1,0 +1,79 @@
+"""Misuse fails to compile, with a message that says what is wrong."""
+
+import re
+
+from compilers import COMMON, NVCC, CompilerTest, run
+
+WRONG_KIND = "devlog: an argument is the wrong kind for its conversion; %v takes any kind"
+WRONG_COUNT = "devlog: the number of arguments differs from what the format asks for"
+UNKNOWN_CONVERSION = "devlog: the format has an unknown conversion; write %% for a percent sign"
+UNKNOWN_TYPE = "devlog: an argument has a type that can't be logged"
+
+MISUSES = {
+    'DEVLOG("%d", 1.5F)': WRONG_KIND,
+    'DEVLOG("%d", &n)': WRONG_KIND,
+    'DEVLOG("%f", n)': WRONG_KIND,
+    'DEVLOG("%s", &n)': WRONG_KIND,
+    'DEVLOG("%p", n)': WRONG_KIND,
+    'DEVLOG("%*d", 1.5, n)': WRONG_KIND,
+    'DEVLOG_ASSERT(n > 0, "%s", n)': WRONG_KIND,
+    'DEVLOG_MARK("%f", n)': WRONG_KIND,
+    'DEVLOG("%d %d", n)': WRONG_COUNT,
+    'DEVLOG("%d", n, n)': WRONG_COUNT,
+    'DEVLOG("%.*f", 1.5)': WRONG_COUNT,
+    'DEVLOG_EXPECT(n > 0, "%d")': WRONG_COUNT,
+    'DEVLOG("%n", &n)': "devlog: %n is not allowed",
+    'DEVLOG("100%")': UNKNOWN_CONVERSION,
+    'DEVLOG("%y", n)': UNKNOWN_CONVERSION,
+    'DEVLOG("%v", pair{})': UNKNOWN_TYPE,
+    f'DEVLOG("{"%d" * 33}"{", n" * 33})': "devlog: a statement takes at most 32 arguments",
+    'DEVLOG_MARK("%d %d %d %d", n, n, n, n)': "devlog: a mark takes at most three arguments",
+    'DEVLOG_MARK("%v", wide{})': "devlog: a mark's arguments must fit in 24 bytes",
+    'DEVLOG_PROGRESS_ADD("rows", 0.5, n)': "devlog: a bar's amount and total must be integers",
+}
+
+
+def program(statement, qualifier=""):
+    return f"""#include <devlog/devlog.cuh>
+        struct pair {{ int first, second; }};
+        struct wide {{ double x, y, z, w; }};
+        {qualifier} void f(int n) {{ {statement}; }}
+    """
+
+
+def failed_assertions(log):
+    """Compilers also quote source lines, so only the lines that report an error count."""
+    return "\n".join(re.findall(r"error: static.assert.*", log))
+
+
+class Misuse(CompilerTest):
+    def refused(self, result, message):
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn(message, failed_assertions(result.stderr))
+
+    def check_host(self, name, *flags):
+        compiler = [*self.host_compiler(name), *flags, "-fsyntax-only", "-"]
+        self.succeed(*compiler, stdin=program('DEVLOG("%d %v", n, wide{})'))
+        for statement, message in MISUSES.items():
+            with self.subTest(statement):
+                self.refused(run(*compiler, stdin=program(statement)), message)
+
+    def test_gcc(self):
+        self.check_host("g++")
+
+    def test_clang_with_statements_compiled_out(self):
+        self.check_host("clang++", "-DDEVLOG_DISABLE")
+
+    def test_in_a_kernel(self):
+        # nvcc is slow to start, so one kernel has them all, each on its own line.
+        source = self.folder / "misuse.cu"
+        source.write_text(program(";\n".join(MISUSES), "__global__"))
+        result = run(NVCC, *COMMON, "-ptx", source, "-o", self.output)
+        for message in set(MISUSES.values()):
+            with self.subTest(message):
+                self.refused(result, message)
+
+    def test_an_older_standard_is_refused_by_name(self):
+        result = run(*self.host_compiler("g++"), "-std=c++14", "-E", "-", stdin=program(""))
+        self.assertNotEqual(result.returncode, 0)
+        self.assertIn("devlog.cuh needs C++17: add -std=c++17", result.stderr)
