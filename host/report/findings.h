@@ -28,6 +28,8 @@ struct found_launches {
     bool begun;                 /* There is one suspect, and something shows that it ran. */
     struct launch previous;     /* The finished launch before the one suspect. Its number is 0 if there is none. */
     struct launch first_queued; /* Likewise. */
+    uint64_t late;              /* The last launches, if they were refused since the context had failed. */
+    struct launch first_late;
     size_t refusal_count;
     struct launch refusals[RING_REFUSALS];
 };

@@ -17,6 +17,13 @@ static uint64_t less(uint64_t count, uint64_t taken) {
     return count > taken ? count - taken : 0;
 }
 
+static bool is_listed(const struct found_launches *launches, const struct launch *refused) {
+    for (size_t i = 0; i < launches->refusal_count; ++i)
+        if (strcmp(launches->refusals[i].reason, refused->reason) == 0)
+            return true;
+    return false;
+}
+
 /* The journal keeps only its last launches, so the finished ones are counted as all that are nothing else. */
 static void count_launches(const struct ring *ring, struct found_launches *launches) {
     uint64_t captured = 0;
@@ -31,8 +38,12 @@ static void count_launches(const struct ring *ring, struct found_launches *launc
         launches->untracked += launch.state == LAUNCH_UNTRACKED;
         if (launch.state == LAUNCH_QUEUED)
             launches->first_queued = launch;
+        if (launch.state == LAUNCH_REFUSED && launches->late == age && !is_listed(launches, &launch)) {
+            ++launches->late;
+            launches->first_late = launch;
+        }
     }
-    uint64_t ever_refused = 0;
+    uint64_t ever_refused = launches->late;
     for (size_t i = 0; i < launches->refusal_count; ++i)
         ever_refused += launches->refusals[i].refusals;
 

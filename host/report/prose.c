@@ -81,6 +81,18 @@ static void add_neighbours(struct buffer *out, const struct findings *findings, 
     buffer_add_text(out, ".\n");
 }
 
+static void add_latecomers(struct buffer *out, const struct found_launches *launches) {
+    if (launches->late == 0)
+        return;
+    buffer_add_text(out, "  Launch ");
+    add_neighbour(out, &launches->first_late);
+    if (launches->late > 1)
+        buffer_printf(out, " and %" PRIu64 " more", launches->late - 1);
+    buffer_add_text(out, " never ran: ");
+    phrase_add_text(out, launches->first_late.reason, NAME_COLUMNS);
+    buffer_add_text(out, ".\n");
+}
+
 static void add_doubts(struct buffer *out, const struct ring_findings *found) {
     const struct launch *launch = found->launches.suspects;
     if (launch->is_graph && launch->node == 0 && !launch->captured)
@@ -155,6 +167,7 @@ static void add_launches(struct buffer *out, const struct findings *findings, co
         section_add_suspects(out, found, most);
     }
     add_neighbours(out, findings, found);
+    add_latecomers(out, launches);
     if (launches->untracked > 0 && (ring_is_dead(found) || found->ring->header->state.ending != RING_SETTLED)) {
         buffer_add_text(out, "  Too many streams were busy to follow ");
         phrase_add_count(out, launches->untracked, "other launch", "other launches");

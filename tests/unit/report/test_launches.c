@@ -131,6 +131,21 @@ static void a_refused_launch_gives_its_shape_and_limit(void **state) {
     assert_true(report_is_due(&scene->process));
 }
 
+static void launches_after_the_fault_never_ran(void **state) {
+    struct scene *scene = *state;
+    static const char reason[] = "the context had already failed";
+    scene_launch(scene, "integrate()", 0);
+    for (unsigned i = 0; i < 3; ++i) {
+        struct ring_launch *launch = scene_launch(scene, "smooth()", 0);
+        launch->flags = RING_LAUNCH_REFUSED;
+        launch->detail = scene_heap(scene, reason, sizeof reason);
+    }
+    scene_fault(scene, 719);
+    assert_says(scene_text(scene), "Died in launch 1  integrate()");
+    assert_says(scene_text(scene), "Launch 2 smooth() and 2 more never ran: the context had already failed.");
+    assert_says(scene_json(scene), "\"launched\":4,\"finished\":0,\"queued\":0");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(the_dead_launch_is_named_with_its_neighbours),
@@ -144,6 +159,7 @@ int main(void) {
         SCENE_TEST(a_graph_names_its_node_and_replay),
         SCENE_TEST(a_closed_graph_says_so),
         SCENE_TEST(a_refused_launch_gives_its_shape_and_limit),
+        SCENE_TEST(launches_after_the_fault_never_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
