@@ -25,9 +25,10 @@ static void append_to_list(const char *name, const char *item) {
 }
 
 static bool prepare_environment(const struct job *job, struct problem *problem) {
-    char path[PATH_MAX + sizeof PRELOAD_FILE_NAME];
-    if (!locate_library(PRELOAD_FILE_NAME, path, problem))
+    char path[PATH_MAX + sizeof "/" PRELOAD_FOLDER "/" PRELOAD_FILE_NAME];
+    if (!locate_library(PRELOAD_FOLDER "/" PRELOAD_FILE_NAME, path, problem))
         return false;
+    memcpy(strchr(path, '\0'), "/" PRELOAD_FOLDER, sizeof "/" PRELOAD_FOLDER);
     if (strchr(path, ':') != NULL)
         return problem_set(problem, "can't preload from %s, as the loader splits paths at a colon; move devlog", path);
     if (strchr(path, ' ') != NULL) {

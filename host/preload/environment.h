@@ -2,6 +2,8 @@
 #ifndef DEVLOG_PRELOAD_ENVIRONMENT_H
 #define DEVLOG_PRELOAD_ENVIRONMENT_H
 
+/* Within the library folder. It has the library's soname, so beside it ldconfig could take one for the other. */
+#define PRELOAD_FOLDER "devlog"
 #define PRELOAD_FILE_NAME "libdevlog-preload.so"
 #define RUN_VARIABLE "DEVLOG_RUN" /* Becomes identity.run. */
 #define JOB_VARIABLE "DEVLOG_JOB" /* Becomes identity.job. */

@@ -13,10 +13,6 @@ struct kept {
     struct failure failures[DEVLOG_SITE_COUNT];
 };
 
-static bool is_failure(const struct site *site) {
-    return site->kind == DEVLOG_SITE_ASSERT || site->kind == DEVLOG_SITE_EXPECT;
-}
-
 static struct failure *failure_of(struct kept *kept, const struct site *site) {
     for (size_t i = 0; i < kept->failure_count; ++i) {
         if (site_same_statement(kept->failures[i].site, site))
@@ -34,7 +30,7 @@ static void read_entries(struct ring *ring, struct kept *kept) {
         const uint32_t units = entry_take(ring, first + unit, ring_table(ring, ring->geometry.kept_offset + offset),
                                           RING_KEPT_BYTES - offset, kept->bodies + offset, &entry);
         unit += units != 0 ? units : 1;
-        if (units == 0 || !is_failure(entry.site))
+        if (units == 0 || !site_is_failure(entry.site))
             continue;
         entry.seq = 0;
         kept->entries[kept->entry_count] = entry;
@@ -53,7 +49,7 @@ void failures_visit(struct ring *ring, void (*each)(const struct failure *failur
     for (const struct site *site = site_next(ring, 0); site != NULL; site = site_next(ring, site->number)) {
         struct devlog_site tallies;
         ring_copy_shared(&tallies, site_tallies(ring, site), sizeof tallies);
-        if (is_failure(site) && tallies.tally > tallies.total)
+        if (site_is_failure(site) && tallies.tally > tallies.total)
             failure_of(kept, site)->count += tallies.tally - tallies.total;
     }
     for (size_t i = 0; i < kept->failure_count; ++i) {

@@ -88,8 +88,7 @@ static void add_string(struct buffer *strings, const char *text, size_t length) 
 }
 
 /* Adds the expression, then each argument's name. */
-static void add_names(struct buffer *strings, const struct parts *parts, enum devlog_site_kind kind) {
-    const bool failure = kind == DEVLOG_SITE_ASSERT || kind == DEVLOG_SITE_EXPECT;
+static void add_names(struct buffer *strings, const struct parts *parts, bool failure) {
     const size_t first = failure ? 2 : 1;
     struct span pieces[DEVLOG_MAX_ARGS + 2];
     const size_t expected = first + parts->argument_count;
@@ -126,7 +125,7 @@ static struct site *build_site(const struct parts *parts, const struct site *fix
     buffer_add(&whole, parts->function, (size_t)(parts->written - parts->function));
     const size_t length = strlen(parts->format);
     add_string(&whole, parts->format, length - (length > 0 && parts->format[length - 1] == '\n'));
-    add_names(&whole, parts, fixed->kind);
+    add_names(&whole, parts, site_is_failure(fixed));
     if (whole.failed) {
         buffer_free(&whole);
         return NULL;
@@ -155,10 +154,7 @@ static uint32_t claimed_bytes(const struct ring *ring, uint32_t number) {
     return number + granules <= DEVLOG_SITE_COUNT && bytes <= MAX_SITE_BYTES ? bytes : 0;
 }
 
-static const struct site *load_site(struct ring *ring, uint32_t number) {
-    const uint32_t size = claimed_bytes(ring, number);
-    if (ring->sites[number] != NULL || size == 0)
-        return ring->sites[number];
+static struct site *decode_site(const struct ring *ring, uint32_t number, uint32_t size) {
     char copy[MAX_SITE_BYTES];
     ring_copy_shared(copy, ring_table(ring, site_offset(ring, number)), size);
     struct parts parts;
@@ -170,8 +166,13 @@ static const struct site *load_site(struct ring *ring, uint32_t number) {
                          .level = parts.fixed.traits >> 8 & 0xff,
                          .line = parts.fixed.line,
                          .argument_count = parts.argument_count};
-    if (decode_types(&parts, &fixed))
-        ring->sites[number] = build_site(&parts, &fixed);
+    return decode_types(&parts, &fixed) ? build_site(&parts, &fixed) : NULL;
+}
+
+static const struct site *load_site(struct ring *ring, uint32_t number) {
+    const uint32_t size = ring->sites[number] == NULL ? claimed_bytes(ring, number) : 0;
+    if (size != 0)
+        ring->sites[number] = decode_site(ring, number, size);
     return ring->sites[number];
 }
 
@@ -186,7 +187,9 @@ const struct site *site_get(struct ring *ring, uint32_t number) {
 }
 
 const struct site *site_next(struct ring *ring, uint32_t after) {
-    for (uint32_t number = after + 1; number < DEVLOG_SITE_COUNT; ++number) {
+    const struct site *last = after < DEVLOG_SITE_COUNT ? ring->sites[after] : NULL;
+    const uint32_t first = after + (last != NULL ? last->bytes / DEVLOG_SITE_GRANULE_BYTES : 1);
+    for (uint32_t number = first; number < DEVLOG_SITE_COUNT; ++number) {
         const struct site *site = load_site(ring, number);
         if (site != NULL)
             return site;

@@ -28,6 +28,10 @@ struct site {
     struct site_argument arguments[DEVLOG_MAX_ARGS];
 };
 
+static inline bool site_is_failure(const struct site *site) {
+    return site->kind == DEVLOG_SITE_ASSERT || site->kind == DEVLOG_SITE_EXPECT;
+}
+
 /* NULL unless a whole, valid site starts there. */
 const struct site *site_get(struct ring *ring, uint32_t number);
 

@@ -1,0 +1,30 @@
+set(clock_kernel ${CMAKE_CURRENT_BINARY_DIR}/clock_kernel.fatbin)
+add_custom_command(OUTPUT ${clock_kernel}
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=all-major -Wno-deprecated-gpu-targets
+          -ccbin ${CMAKE_CXX_COMPILER} -allow-unsupported-compiler
+          -o ${clock_kernel} ${CMAKE_CURRENT_SOURCE_DIR}/clock_kernel.cu
+  DEPENDS clock_kernel.cu)
+set_source_files_properties(calibrate.c PROPERTIES
+  OBJECT_DEPENDS ${clock_kernel} COMPILE_DEFINITIONS CLOCK_KERNEL_PATH="${clock_kernel}")
+
+# The linked library and the preloaded one are both made of these.
+add_library(devlog_runtime OBJECT
+  accessors.c calibrate.c device.c drain.c driver.c home.c kernels.c launches.c library.c modules.c note.cpp outputs.c
+  refusal.c say.c session.c settings.c settle.c tallies.c threads.c verdict.c watcher.c)
+target_include_directories(devlog_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_compile_options(devlog_runtime PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
+target_link_libraries(devlog_runtime PUBLIC devlog_core ${CMAKE_DL_LIBS})
+devlog_strict(devlog_runtime)
+
+function(devlog_add_library target version_script)
+  add_library(${target} SHARED ${ARGN})
+  target_link_libraries(${target} PRIVATE devlog_runtime PUBLIC devlog_headers)
+  # Its threads and exit handler outlive any dlclose. The one C++ file needs no C++ runtime.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--as-needed LINKER:--version-script=${version_script})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${version_script} LINKER_LANGUAGE C)
+  devlog_strict(${target})
+endfunction()
+
+devlog_add_library(devlog ${CMAKE_CURRENT_SOURCE_DIR}/devlog.map linked.c)
+add_library(devlog::devlog ALIAS devlog)
+set_target_properties(devlog PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)

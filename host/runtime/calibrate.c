@@ -1,0 +1,77 @@
+/* Keeps a GPU's clock tied to UTC. */
+#include "runtime/calibrate.h"
+
+#include "base/clock.h"
+
+#define PATIENCE_NS (200 * NS_PER_MS)
+#define SAMPLE_NS (100 * NS_PER_US)
+#define TOLERANCE_NS (100 * NS_PER_US) /* Smaller errors aren't worth one of the ring's few clock points. */
+#define WINDOW_SAMPLES 4U
+
+/* The build compiles clock_kernel.cu for every architecture, so that starting needs no JIT. */
+__asm__(".pushsection .rodata\n"
+        ".balign 16\n"
+        "clock_kernel:\n"
+        ".incbin \"" CLOCK_KERNEL_PATH "\"\n"
+        ".popsection");
+extern const char clock_kernel[];
+
+static bool launch_kernel(CUdeviceptr shown) {
+    CUmodule module;
+    CUfunction function;
+    CUstream stream;
+    CUdeviceptr stop = shown + sizeof(uint64_t);
+    /* The module stays loaded, as unloading waits for the whole context. The kernel has a stream to itself, so that
+     * transfers don't queue behind it on a busy GPU. */
+    if (driver.load_module(&module, clock_kernel) != CUDA_SUCCESS ||
+        driver.module_function(&function, module, "devlog_show_clock") != CUDA_SUCCESS ||
+        driver.create_stream(&stream, CU_STREAM_NON_BLOCKING, 0) != CUDA_SUCCESS)
+        return false;
+    const CUresult result = driver.launch(function, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&shown, &stop}, NULL);
+    driver.destroy_stream(stream);
+    return result == CUDA_SUCCESS;
+}
+
+void calibrate_now(const struct device *device) {
+    const size_t offset = sizeof(struct ring_header) - 2 * sizeof(int64_t); /* The end of the scratch space. */
+    volatile int64_t *words = (void *)ring_table(device->store.ring, offset);
+    if (!launch_kernel(device->address + offset))
+        return;
+    int64_t offset_ns = INT64_MAX;
+    for (int64_t end_ns = clock_steady_ns() + PATIENCE_NS; clock_steady_ns() < end_ns;) {
+        const int64_t shown_ns = words[0];
+        const int64_t now_ns = clock_wall_ns();
+        if (shown_ns != 0 && offset_ns == INT64_MAX)
+            end_ns = clock_steady_ns() + SAMPLE_NS;
+        if (shown_ns != 0 && now_ns - shown_ns < offset_ns)
+            offset_ns = now_ns - shown_ns;
+    }
+    words[1] = 1;
+    if (offset_ns != INT64_MAX)
+        device->store.ring->header->clock[0].offset_ns = offset_ns;
+}
+
+int64_t calibrate_follow(const struct device *device, struct drift *drift, int64_t first_ns, int64_t last_ns,
+                         int64_t empty_ns, int64_t seen_ns) {
+    int64_t correction_ns = last_ns - seen_ns > TOLERANCE_NS ? seen_ns - last_ns : 0;
+    /* One entry can look late because its warp was preempted, so all of a second's entries have to agree. */
+    if (correction_ns == 0 && empty_ns != 0) {
+        if (drift->samples++ == 0)
+            *drift = (struct drift){seen_ns, INT64_MAX, 1};
+        if (empty_ns - first_ns < drift->least_late_ns)
+            drift->least_late_ns = empty_ns - first_ns;
+        if (drift->samples >= WINDOW_SAMPLES && seen_ns - drift->window_start_ns >= NS_PER_S) {
+            correction_ns = drift->least_late_ns > TOLERANCE_NS ? drift->least_late_ns : 0;
+            drift->samples = 0;
+        }
+    }
+    if (correction_ns != 0) {
+        const struct ring_header *header = device->store.ring->header;
+        const uint64_t offset_ns =
+            (uint64_t)header->clock[(header->state.clock_points - 1) % RING_CLOCK_POINTS].offset_ns;
+        store_add_clock_point(&device->store, (int64_t)((uint64_t)first_ns - offset_ns),
+                              (int64_t)(offset_ns + (uint64_t)correction_ns));
+        drift->samples = 0;
+    }
+    return correction_ns;
+}

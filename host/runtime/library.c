@@ -1,0 +1,101 @@
+/* What the header finds at run time, and the public functions that need no more of the session than its devices. */
+#include "runtime/flavour.h"
+#include "runtime/kernels.h"
+#include "runtime/launches.h"
+#include "runtime/modules.h"
+#include "runtime/note.h"
+#include "runtime/say.h"
+#include "runtime/session.h"
+#include "runtime/threads.h"
+#include "runtime/verdict.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+static int launch(const struct devlog_launch_call *call) {
+    /* The preloaded library journals it when it reaches the driver. */
+    struct device *device = flavour_preloaded ? NULL : device_current();
+    if (device == NULL || !device->logging)
+        return call->launch(call->context);
+    return launches_run_kernel(device, call, false);
+}
+
+static void before_abort(void) {
+    if (__atomic_load_n(&host_control.level, __ATOMIC_RELAXED) != DEVLOG_STOPPED)
+        verdict_tell();
+}
+
+static void remove_module(const struct devlog_module *module) {
+    modules_remove(module);
+    kernels_expire();
+}
+
+static const struct devlog_library library = {.control = &host_control,
+                                              .thread_id = threads_id,
+                                              .thread_slot = threads_slot,
+                                              .launch = launch,
+                                              .before_abort = before_abort,
+                                              .remove_module = remove_module};
+
+__attribute__((constructor)) static void connect_notes(void) {
+    note_connect(&library);
+}
+
+DEVLOG_API const struct devlog_library *devlog_add_module(const struct devlog_module *module);
+
+const struct devlog_library *devlog_add_module(const struct devlog_module *module) {
+    if (!modules_layout_served(module->layout))
+        return NULL;
+    modules_add(module);
+    session_watch_exit();
+    if (flavour_preloaded)
+        session_start_host();
+    for (struct device *device = device_first(); device != NULL && !flavour_preloaded; device = device->next)
+        modules_bind(device);
+    return &library;
+}
+
+int devlog_bind_module(void *cu_module) {
+    struct device *device = flavour_preloaded ? session_start_device() : device_current();
+    if (device == NULL) {
+        say("devlog_bind_module: logging hasn't started in the current context; call devlog_start first");
+        return DEVLOG_ERROR_STATE;
+    }
+    const int status = cu_module != NULL ? modules_bind_by_name(device, cu_module) : DEVLOG_ERROR_CUDA;
+    if (status == DEVLOG_ERROR_CUDA)
+        say("devlog_bind_module: the driver refused the module; pass a CUmodule that is loaded in the current context");
+    /* A module with no statements needs nothing, so a caller may bind all that it loads. */
+    return status == DEVLOG_ERROR_STATE ? DEVLOG_OK : status;
+}
+
+void devlog_note(const char *format, ...) {
+    if (flavour_preloaded)
+        session_start_host();
+    if (__atomic_load_n(&host_control.level, __ATOMIC_ACQUIRE) > DEVLOG_LEVEL_INFO)
+        return;
+    char text[NOTE_BYTES + 3]; /* A newline that is dropped, one more byte to show a cut, and the NUL. */
+    va_list args;
+    va_start(args, format);
+    const int length = vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (length > 0 && (size_t)length < sizeof text && text[length - 1] == '\n')
+        text[length - 1] = '\0';
+    if (length >= 0)
+        note_write(text);
+}
+
+const char *devlog_strerror(int status) {
+    static const char *const texts[] = {
+        [DEVLOG_OK] = "no error",
+        [DEVLOG_ERROR_SETTING] = "a setting was bad, and was ignored",
+        [DEVLOG_ERROR_SYSTEM] = "the system refused memory or a thread",
+        [DEVLOG_ERROR_CUDA] = "the CUDA driver refused",
+        [DEVLOG_ERROR_VERSION] = "the program was built for a newer devlog, or its options have no size",
+        [DEVLOG_ERROR_STATE] = "the call is not possible here: before the start, after the exit, or in the callback",
+        [DEVLOG_ERROR_TIMEOUT] = "the output is blocked"};
+    return (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
+}
+
+const char *devlog_version(void) {
+    return DEVLOG_VERSION;
+}

@@ -1,0 +1,115 @@
+/* Binds device modules to their context's control block. */
+#include "runtime/modules.h"
+
+#include "runtime/say.h"
+
+#include <stdlib.h>
+
+#define MAX_CONTEXTS 16U
+/* With -rdc, a module exists only once all its files' constructors have run, so a first failure proves nothing. */
+#define MAX_TRIES 40U
+
+struct listed {
+    struct listed *next;
+    pthread_mutex_t lock; /* Guards the rest, and keeps the module from being unloaded while it is used. */
+    _Atomic(const struct devlog_module *) module; /* NULL when the node is free. */
+    unsigned tries;
+    unsigned bound_count;
+    unsigned long long bound[MAX_CONTEXTS]; /* The latest contexts' ids. */
+};
+
+static _Atomic(struct listed *) list;
+static atomic_uint added;
+
+unsigned modules_added(void) {
+    return added;
+}
+
+void modules_add(const struct devlog_module *module) {
+    struct listed *node = module->locate != NULL ? list : NULL;
+    while (node != NULL && node->module != NULL)
+        node = node->next;
+    if (node == NULL && module->locate != NULL && (node = malloc(sizeof *node)) != NULL) {
+        *node = (struct listed){.next = list, .lock = PTHREAD_MUTEX_INITIALIZER};
+        while (!atomic_compare_exchange_weak(&list, &node->next, node))
+            ;
+    }
+    if (node != NULL)
+        node->module = module;
+    ++added;
+}
+
+void modules_remove(const struct devlog_module *module) {
+    for (struct listed *node = list; node != NULL; node = node->next) {
+        if (node->module != module)
+            continue;
+        pthread_mutex_lock(&node->lock);
+        node->tries = node->bound_count = 0;
+        node->module = NULL;
+        pthread_mutex_unlock(&node->lock);
+    }
+}
+
+bool modules_layout_served(uint64_t layout) {
+    static atomic_flag said = ATOMIC_FLAG_INIT;
+    if (layout != DEVLOG_LAYOUT && !atomic_flag_test_and_set(&said))
+        say("some code was built with a devlog.cuh of layout %llu, and library %s serves up to %u, so it won't log; "
+            "upgrade the library",
+            (unsigned long long)layout, DEVLOG_VERSION, DEVLOG_LAYOUT);
+    return layout == DEVLOG_LAYOUT;
+}
+
+static bool bind_variable(struct device *device, uint64_t address) {
+    if (!device_write(device, address + offsetof(struct devlog_binding_words, control), &device->control,
+                      sizeof device->control))
+        return false;
+    __atomic_fetch_add(&device_state(device_first())->modules, 1, __ATOMIC_RELAXED);
+    return true;
+}
+
+static bool is_bound(const struct listed *node, const struct device *device) {
+    for (unsigned i = 0; i < node->bound_count && i < MAX_CONTEXTS; ++i) {
+        if (node->bound[i] == device->context_id)
+            return true;
+    }
+    return false;
+}
+
+static void bind_listed(struct device *device, struct listed *node) {
+    const struct devlog_module *module = node->module;
+    if (module == NULL || node->tries >= MAX_TRIES || is_bound(node, device) || !device_present(device))
+        return;
+    void *address = NULL;
+    const CUstreamCaptureMode mode = driver_enter(device->context);
+    const int status = module->locate(&address);
+    driver_leave(mode);
+    if (status == 0 && bind_variable(device, (uintptr_t)address))
+        node->bound[node->bound_count++ % MAX_CONTEXTS] = device->context_id;
+    else if (++node->tries == MAX_TRIES)
+        say("a module can't log on GPU %d (CUDA error %d); see that it was built for this GPU", device->ordinal,
+            status);
+}
+
+void modules_bind(struct device *device) {
+    for (struct listed *node = device->ordinal >= 0 ? list : NULL; node != NULL; node = node->next) {
+        pthread_mutex_lock(&node->lock);
+        bind_listed(device, node);
+        pthread_mutex_unlock(&node->lock);
+    }
+}
+
+int modules_bind_by_name(struct device *device, CUmodule module) {
+    CUdeviceptr address;
+    size_t bytes = 0;
+    struct devlog_binding_words words;
+    const CUstreamCaptureMode mode = driver_enter(device->context);
+    const CUresult result = driver.module_variable(&address, &bytes, module, "devlog_binding");
+    driver_leave(mode);
+    if (result == CUDA_ERROR_NOT_FOUND)
+        return DEVLOG_ERROR_STATE;
+    if (result != CUDA_SUCCESS || bytes < sizeof words || !device_read(device, address, &words, sizeof words))
+        return DEVLOG_ERROR_CUDA;
+    if (!modules_layout_served(words.layout))
+        return DEVLOG_ERROR_VERSION;
+    return words.control == device->control || bind_variable(device, address) ? DEVLOG_OK : DEVLOG_ERROR_CUDA;
+}

@@ -1,0 +1,24 @@
+/* Binding: points each device module's devlog_binding at its context's control block. */
+#ifndef DEVLOG_RUNTIME_MODULES_H
+#define DEVLOG_RUNTIME_MODULES_H
+
+#include "runtime/device.h"
+
+/* The source files that include devlog.cuh. These two run under the loader's lock, so they wait for no other lock that
+ * a thread might hold while it loads a library. */
+void modules_add(const struct devlog_module *module);
+void modules_remove(const struct devlog_module *module);
+
+/* How many were ever added. */
+unsigned modules_added(void);
+
+/* Binds those that aren't yet bound to this device. It is quick when there are none. */
+void modules_bind(struct device *device);
+
+/* Binds a module of the current context by its variable's name. DEVLOG_ERROR_STATE means that it has no statements. */
+int modules_bind_by_name(struct device *device, CUmodule module);
+
+/* Says so, once, if this library can't serve a module of that layout. */
+bool modules_layout_served(uint64_t layout);
+
+#endif

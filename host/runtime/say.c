@@ -1,0 +1,56 @@
+/* The library's own words on stderr. */
+#include "runtime/say.h"
+
+#include "render/escape.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define PATIENCE_MS 1000
+
+static void write_patiently(const char *text, size_t size) {
+    while (size > 0) {
+        struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+        const int ready = poll(&output, 1, PATIENCE_MS);
+        /* A pipe that is ready takes PIPE_BUF bytes without blocking. */
+        const ssize_t written = ready > 0 ? write(STDERR_FILENO, text, size < PIPE_BUF ? size : PIPE_BUF) : -1;
+        if (ready == 0 || (written < 0 && errno != EINTR))
+            return;
+        text += written > 0 ? written : 0;
+        size -= written > 0 ? (size_t)written : 0;
+    }
+}
+
+void say_lines(const char *text, size_t size) {
+    const int saved = errno;
+    sigset_t broken_pipe;
+    sigset_t before;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    errno = 0;
+    write_patiently(text, size);
+    if (errno == EPIPE)
+        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = saved;
+}
+
+void say(const char *format, ...) {
+    char words[2048];
+    va_list args;
+    va_start(args, format);
+    (void)vsnprintf(words, sizeof words, format, args);
+    va_end(args);
+    struct buffer line = {0};
+    buffer_add_text(&line, "devlog: ");
+    escape_add_text(&line, words, strlen(words));
+    buffer_add_char(&line, '\n');
+    say_lines(line.bytes, line.size);
+    buffer_free(&line);
+}

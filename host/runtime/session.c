@@ -1,0 +1,343 @@
+/* The life of logging in one process, and the public functions that steer it. */
+#include "runtime/session.h"
+
+#include "runtime/drain.h"
+#include "runtime/flavour.h"
+#include "runtime/modules.h"
+#include "runtime/say.h"
+#include "runtime/settle.h"
+#include "runtime/tallies.h"
+#include "runtime/verdict.h"
+#include "runtime/watcher.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define KEPT_DEAD_RINGS 4U /* Of contexts that were reset with nothing to show. */
+
+enum phase {
+    PHASE_NEW,
+    PHASE_BY_ITSELF, /* The preloaded library started it, so the program's own options are still to come. */
+    PHASE_STARTED,
+    PHASE_STOPPED,
+    PHASE_EXITED
+};
+
+static struct {
+    pthread_mutex_t lock;
+    _Atomic enum phase phase;
+    struct settings settings;
+    struct home home;
+    bool tried;
+    bool whole;                        /* Every output has taken all its records. */
+    _Atomic unsigned long long failed; /* A context where starting failed, which is said only once. */
+    devlog_level early_level;          /* Set before the start. */
+} session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static bool is_running(void) {
+    return session.phase == PHASE_BY_ITSELF || session.phase == PHASE_STARTED;
+}
+
+bool session_under_run(void) {
+    return flavour_preloaded && session.home.identity.run[0] != '\0' && session.home.fd >= 0;
+}
+
+const char *session_folder(void) {
+    return session.home.fd >= 0 ? session.home.path : "";
+}
+
+/* The drain thread would wait for itself. */
+static bool refused_in_callback(const char *function) {
+    if (drain_is_this_thread())
+        say("%s can't be called from the record callback; call it from another thread", function);
+    return drain_is_this_thread();
+}
+
+static void stop(bool at_exit) {
+    session.whole &= settle_all(at_exit);
+    watcher_stop();
+    /* A stop leaves failures for the program to take, but an error is final. */
+    bool failed = false;
+    for (const struct device *device = device_first(); device != NULL; device = device->next)
+        failed |= device_state(device)->error != 0;
+    if (failed || (at_exit && verdict_has_findings()))
+        verdict_tell();
+    session.whole &= drain_stop();
+    session.phase = PHASE_STOPPED;
+}
+
+void session_note_exit(int status) {
+    const struct device *host = device_first();
+    if (host == NULL || host->store.ring->identity.pid != getpid())
+        return;
+    device_state(host)->exit_status = status & 0xff;
+    __atomic_store_n(&device_state(host)->exited, true, __ATOMIC_RELEASE);
+}
+
+static void close_home(bool success) {
+    const bool clean = success && session.whole && !verdict_has_findings();
+    device_state(device_first())->clean = clean;
+    if (!session.whole && !session_under_run() && session.home.fd >= 0)
+        say("an output didn't take every record; `devlog dump %s` shows those that the rings still hold",
+            session.home.path);
+    if (clean && !session_under_run())
+        home_close(&session.home, true);
+}
+
+static void at_exit(int status, void *unused) {
+    (void)unused;
+    session_note_exit(status);
+    if (drain_is_this_thread())
+        return;
+    pthread_mutex_lock(&session.lock);
+    if (device_first() != NULL && session.phase != PHASE_EXITED) {
+        /* After a stop too, since a fault surfaces late. */
+        stop(true);
+        close_home((status & 0xff) == 0);
+    } else if (!session.tried && session.phase == PHASE_NEW && modules_added() > 0) {
+        say("this program holds statements, but logging never started; call devlog_start(NULL), or use `devlog run`");
+    }
+    session.phase = PHASE_EXITED;
+    pthread_mutex_unlock(&session.lock);
+}
+
+/* The child has none of the threads, and must not write to its parent's rings. It may start afresh. */
+static void in_forked_child(void) {
+    if (device_first() != NULL)
+        home_close(&session.home, false);
+    drain_forget();
+    watcher_forget();
+    verdict_forget();
+    device_forget_all();
+    pthread_mutex_init(&session.lock, NULL);
+    session.phase = session.phase == PHASE_EXITED ? PHASE_EXITED : PHASE_NEW;
+    session.tried = true;
+}
+
+static void register_handlers(void) {
+    pthread_atfork(NULL, NULL, in_forked_child);
+    on_exit(at_exit, NULL);
+}
+
+void session_watch_exit(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, register_handlers);
+}
+
+/* The rings of an earlier start are used again, unless they are the wrong size or in the wrong place. */
+static bool open_rings(const struct settings *settings, struct problem *problem) {
+    const struct settings *old = &session.settings;
+    if (device_first() != NULL) {
+        if (settings->device_ring_bytes == old->device_ring_bytes &&
+            settings->host_ring_bytes == old->host_ring_bytes && strcmp(settings->dir, old->dir) == 0)
+            return true;
+        session_note_exit(0);
+        home_close(&session.home, session.whole && !verdict_has_findings());
+        device_retire_all();
+    }
+    session.whole = true;
+    home_open(&session.home, settings);
+    if (device_add_host(&session.home, settings, problem) == NULL) {
+        home_close(&session.home, true);
+        return false;
+    }
+    device_state(device_first())->modules = modules_added();
+    return true;
+}
+
+static int start_host(const devlog_options *options, enum phase phase) {
+    struct settings settings;
+    const int status = settings_read(options, &settings);
+    session.tried = true;
+    if (status == DEVLOG_ERROR_VERSION)
+        return status;
+    if (session.early_level != DEVLOG_LEVEL_DEFAULT)
+        settings.level = session.early_level;
+    session.early_level = DEVLOG_LEVEL_DEFAULT;
+    if (is_running())
+        stop(false);
+
+    session_watch_exit();
+    struct problem problem;
+    const bool opened = open_rings(&settings, &problem);
+    if (opened)
+        session.settings = settings;
+    if (!opened || !drain_start(&settings, &problem)) {
+        say("%s", problem.text);
+        session.phase = PHASE_STOPPED;
+        return DEVLOG_ERROR_SYSTEM;
+    }
+    device_configure(device_first(), &settings);
+    if (settings.stall_ns != 0)
+        watcher_start(settings.stall_ns);
+    session.phase = phase;
+    return status;
+}
+
+/* A program that resets its device again and again must not fill the folder. */
+static void reclaim_dead_rings(void) {
+    unsigned dead = 0;
+    for (struct device *device = device_first(); device != NULL; device = device->next)
+        dead += !device_present(device) && !device->reclaimed;
+    if (dead <= KEPT_DEAD_RINGS || !drain_flush(RING_HEADER) || verdict_has_findings())
+        return;
+    for (struct device *device = device_first(); device != NULL && dead > KEPT_DEAD_RINGS; device = device->next) {
+        if (device->drained && !device->reclaimed) {
+            device->reclaimed = true;
+            store_reclaim(&device->store, session.home.fd);
+            --dead;
+        }
+    }
+}
+
+/* For the current context. */
+static int start_device(bool bind) {
+    unsigned long long id = 0;
+    struct problem problem = {"the GPU didn't answer; call devlog_start before launching a kernel that fills it"};
+    struct device *device = device_current();
+    if (driver.context_id(NULL, &id) != CUDA_SUCCESS || id + 1 == session.failed || (device != NULL && device->dead))
+        return DEVLOG_ERROR_CUDA;
+    if (device == NULL) {
+        reclaim_dead_rings();
+        device = device_add_gpu(&session.home, &session.settings, &problem);
+    }
+    if (device == NULL || (!device->logging && !device_configure(device, &session.settings))) {
+        say("%s. Kernels there won't log", problem.text);
+        session.failed = id + 1;
+        return DEVLOG_ERROR_CUDA;
+    }
+    if (bind)
+        modules_bind(device);
+    watcher_start(session.settings.stall_ns);
+    return DEVLOG_OK;
+}
+
+static int start_in_context(CUcontext context, bool bind) {
+    const struct device *before = device_first();
+    while (before->next != NULL)
+        before = before->next;
+    const CUstreamCaptureMode mode = driver_enter(context);
+    const int status = start_device(bind);
+    driver_leave(mode);
+    /* Handlers run last first, and this one needs CUDA, whose own were registered by the calls above at the latest. */
+    if (before->next != NULL)
+        on_exit(at_exit, NULL);
+    return status;
+}
+
+static int start_current_device(void) {
+    static bool said;
+    struct problem problem;
+    const enum driver_state state = driver_load(&problem);
+    if (state == DRIVER_ABSENT)
+        return DEVLOG_OK;
+    /* With no context yet, the runtime's current device is 0. */
+    CUcontext context = NULL;
+    unsigned long long id;
+    if (state == DRIVER_READY) {
+        CUresult result = driver.current_context(&context);
+        if (context == NULL)
+            result = driver.retain_primary(&context, 0);
+        else if (!driver_error_is_sticky(result = driver.context_id(context, &id)) && result != CUDA_SUCCESS)
+            result = driver.retain_primary(&context, device_ordinal_of(context));
+        if (result == CUDA_SUCCESS)
+            return start_in_context(context, true);
+        problem_set(&problem, "the current device can't be used (%s); call cudaSetDevice first",
+                    driver_error_name(result));
+    }
+    if (!said)
+        say("%s. Only host code will log", problem.text);
+    said = true;
+    return DEVLOG_ERROR_CUDA;
+}
+
+int devlog_start(const devlog_options *options) {
+    if (refused_in_callback(__func__))
+        return DEVLOG_ERROR_STATE;
+    pthread_mutex_lock(&session.lock);
+    int status = session.phase == PHASE_EXITED ? DEVLOG_ERROR_STATE : DEVLOG_OK;
+    if (session.phase == PHASE_BY_ITSELF && options == NULL)
+        session.phase = PHASE_STARTED;
+    if (session.phase != PHASE_STARTED && session.phase != PHASE_EXITED)
+        status = start_host(options, PHASE_STARTED);
+    if (session.phase == PHASE_STARTED) {
+        const int device_status = start_current_device();
+        status = status != DEVLOG_OK ? status : device_status;
+    }
+    pthread_mutex_unlock(&session.lock);
+    return status;
+}
+
+void session_start_host(void) {
+    if (session.phase != PHASE_NEW)
+        return;
+    pthread_mutex_lock(&session.lock);
+    if (session.phase == PHASE_NEW)
+        start_host(NULL, PHASE_BY_ITSELF);
+    pthread_mutex_unlock(&session.lock);
+}
+
+struct device *session_start_device(void) {
+    struct device *device = device_current();
+    if (device != NULL && (device->logging || device->dead))
+        return device;
+
+    struct problem ignored;
+    CUcontext context = NULL;
+    if (driver_load(&ignored) != DRIVER_READY || driver.current_context(&context) != CUDA_SUCCESS || context == NULL)
+        return NULL;
+    session_start_host();
+    if (!is_running())
+        return NULL;
+    pthread_mutex_lock(&session.lock);
+    /* This may be inside a call of the CUDA runtime, which binding through the runtime would enter again. */
+    device = is_running() && start_in_context(context, false) == DEVLOG_OK ? device_current() : NULL;
+    pthread_mutex_unlock(&session.lock);
+    return device;
+}
+
+void devlog_stop(void) {
+    if (refused_in_callback(__func__))
+        return;
+    pthread_mutex_lock(&session.lock);
+    if (is_running())
+        stop(false);
+    pthread_mutex_unlock(&session.lock);
+}
+
+int devlog_flush(void) {
+    if (refused_in_callback(__func__))
+        return DEVLOG_ERROR_STATE;
+    if (!is_running() || settle_flush())
+        return DEVLOG_OK;
+    say("devlog_flush gave up, because stderr or the callback has taken nothing for seconds; unblock it");
+    return DEVLOG_ERROR_TIMEOUT;
+}
+
+void devlog_set_level(devlog_level level) {
+    if (refused_in_callback(__func__))
+        return;
+    const uint32_t word = level == DEVLOG_LEVEL_DEFAULT        ? DEVLOG_LEVEL_INFO
+                          : (unsigned)level < DEVLOG_LEVEL_OFF ? level
+                                                               : DEVLOG_LEVEL_OFF;
+    pthread_mutex_lock(&session.lock);
+    session.settings.level = (devlog_level)word;
+    session.early_level = session.phase == PHASE_STARTED ? DEVLOG_LEVEL_DEFAULT : (devlog_level)word;
+    for (struct device *device = device_first(); device != NULL; device = device->next) {
+        if (device->logging)
+            device_write(device, CONTROL_ADDRESS(device, level), &word, sizeof word);
+    }
+    pthread_mutex_unlock(&session.lock);
+}
+
+size_t devlog_take_failures(devlog_callback each, void *user) {
+    if (refused_in_callback(__func__))
+        return 0;
+    size_t count = 0;
+    pthread_mutex_lock(&session.lock);
+    for (struct device *device = device_first(); device != NULL; device = device->next)
+        count += device->reclaimed ? 0 : tallies_take(device, each, user);
+    pthread_mutex_unlock(&session.lock);
+    return count;
+}

@@ -1,0 +1,24 @@
+/* The life of logging in one process: starting, stopping, exit and fork. */
+#ifndef DEVLOG_RUNTIME_SESSION_H
+#define DEVLOG_RUNTIME_SESSION_H
+
+#include "runtime/device.h"
+
+/* For the preloaded library: starts logging for host code, or for the current context, unless the program has stopped
+ * it. The second returns that context's device if it is logging, and is quick after the first time. */
+void session_start_host(void);
+struct device *session_start_device(void);
+
+/* Sees that the exit handler runs, if only to hint that logging never started. */
+void session_watch_exit(void);
+
+/* Records the status of a process that leaves by _exit. It is async-signal-safe. */
+void session_note_exit(int status);
+
+/* Whether `devlog run` will report on this process, and remove its rings. */
+bool session_under_run(void);
+
+/* Where its rings are, or "" if they are in plain memory. */
+const char *session_folder(void);
+
+#endif

@@ -1,0 +1,14 @@
+/* Waits, for a bounded time, for kernels to end, and then closes each ring's accounts. */
+#ifndef DEVLOG_RUNTIME_SETTLE_H
+#define DEVLOG_RUNTIME_SETTLE_H
+
+#include <stdbool.h>
+
+/* Stops the writers, and delivers what they wrote. Returns whether all was delivered. At exit it waits for whole
+ * contexts. Otherwise it sees only blocking and journalled streams, since asking for more could break a capture. */
+bool settle_all(bool at_exit);
+
+/* The work of devlog_flush. */
+bool settle_flush(void);
+
+#endif

@@ -1,0 +1,127 @@
+/* The watcher thread. */
+#include "runtime/watcher.h"
+
+#include "base/clock.h"
+#include "base/pool.h"
+#include "ring/journal.h"
+#include "ring/marks.h"
+#include "runtime/flavour.h"
+#include "runtime/modules.h"
+#include "runtime/say.h"
+#include "runtime/verdict.h"
+
+#include <semaphore.h>
+#include <string.h>
+
+#define WATCH_NS (25 * NS_PER_MS)
+#define STOP_PATIENCE_NS (5 * NS_PER_S)
+
+static struct {
+    pthread_t thread;
+    bool running;
+    sem_t stop;
+    pthread_mutex_t in_driver;
+    int64_t stall_ns;
+} watcher = {.in_driver = PTHREAD_MUTEX_INITIALIZER};
+
+struct stillness {
+    int64_t looked_ns;
+    int64_t since_ns;
+    uint64_t digest;
+    bool told;
+};
+
+static void note_inside(const struct sighting *sighting, void *inside) {
+    *(bool *)inside |= sighting->inside;
+}
+
+/* A launch that isn't journalled shows only by a warp inside a mark. */
+static bool has_work_in_flight(const struct device *device) {
+    struct ring *view = store_view(&device->store);
+    bool busy = view != NULL && journal_running(view, NULL, 0) > 0;
+    if (view != NULL && !busy)
+        marks_visit(view, note_inside, &busy);
+    ring_close(view);
+    return busy;
+}
+
+static void look_for_stall(struct stillness *still) {
+    const int64_t now_ns = clock_steady_ns();
+    if (watcher.stall_ns == 0 || now_ns - still->looked_ns < watcher.stall_ns / 8)
+        return;
+    still->looked_ns = now_ns;
+
+    /* Host code that logs while a kernel hangs is no sign of life from that kernel. */
+    const struct device *first = device_first()->next != NULL ? device_first()->next : device_first();
+    uint64_t digest = 0;
+    bool busy = false;
+    for (const struct device *device = first; device != NULL; device = device->next) {
+        if (device->dead || !has_work_in_flight(device))
+            continue;
+        busy = true;
+        digest += marks_digest(device->store.ring) +
+                  (uint64_t)__atomic_load_n(&device_state(device)->moved_ns, __ATOMIC_RELAXED);
+    }
+    if (!busy || digest != still->digest) {
+        *still = (struct stillness){now_ns, now_ns, digest, false};
+    } else if (!still->told && now_ns - still->since_ns >= watcher.stall_ns) {
+        verdict_tell_stall(now_ns - still->since_ns);
+        still->told = true;
+    }
+}
+
+static void *watch(void *unused) {
+    struct stillness still = {0};
+    for (;;) {
+        const struct timespec until = clock_timespec(clock_steady_ns() + WATCH_NS);
+        if (sem_clockwait(&watcher.stop, CLOCK_MONOTONIC, &until) == 0)
+            return unused;
+        bool failed = false;
+        pthread_mutex_lock(&watcher.in_driver);
+        for (struct device *device = device_first(); device != NULL; device = device->next) {
+            verdict_check(device);
+            if (!flavour_preloaded && device->logging)
+                modules_bind(device);
+            failed |= __atomic_load_n(&device_state(device)->error, __ATOMIC_ACQUIRE) != 0;
+        }
+        pthread_mutex_unlock(&watcher.in_driver);
+        if (failed)
+            verdict_tell();
+        look_for_stall(&still);
+    }
+}
+
+void watcher_start(int64_t stall_ns) {
+    if (watcher.running)
+        return;
+    watcher.stall_ns = stall_ns;
+    sem_init(&watcher.stop, 0, 0);
+    const int error = thread_start(&watcher.thread, "devlog-watch", watch, NULL);
+    watcher.running = error == 0;
+    if (error != 0)
+        say("can't start the watcher thread, so errors are reported only at exit: %s; raise `ulimit -u`",
+            strerror(error));
+}
+
+void watcher_stop(void) {
+    if (!watcher.running)
+        return;
+    watcher.running = false;
+    sem_post(&watcher.stop);
+    /* It may be stuck in the driver, behind another thread's call. */
+    const struct timespec until = clock_timespec(clock_wall_ns() + STOP_PATIENCE_NS);
+    if (pthread_timedjoin_np(watcher.thread, NULL, &until) != 0)
+        pthread_detach(watcher.thread);
+}
+
+void watcher_pause(void) {
+    pthread_mutex_lock(&watcher.in_driver);
+}
+void watcher_resume(void) {
+    pthread_mutex_unlock(&watcher.in_driver);
+}
+
+void watcher_forget(void) {
+    watcher.running = false;
+    pthread_mutex_init(&watcher.in_driver, NULL);
+}

@@ -1,0 +1,17 @@
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY)
+  add_test(NAME unit COMMAND sh -c "echo 'skipped: cmocka is not installed'; exit 77")
+  set_tests_properties(unit PROPERTIES LABELS unit SKIP_RETURN_CODE 77)
+  return()
+endif()
+
+function(devlog_unit_test name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE devlog_core ${CMOCKA_LIBRARY})
+  devlog_strict(${name})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+endfunction()
+
+add_subdirectory(render)
+add_subdirectory(report)
