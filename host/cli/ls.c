@@ -5,29 +5,22 @@
 #include "cli/shelf.h"
 #include "render/escape.h"
 #include "render/text.h"
-#include "report/report.h"
+#include "report/conclusion.h"
 
 #include <stdio.h>
 
 #define COLUMNS "%-8s %-5s %-11s %-14s %-7s "
 
 static void describe_state(struct process *process, char *text, size_t size) {
-    const struct ring_state *state = &process->rings[0]->header->state;
-    bool has_error = false;
-    for (size_t i = 0; i < process->ring_count; i++)
-        has_error |= process->rings[i]->header->state.error != 0;
-    if (has_error)
-        (void)snprintf(text, size, "%s", process->alive ? "failing" : "failed");
-    else if (process->alive)
-        (void)snprintf(text, size, "running");
-    else if (!report_is_due(process))
-        (void)snprintf(text, size, "exited");
-    else if (!state->exited || state->signal != 0)
-        (void)snprintf(text, size, "killed");
-    else if (state->exit_status != 0)
-        (void)snprintf(text, size, "exited %d", state->exit_status);
+    struct findings findings;
+    findings_gather(&findings, process, NULL, 0);
+    if (findings.failed)
+        (void)snprintf(text, size, "?");
+    else if (findings.outcome == OUTCOME_EXITED && findings.exit_status != 0)
+        (void)snprintf(text, size, "exited %d", findings.exit_status);
     else
-        (void)snprintf(text, size, "failed");
+        (void)snprintf(text, size, "%s", outcome_name(findings.outcome));
+    findings_free(&findings);
 }
 
 static void add_row(struct buffer *table, const struct shelf *shelf, const struct folder_item *item) {

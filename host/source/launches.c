@@ -67,10 +67,12 @@ static bool walk_journal(struct launches *launches, struct journal_walk *walk) {
     const uint64_t count = walk->ring->header->state.launch_count, slots = walk->ring->geometry.journal_slots;
     if (count > slots && walk->seen < count - slots)
         walk->seen = count - slots;
-    while (walk->seen < count) {
+    for (uint64_t number = walk->seen; number < count;) {
         struct launch launch;
-        if (!journal_get(walk->ring, ++walk->seen, &launch))
+        /* An archive may have a header that counts launches whose slots are still to come. */
+        if (!journal_get(walk->ring, ++number, &launch))
             continue;
+        walk->seen = number;
         if (!may_change(&launch)) {
             launches->each(walk->ring, &launch, launches->user);
             continue;

@@ -10,6 +10,7 @@ add_executable(cli_stage stage.c)
 target_link_libraries(cli_stage PRIVATE devlog_core)
 
 add_library(cli_bystander MODULE bystander.c)
+target_compile_definitions(cli_bystander PRIVATE _GNU_SOURCE)
 
 foreach(target cli_subject cli_unlinked cli_stage cli_bystander)
   devlog_strict(${target})

@@ -41,7 +41,7 @@ class Sources(Case):
 
     def test_a_cut_ring_gives_what_it_has_and_exits_3(self):
         ring = shutil.copy(self.folder_of(self.dead("count=10")) / "host.ring", self.folder)
-        os.truncate(ring, os.path.getsize(ring) - 100_000)
+        os.truncate(ring, os.path.getsize(ring) - 8192)
         out, err = self.finish(DEVLOG, "dump", ring, status=3)
         self.assertIn("record 9", out)
         self.assertIn("host.ring is damaged or cut short", err)

@@ -110,8 +110,10 @@ class BadInput(Case):
         limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))}
         self.assertIn("DEVLOG_DIR", self.only_message("start", "count=20000", popen=limit))
 
-    def test_an_archive_that_cannot_be_made_is_named(self):
-        self.assertIn("absent/run.dlog", self.only_message("start", "count=1", file="absent/run.dlog"))
+    def test_an_archive_that_cannot_be_made_is_named_and_the_rings_are_kept(self):
+        _, err = self.finish(SUBJECT, "start", "count=1", file="absent/run.dlog")
+        self.assertEqual(err.count("absent/run.dlog"), 1)
+        self.assertEqual(numbers(self.records()), [0])
 
     def test_a_program_that_never_starts_gets_a_hint(self):
         self.assertIn("devlog_start", self.only_message("count=1"))

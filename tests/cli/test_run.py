@@ -82,9 +82,7 @@ class StandsIn(Case):
     def test_it_works_from_a_folder_with_a_space(self):
         tree = self.folder / "my tools"
         shutil.copytree(BUILD / "bin", tree / "bin", ignore=lambda _, names: set(names) - {"devlog", ".devlog-source"})
-        (tree / "lib").mkdir()
-        for library in BUILD.glob("lib/libdevlog*"):
-            shutil.copy(library, tree / "lib", follow_symlinks=False)
+        shutil.copytree(BUILD / "lib/devlog", tree / "lib/devlog")
         _, err = self.finish(tree / "bin/devlog", "run", UNLINKED, "count=1", output="json")
         self.assertEqual(numbers(parse_lines(err)), [0])
 

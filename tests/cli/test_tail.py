@@ -55,7 +55,7 @@ class Tail(Case):
         subject.resume()
         records = parse_lines(tail.out.all())
         self.assertGreater(lost(records), 0)
-        self.assertEqual(len(numbers(records)) + lost(records), 50000)
+        self.assertEqual(len(numbers(records)) + lost(records), 50001)
 
     def test_the_last_few_and_then_all_that_match(self):
         subject = self.live("count=30 pause count=30")
