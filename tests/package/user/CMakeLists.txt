@@ -1,0 +1,18 @@
+# A user's project. It fetches devlog if it is given a URL, and otherwise finds it.
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES CUDA)
+
+if(URL)
+  include(FetchContent)
+  FetchContent_Declare(devlog GIT_REPOSITORY ${URL} GIT_TAG main)
+  FetchContent_MakeAvailable(devlog)
+else()
+  find_package(devlog 1.0 REQUIRED)
+endif()
+
+add_executable(app app.cu)
+target_link_libraries(app PRIVATE devlog::devlog)
+
+# It is never built, but its command shows what the other target adds.
+add_library(unlinked OBJECT EXCLUDE_FROM_ALL app.cu)
+target_link_libraries(unlinked PRIVATE devlog::headers)
