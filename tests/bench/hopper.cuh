@@ -43,7 +43,7 @@ __device__ __forceinline__ unsigned slow_clock() {
     return ticks;
 }
 
-// Ends the kernel if the phase never comes. A trap would serialise wgmma, and a breakpoint doesn't.
+// Ends the kernel if the phase never comes. A trap can make ptxas serialise wgmma, and a breakpoint does not.
 __device__ __forceinline__ void wait(unsigned barrier, unsigned parity) {
     if (try_wait(barrier, parity))
         return;
