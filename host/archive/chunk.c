@@ -15,7 +15,7 @@ static uint32_t header_crc(const struct archive_chunk *header) {
     return crc_of(header, offsetof(struct archive_chunk, header_crc));
 }
 
-bool packer_pack(struct packer *packer, enum archive_chunk_kind kind, uint64_t number, const struct buffer *payload) {
+bool packer_pack(struct packer *packer, uint32_t kind, uint64_t number, const struct buffer *payload) {
     z_stream *stream = &packer->stream;
     /* Entries are differences, whose repeats are runs. Looking for nothing else is faster, and no larger. */
     const int strategy = kind == ARCHIVE_CHUNK_ENTRIES ? Z_RLE : Z_DEFAULT_STRATEGY;

@@ -15,7 +15,7 @@ struct packer {
 };
 
 /* False if memory ran out, now or while `payload` was filled. */
-bool packer_pack(struct packer *packer, enum archive_chunk_kind kind, uint64_t number, const struct buffer *payload);
+bool packer_pack(struct packer *packer, uint32_t kind, uint64_t number, const struct buffer *payload);
 void packer_free(struct packer *packer);
 
 /* Zero it, and set `fd` and `offset`, to begin. It must not move. */

@@ -93,10 +93,12 @@ static void advance(struct columns *columns, struct shape *shape, uint32_t count
 }
 
 /* The members of an entry that are stored as they are. */
+/* clang-format off */
 #define PLAIN_FIELDS(each)                                                                                             \
     each(FIELD_SEQ, seq) each(FIELD_TIME, time_ns) each(FIELD_LAUNCH, launch) each(FIELD_GRID_ID, grid_id)             \
-        each(FIELD_LANES, lanes) each(FIELD_WARP, warp) each(FIELD_BLOCK, block) each(FIELD_BLOCK_SIZE, block_size)    \
-            each(FIELD_GRAPH, graph) each(FIELD_NODE, node) each(FIELD_REPLAY, replay)
+    each(FIELD_LANES, lanes) each(FIELD_WARP, warp) each(FIELD_BLOCK, block) each(FIELD_BLOCK_SIZE, block_size)        \
+    each(FIELD_GRAPH, graph) each(FIELD_NODE, node) each(FIELD_REPLAY, replay)
+/* clang-format on */
 #define STORE(field, member) memcpy(&fields[field], &entry->member, sizeof entry->member);
 #define LOAD(field, member) memcpy(&entry->member, &fields[field], sizeof entry->member);
 

@@ -29,10 +29,10 @@ static struct bar *find(struct bars *bars, const struct site *site) {
     return bar;
 }
 
-static void set_label(struct bar *bar, const struct entry *entry, const struct text_style *style) {
+static void set_label(struct bar *bar, const struct ring *ring, const char *label, const struct text_style *style) {
     struct buffer labels = {0};
-    text_add_labels(&labels, entry->ring, style);
-    buffer_add_text(&labels, entry->site->format);
+    text_add_labels(&labels, ring, style);
+    buffer_add_text(&labels, label);
     snprintf(bar->label, sizeof bar->label, "%s", buffer_text(&labels));
     buffer_free(&labels);
 }
@@ -43,6 +43,7 @@ bool bars_note(struct bars *bars, const struct entry *entry, const struct text_s
     if (!record_next(&record) || !message_read_bar(&record, &reading))
         return true;
     const bool ends = reading.done >= reading.total;
+    const char *label = entry->site->format;
     struct bar *bar = find(bars, entry->site);
     const bool is_new = bar->site == NULL;
     const int rounds_on = (int16_t)(uint16_t)(reading.round - bar->now.round);
@@ -50,7 +51,7 @@ bool bars_note(struct bars *bars, const struct entry *entry, const struct text_s
         return ends && !drawing;
 
     if (is_new || rounds_on > 0) {
-        set_label(bar, entry, style);
+        set_label(bar, entry->ring, label, style);
         bar->first_done = reading.done;
         bar->first_ns = entry->time_ns;
     }

@@ -56,7 +56,7 @@ static const char *read_amount(const char *text, int *amount) {
     if (*text == '*')
         return text + 1;
     for (; *text >= '0' && *text <= '9'; ++text)
-        *amount = capped((uint64_t)(*amount * 10 + (*text - '0')));
+        *amount = capped((uint64_t)*amount * 10 + (uint64_t)*text - '0');
     return text;
 }
 
@@ -206,7 +206,7 @@ static void add_integer(struct buffer *buffer, const struct conversion *conversi
     const bool negative =
         has_sign && (conversion->bits != 0 ? (bits >> (size - 1) & 1) != 0 : is_negative(value, bits));
     const uint64_t number = (negative ? -bits : bits) & UINT64_MAX >> (64 - size);
-    const char sign = negative ? '-' : has_sign ? conversion->sign : '\0';
+    const char sign = (char)(negative ? '-' : has_sign ? conversion->sign : '\0');
     if (conversion->width == 0 && conversion->precision < 0 && (has_sign || letter == 'u')) {
         if (sign != '\0')
             buffer_add_char(buffer, sign);

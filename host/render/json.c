@@ -148,7 +148,7 @@ void json_add_record(struct buffer *buffer, const struct devlog_record *record) 
     const struct ring_identity *identity = &entry->ring->identity;
     const bool failure = site != NULL && (site->kind == DEVLOG_SITE_ASSERT || site->kind == DEVLOG_SITE_EXPECT);
     struct bar_reading reading;
-    const bool progress = message_read_bar(record, &reading);
+    const bool progress = site != NULL && message_read_bar(record, &reading);
 
     add_string(buffer, "{\"kind\":", site == NULL ? "loss" : failure ? "failure" : progress ? "progress" : "log");
     add_number(buffer, ",\"seq\":", site == NULL ? entry->seq : record_seq(record));

@@ -72,9 +72,8 @@ static bool divide(uint64_t *limbs, int count, uint64_t divisor) {
 
 /* floor(number * 2^twos * 10^tens), which must be from 1 to 2^64 - 1. */
 static uint64_t scale(uint64_t number, int twos, int tens, bool *exact) {
-    uint64_t limbs[LIMBS];
+    uint64_t limbs[LIMBS] = {number};
     int count = 1;
-    limbs[0] = number;
     *exact = true;
     twos += tens;
     for (int left = tens; left > 0; left -= 19)
@@ -86,7 +85,6 @@ static uint64_t scale(uint64_t number, int twos, int tens, bool *exact) {
     if (twos >= 0)
         return limbs[0];
     const int first = -twos / 64, shift = -twos % 64;
-    limbs[count] = 0;
     for (int i = 0; i < first; ++i)
         *exact &= limbs[i] == 0;
     *exact &= (limbs[first] & ((UINT64_C(1) << shift) - 1)) == 0;

@@ -30,7 +30,7 @@ static void add_time(struct buffer *buffer, int64_t time_ns) {
     if (second != last.second) {
         struct tm local = {0};
         localtime_r(&second, &local);
-        digits_put_time_of_day(last.text, (uint64_t)(local.tm_hour * 3600 + local.tm_min * 60 + local.tm_sec));
+        digits_put_time_of_day(last.text, (uint64_t)(local.tm_hour * 3600L + local.tm_min * 60L + local.tm_sec));
         last.second = second;
     }
     char text[] = "00:00:00.000000 ";

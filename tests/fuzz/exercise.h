@@ -13,7 +13,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-void exercise_entry(const struct entry *entry);
+void exercise_entry(const struct entry *whole);
 
 /* Its failures, marks and launches. */
 void exercise_tables(struct ring *ring);

@@ -17,8 +17,10 @@ if ! echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' |
     exit 77
 fi
 
+# Tracing comparisons would take most of the time, and the fuzzers make their own checksums.
 compile() {
-    clang -std=c11 -O1 -g -D_GNU_SOURCE -fno-sanitize-recover=all -I"$root" -I"$root/host" -I"$root/tests/unit/render" "$@"
+    clang -std=c11 -O1 -g -D_GNU_SOURCE -fno-sanitize-recover=all -I"$root" -I"$root/host" -I"$root/tests/unit/render" \
+        "$@" -fno-sanitize-coverage=trace-cmp -Wno-unused-command-line-argument
 }
 rm -f ./*.o
 for part in base ring archive render report; do

@@ -88,8 +88,10 @@ void fixture_store(struct fixture *fixture, const void *bytes, size_t size) {
 }
 
 void fixture_load(struct fixture *fixture, struct buffer *bytes) {
+    struct stat file;
+    assert_int_equal(stat(fixture->path, &file), 0);
     const int fd = open(fixture->path, O_RDONLY);
-    const size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    const size_t size = (size_t)file.st_size;
     bytes->size = 0;
     assert_int_equal(pread(fd, buffer_reserve(bytes, size), size, 0), size);
     bytes->size = size;

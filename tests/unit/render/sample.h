@@ -24,8 +24,8 @@ uint32_t dice_below(struct dice *dice, uint32_t limit);
 struct ring *sample_ring(int32_t device);
 
 struct statement {
-    enum devlog_site_kind kind; /* 0 means a log, */
-    unsigned level;             /* and info. */
+    unsigned kind;  /* 0 means a log, */
+    unsigned level; /* and info. */
     const char *written;
     const char *format;
     uint8_t types[DEVLOG_MAX_ARGS + 1];

@@ -85,8 +85,10 @@ static void strings_characters_and_pointers_print_as_libc_does(void **state) {
         any_format(format, dice, "-", 0, "", "c");
         assert_as_libc(fixture, format, number(DEVLOG_SCALAR_I32, 0x141U + (unsigned)i % 26), 0x141 + i % 26);
         const uintptr_t address = dice_bits(dice, 8) >> dice_below(dice, 64);
+        void *pointer;
+        memcpy(&pointer, &address, sizeof pointer);
         any_format(format, dice, "-", 0, "", "p");
-        assert_as_libc(fixture, format, number(DEVLOG_SCALAR_POINTER, address), (void *)address);
+        assert_as_libc(fixture, format, number(DEVLOG_SCALAR_POINTER, address), pointer);
     }
 }
 

@@ -98,10 +98,12 @@ static void long_lines_pass_whole_through_a_small_nonblocking_pipe(void **state)
     fixture_make_log(fixture, 40);
     const struct site *site =
         sample_site(fixture->gpu, (struct statement){.format = "%4096d", .types = {TYPE(I32, 4)}});
-    free((void *)fixture->log[20].body);
-    fixture->log[20] = sample_entry(fixture->gpu, site, UINT32_MAX, calloc(32, 16));
+    static const uint32_t zeros[32 * 4];
+    const struct entry replaced = fixture->log[20];
+    fixture->log[20] = sample_entry(fixture->gpu, site, UINT32_MAX, zeros);
     print_log_to_listener(fixture, ends, &listener);
     assert_is_the_log(fixture, &listener.got, false);
+    fixture->log[20] = replaced;
 }
 
 static void a_closed_pipe_is_an_error(void **state) {
