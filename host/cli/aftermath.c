@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "cli/reporting.h"
 #include "cli/say.h"
+#include "ring/sign.h"
 
 #include <sys/file.h>
 #include <unistd.h>
@@ -85,7 +86,8 @@ static bool ours_alive(struct shelf *shelf, const struct job *job) {
 /* Ranks and children tend to die together, and the report should show how they ended. */
 static void wait_for_the_rest(struct shelf *shelf, const struct job *job) {
     const int64_t deadline_ns = clock_steady_ns() + PATIENCE_NS;
-    while ((shelf_job_is_running(shelf, job->name) || ours_alive(shelf, job)) && clock_steady_ns() < deadline_ns)
+    while ((sign_is_shown(shelf->fd, SIGN_RUNNING, job->name) || ours_alive(shelf, job)) &&
+           clock_steady_ns() < deadline_ns)
         clock_sleep_ns(LOOK_PERIOD_NS);
 }
 
@@ -96,10 +98,14 @@ static void mark_reported(const struct shelf *shelf, const struct merge *merge) 
 }
 
 /* Only those that were dead when listed, which was before their tables were read. */
-static void remove_dead(const struct shelf *shelf, const struct merge *merge) {
-    for (size_t i = 0; i < shelf->count; i++)
-        if (!shelf->items[i].alive && merge_has_process(merge, shelf->items[i].pid, shelf->items[i].start_ns))
-            folder_remove(shelf->fd, shelf->items[i].name);
+static void remove_dead(const struct shelf *shelf, const struct job *job, const struct merge *merge) {
+    for (size_t i = shelf->count; i-- > 0;) {
+        const struct folder_item *item = &shelf->items[i];
+        if (item->alive || !merge_has_process(merge, item->pid, item->start_ns))
+            continue;
+        sign_await_readers(shelf->fd, job->name, item->start_ns);
+        folder_remove(shelf->fd, item->name);
+    }
 }
 
 static void print_report(struct merge *merge) {
@@ -115,20 +121,20 @@ void aftermath_settle(struct shelf *shelf, const struct job *job, pid_t child, i
     shelf_list(shelf);
     if (signal != 0)
         store_signal(shelf, job, child, signal);
-    shelf_announce_job(shelf, job->name, false);
+    sign_show(shelf->fd, SIGN_RUNNING, job->name, false);
     open_job(shelf, job, &merge);
     if (survey_job(&merge, job, signal != 0).ours_unreported)
         wait_for_the_rest(shelf, job);
 
     flock(shelf->fd, LOCK_EX);
-    const bool last = !shelf_job_is_running(shelf, job->name);
+    const bool last = !sign_is_shown(shelf->fd, SIGN_RUNNING, job->name);
     open_job(shelf, job, &merge);
     const struct survey survey = survey_job(&merge, job, signal != 0);
     const bool tidy = last && !survey.any_due;
     if (survey.ours_unreported)
         mark_reported(shelf, &merge);
     if (tidy)
-        remove_dead(shelf, &merge);
+        remove_dead(shelf, job, &merge);
     flock(shelf->fd, LOCK_UN);
 
     /* After the lock, since stderr may block. */

@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-/* `child` was the command, and `signal` killed it unless that is 0. This withdraws the job's announcement. */
+/* `child` was the command, and `signal` killed it unless that is 0. This withdraws the job's sign. */
 void aftermath_settle(struct shelf *shelf, const struct job *job, pid_t child, int signal);
 
 #endif

@@ -2,10 +2,11 @@
 #include "cli/job.h"
 
 #include "base/clock.h"
-#include "cli/shelf.h"
+#include "base/hash.h"
 #include "preload/environment.h"
 
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +24,7 @@ static bool is_set(const char *name) {
 static uint64_t hash_variables(const char *const *names) {
     uint64_t hash = 0;
     for (; *names != NULL; names++)
-        hash = shelf_hash(hash, variable(*names), strlen(variable(*names)));
+        hash = hash_text(hash, variable(*names), strlen(variable(*names)));
     return hash;
 }
 
@@ -38,7 +39,7 @@ static uint64_t hash_torchrun(void) {
     size_t bytes = strlen(file);
     for (int slashes = 0; bytes > 0 && slashes < 2;)
         slashes += file[--bytes] == '/';
-    return shelf_hash(hash, file, bytes);
+    return hash_text(hash, file, bytes);
 }
 
 /* A step of one task may be a shell, whose commands have nothing to do with each other. */

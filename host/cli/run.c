@@ -4,6 +4,7 @@
 #include "cli/locate.h"
 #include "cli/say.h"
 #include "preload/environment.h"
+#include "ring/sign.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -143,7 +144,7 @@ static int run(const struct options *options) {
     /* If the folder is bad, the library says so once the command needs it. */
     struct shelf shelf;
     if (shelf_open(&shelf, true, &problem))
-        shelf_announce_job(&shelf, job.name, true);
+        sign_show(shelf.fd, SIGN_RUNNING, job.name, true);
     const int status = supervise(options->operands, &shelf, &job);
     shelf_close(&shelf);
     return status;

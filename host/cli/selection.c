@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/say.h"
 #include "render/text.h"
+#include "ring/sign.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,7 +73,8 @@ static bool is_wished(const struct shelf *shelf, const struct folder_item *item,
     struct ring_identity identity;
     if (!shelf_identify(shelf, item, &identity))
         return false;
-    return wish->pid != 0 ? strtol(identity.run, NULL, 10) == wish->pid : shelf_job_is_running(shelf, identity.job);
+    return wish->pid != 0 ? strtol(identity.run, NULL, 10) == wish->pid
+                          : sign_is_shown(shelf->fd, SIGN_RUNNING, identity.job);
 }
 
 static const struct folder_item *find_newest(const struct shelf *shelf, const struct wish *wish) {
@@ -133,6 +135,7 @@ static bool add_newest(struct selection *selection, enum selection_mode mode, st
                            "name that file here",
                            shelf->path);
     if (item == NULL) {
+        sign_show(shelf->fd, SIGN_READING, "", true);
         struct problem message;
         problem_set(&message, "waiting for a process to start logging in %s%s", shelf->path,
                     shelf->count > 0 ? "; `devlog report` reads the last one that ended" : "");
@@ -202,6 +205,10 @@ bool selection_open(struct selection *selection, char *const *names, size_t coun
         if (mode == SELECT_FOLLOW)
             source_follow(selection->merge.sources[i]);
     }
+    if (mode == SELECT_FOLLOW) {
+        sign_show(selection->shelf.fd, SIGN_READING, selection->chosen.job, true);
+        sign_show(selection->shelf.fd, SIGN_READING, "", false);
+    }
     return true;
 }
 
@@ -228,7 +235,7 @@ void selection_refresh(struct selection *selection, enum ring_part part) {
 }
 
 bool selection_ended(struct selection *selection) {
-    if (!merge_ended(&selection->merge) || shelf_job_is_running(&selection->shelf, selection->chosen.job))
+    if (!merge_ended(&selection->merge) || sign_is_shown(selection->shelf.fd, SIGN_RUNNING, selection->chosen.job))
         return false;
     follow_newcomers(selection);
     return merge_ended(&selection->merge);

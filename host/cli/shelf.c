@@ -1,4 +1,4 @@
-/* The ring folder, as the commands use it: its processes, and the jobs that `devlog run` is running in it. */
+/* The ring folder and its processes, as the commands use them. */
 #include "cli/shelf.h"
 
 #include <errno.h>
@@ -65,25 +65,4 @@ void shelf_add_job(const struct shelf *shelf, const char *job, struct merge *mer
         if (source != NULL)
             merge_add(merge, source, &ignored);
     }
-}
-
-uint64_t shelf_hash(uint64_t hash, const char *text, size_t bytes) {
-    for (size_t i = 0; i < bytes; i++)
-        hash = devlog_key_add(hash, (unsigned char)text[i]);
-    return devlog_key_add(hash, (uint32_t)bytes);
-}
-
-/* A job is a shared lock on one byte of the folder. That leaves no file behind, and ends with its holder. */
-static struct flock job_lock(const char *job, short type) {
-    return (struct flock){.l_type = type, .l_start = (off_t)(shelf_hash(0, job, strlen(job)) >> 2), .l_len = 1};
-}
-
-void shelf_announce_job(const struct shelf *shelf, const char *job, bool running) {
-    struct flock lock = job_lock(job, running ? F_RDLCK : F_UNLCK);
-    fcntl(shelf->fd, F_OFD_SETLK, &lock);
-}
-
-bool shelf_job_is_running(const struct shelf *shelf, const char *job) {
-    struct flock lock = job_lock(job, F_WRLCK);
-    return job[0] != '\0' && fcntl(shelf->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }

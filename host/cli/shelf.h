@@ -1,4 +1,4 @@
-/* The ring folder, as the commands use it: its processes, and the jobs that `devlog run` is running in it. */
+/* The ring folder and its processes, as the commands use them. */
 #ifndef DEVLOG_CLI_SHELF_H
 #define DEVLOG_CLI_SHELF_H
 
@@ -28,14 +28,5 @@ bool shelf_identify(const struct shelf *shelf, const struct folder_item *item, s
 
 /* Adds the listed processes of a job that the merge lacks. */
 void shelf_add_job(const struct shelf *shelf, const char *job, struct merge *merge);
-
-/* Says, until it is withdrawn or the shelf is closed, that this `devlog run` is running a part of the job. */
-void shelf_announce_job(const struct shelf *shelf, const char *job, bool running);
-
-/* Whether another `devlog run` says so. */
-bool shelf_job_is_running(const struct shelf *shelf, const char *job);
-
-/* A number for a job's name, or for what goes into one. Start from 0. */
-uint64_t shelf_hash(uint64_t hash, const char *text, size_t bytes);
 
 #endif

@@ -5,6 +5,7 @@
 #include "preload/environment.h"
 #include "ring/folder.h"
 #include "ring/process.h"
+#include "ring/sign.h"
 #include "runtime/say.h"
 
 #include <errno.h>
@@ -99,8 +100,10 @@ bool home_add_ring(struct home *home, struct store_plan *plan, struct store *sto
 }
 
 void home_close(struct home *home, bool remove) {
-    if (home->fd >= 0 && remove)
+    if (home->fd >= 0 && remove) {
+        sign_await_readers(home->parent_fd, home->identity.job, home->identity.process_start_ns);
         folder_remove(home->parent_fd, home->name);
+    }
     if (home->fd >= 0)
         close(home->fd);
     if (home->parent_fd >= 0)

@@ -127,7 +127,7 @@ class Spoiled(Case):
         self.assertIn("devlog dump", at_exit)
         self.assertEqual(err.count(" noise "), 1000000)
         self.assertIn("tile 7\n", err[-500:])
-        self.assertIn("noise", self.devlog("dump", "-n", 1, "run.dlog", status=3))
+        self.assertIn("noise", self.devlog("dump", "-n", 1, "run.dlog", status=3, dir="elsewhere"))
 
     def test_save_reports_a_full_disk(self):
         limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))}

@@ -27,6 +27,13 @@ class Tail(Case):
         tail.err.expect(f"pid {subject.pid}")
         self.assertNotIn(b"tile", tail.out.bytes)
 
+    def test_it_catches_a_program_that_exits_at_once(self):
+        for words in [[SUBJECT, "start"], [DEVLOG, "run", UNLINKED]] * 5:
+            tail = self.spawn(DEVLOG, "tail", "-o", "json")
+            tail.err.expect("waiting")
+            self.finish(*words, "count=3")
+            self.assertEqual(numbers(parse_lines(tail.out.all())), [0, 1, 2])
+
     def test_it_waits_for_a_pid_to_start_logging(self):
         subject = self.spawn(SUBJECT, "pause", "start", "count=1", "pause").paused()
         tail = self.spawn(DEVLOG, "tail", subject.pid)
