@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define STDERR_PATIENCE_MS 5000
+
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
 
 static void append_to_list(const char *name, const char *item) {
@@ -126,11 +128,13 @@ static int supervise(char **words, struct shelf *shelf, const struct job *job) {
         return STATUS_CANNOT_RUN;
     }
     /* A pipe's other end must see the command close it. */
-    close(STDIN_FILENO);
-    close(STDOUT_FILENO);
+    for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
+        if (fd != shelf->fd)
+            close(fd);
     const int status = attend(child, &signals);
 
     /* Signals stay blocked, so that a launcher that is ending the job doesn't cut the report short. */
+    write_limit_patience(STDERR_PATIENCE_MS);
     if (shelf->fd >= 0)
         aftermath_settle(shelf, job, child, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
     return end_like(status);

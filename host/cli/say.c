@@ -5,6 +5,7 @@
 #include "render/escape.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -29,15 +30,25 @@ int say_problem(const struct problem *problem) {
     return STATUS_FAILED;
 }
 
+static int patience_ms = -1;
+
+void write_limit_patience(int timeout_ms) {
+    patience_ms = timeout_ms;
+}
+
 int write_buffer(int fd, struct buffer *buffer) {
     int error = buffer->failed ? ENOMEM : 0;
     for (size_t done = 0; error == 0 && done < buffer->size;) {
-        const ssize_t written = write(fd, buffer->bytes + done, buffer->size - done);
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, patience_ms) == 0) {
+            error = ETIMEDOUT;
+            break;
+        }
+        /* A pipe that is ready takes this much without blocking. */
+        const size_t left = buffer->size - done, piece = patience_ms >= 0 && left > PIPE_BUF ? PIPE_BUF : left;
+        const ssize_t written = write(fd, buffer->bytes + done, piece);
         if (written >= 0)
             done += (size_t)written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
-        else if (errno != EINTR)
+        else if (errno != EINTR && errno != EAGAIN)
             error = errno;
     }
     buffer->size = 0;

@@ -16,6 +16,9 @@ int say_problem(const struct problem *problem);
 /* Writes a buffer whole, and empties it. Returns 0 or an errno. */
 int write_buffer(int fd, struct buffer *buffer);
 
+/* From now on, a write fails with ETIMEDOUT once it has made no headway for so long. */
+void write_limit_patience(int timeout_ms);
+
 /* The exit status after writing to standard output gave `error`. It says why, unless the reader merely left. */
 int output_status(int error);
 

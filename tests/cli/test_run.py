@@ -105,6 +105,12 @@ class Logs(Case):
                 self.assertTrue(err.endswith(self.devlog("report")), err)
                 self.assertEqual(err.count("tile 5"), 1)
 
+    def test_a_blocked_stderr_does_not_hold_it(self):
+        run = self.spawn(
+            *RUN, "sh", "-c", f"head -c 65536 /dev/zero >&2; exec {UNLINKED} raise=9", popen={"pipesize": 65536}
+        )
+        self.assertEqual(run.status(), -9)
+
     def test_the_signal_is_stored(self):
         self.finish(*RUN, UNLINKED, "raise=9", status=-9)
         self.assertEqual(self.report()["processes"][0]["signal"], 9)
