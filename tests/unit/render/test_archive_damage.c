@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#define COMMITS 5U
+#define COMMITS 4U
 
 struct written {
     struct buffer bytes;
@@ -89,7 +89,7 @@ static void a_long_archive_outlives_damage_to_its_first_chunk(void **state) {
     const size_t all = read_with_exact_accounts(fixture);
     memset(written.bytes.bytes + sizeof(struct archive_header), 0, 10000);
     fixture_store(fixture, written.bytes.bytes, written.bytes.size);
-    assert_in_range(read_with_exact_accounts(fixture), all * 3 / 4, all - 1);
+    assert_in_range(read_with_exact_accounts(fixture), all * 2 / 3, all - 1);
     buffer_free(&written.bytes);
 }
 

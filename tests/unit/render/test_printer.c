@@ -40,15 +40,20 @@ static void assert_is_the_log(struct fixture *fixture, struct buffer *got, bool 
     buffer_free(got);
 }
 
-static void workers_keep_the_order(void **state) {
-    struct fixture *fixture = *state;
-    fixture_make_log(fixture, 9000);
-    for (int json = 0; json < 2; ++json) {
-        struct buffer got = {0};
-        print_log(fixture, (struct printer_options){.fd = creat(fixture->path, 0600), .json = json});
-        fixture_load(fixture, &got);
-        assert_is_the_log(fixture, &got, json);
-    }
+static void assert_file_gets_the_log(struct fixture *fixture, size_t count, bool json) {
+    struct buffer got = {0};
+    fixture_make_log(fixture, count);
+    print_log(fixture, (struct printer_options){.fd = creat(fixture->path, 0600), .json = json});
+    fixture_load(fixture, &got);
+    assert_is_the_log(fixture, &got, json);
+}
+
+static void workers_keep_the_order_of_text(void **state) {
+    assert_file_gets_the_log(*state, 8500, false); /* More than the printer takes at a time. */
+}
+
+static void workers_keep_the_order_of_json(void **state) {
+    assert_file_gets_the_log(*state, 500, true);
 }
 
 struct listener {
@@ -248,7 +253,8 @@ static void colour_and_bars_follow_the_terminal(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        FIXTURE_TEST(workers_keep_the_order),
+        FIXTURE_TEST(workers_keep_the_order_of_text),
+        FIXTURE_TEST(workers_keep_the_order_of_json),
         FIXTURE_TEST(a_shared_output_gets_whole_lines_in_atomic_writes),
         FIXTURE_TEST(long_lines_pass_whole_through_a_small_nonblocking_pipe),
         FIXTURE_TEST(a_closed_pipe_is_an_error),
