@@ -238,6 +238,7 @@ bool selection_ended(struct selection *selection) {
     if (!merge_ended(&selection->merge) || sign_is_shown(selection->shelf.fd, SIGN_RUNNING, selection->chosen.job))
         return false;
     follow_newcomers(selection);
+    merge_refresh(&selection->merge, RING_HEADER);
     return merge_ended(&selection->merge);
 }
 

@@ -337,12 +337,15 @@ static void refresh_files(struct source *source, enum ring_part part) {
 
 void source_refresh(struct source *source, enum ring_part part) {
     struct archive_part *archive = source->archive;
-    if (source->ended || source->finishing)
-        return;
-    if (archive != NULL && !archive->read)
+    if (source->finishing) {
+        /* `devlog run` stores the signal after the death. */
+        ring_refresh(source->files->rings[0], RING_HEADER);
+        copy_tables_to_archive(source, RING_HEADER);
+    } else if (archive != NULL && !archive->read) {
         archive->process.alive = archive->live = archive_is_live(archive->reader);
-    else
+    } else if (!source->ended) {
         refresh_files(source, part);
+    }
 }
 
 static void note_archived(struct source *source, const struct entry *entry) {

@@ -137,6 +137,8 @@ class Case(unittest.TestCase):
         """A setting such as ring_size="64K" stands for DEVLOG_RING_SIZE. One in capitals is taken as it is."""
         variables = {name: value for name, value in os.environ.items() if not FOREIGN.match(name)}
         variables.update(CUDA_VISIBLE_DEVICES="", TERM="xterm", TZ="UTC")
+        # In a sanitized build, a preloaded library comes before the sanitizer's.
+        variables["ASAN_OPTIONS"] = variables.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
         for name, value in {"dir": self.rings, "output": "none", **settings}.items():
             variables[name if name.isupper() else f"DEVLOG_{name.upper()}"] = str(value)
         return variables

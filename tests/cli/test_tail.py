@@ -3,7 +3,7 @@
 import signal
 import unittest
 
-from harness import DEVLOG, SUBJECT, UNLINKED, Case, lost, numbers, parse_lines
+from harness import DEVLOG, SUBJECT, UNLINKED, Case, lost, numbers, parse_lines, wait_until
 
 
 class Tail(Case):
@@ -87,6 +87,17 @@ class Tail(Case):
         tail.out.expect("tile 2")
         run.resume()
         self.assertIn("all 2 processes ended cleanly", tail.err.all())
+
+    def test_its_report_has_the_signal_that_devlog_run_saw_later(self):
+        run = self.spawn(DEVLOG, "run", UNLINKED, "count=1", "pause", "count=1", "raise=9").paused()
+        tail = self.spawn(DEVLOG, "tail", "-o", "json")
+        tail.out.expect("record 0")
+        run.send_signal(signal.SIGSTOP)
+        run.resume()
+        tail.out.expect("record 1")
+        wait_until(lambda: "killed" in self.devlog("ls"))
+        run.send_signal(signal.SIGCONT)
+        self.assertEqual(parse_lines(tail.out.all())[-1]["processes"][0]["signal"], 9)
 
     def test_a_closed_pipe_ends_it_though_nothing_is_logged(self):
         subject = self.live("count=1 pause")
