@@ -4,7 +4,7 @@
 
 #include "runtime/launches.h"
 
-#define PLAN_MAX_BRANCHES 64U
+#define PLAN_MAX_BRANCHES (DRIVER_MAX_WRITES / 2) /* Each takes two writes ahead of a launch. */
 
 struct plan_node {
     CUgraphNode handle;

@@ -3,10 +3,9 @@
 
 #include <stdlib.h>
 
-static bool add_node(CUgraphNode *node, const struct device *device, CUgraph graph, CUstreamBatchMemOpParams *writes,
-                     unsigned count) {
-    const CUDA_BATCH_MEM_OP_NODE_PARAMS params = {.ctx = device->context, .count = count, .paramArray = writes};
-    return driver.add_writes_node(node, graph, NULL, 0, &params) == CUDA_SUCCESS;
+static bool add_node(CUgraphNode *node, const struct device *device, CUgraph graph, struct journal_writes *writes) {
+    const CUDA_KERNEL_NODE_PARAMS params = {device->write_kernel, 1, 1, 1, 1, 1, 1, .kernelParams = (void *[]){writes}};
+    return driver.add_kernel_node(node, graph, NULL, 0, &params) == CUDA_SUCCESS;
 }
 
 static bool add_edge(CUgraph graph, CUgraphNode from, CUgraphNode to) {
@@ -18,16 +17,16 @@ static bool surround_step(CUgraphNode pair[2], const struct device *device, CUgr
     const struct ring_node *node = &step->node;
     const uint32_t tag = words->tags[node->branch];
     const bool tagged = words->tagged[node->number - 1] && tag != NO_TAG;
-    CUstreamBatchMemOpParams behind[2] = {
-        launches_write_branch(device, words->first_branch + node->branch, node->number)};
+    struct journal_writes behind = {1,
+                                    {launches_write_branch(device, words->first_branch + node->branch, node->number)}};
     if (tagged) {
         const size_t offset = words->description + sizeof(struct ring_graph) + (node->number - 1) * sizeof *node;
-        CUstreamBatchMemOpParams ahead = launches_set_tag(device, tag, &node->kernel, (uint32_t)offset);
-        behind[1] = launches_clear_tag(device, tag);
-        if (!add_node(&pair[0], device, graph, &ahead, 1) || !add_edge(graph, pair[0], step->handle))
+        struct journal_writes ahead = {1, {launches_set_tag(device, tag, &node->kernel, (uint32_t)offset)}};
+        behind.of[behind.count++] = launches_clear_tag(device, tag);
+        if (!add_node(&pair[0], device, graph, &ahead) || !add_edge(graph, pair[0], step->handle))
             return false;
     }
-    return add_node(&pair[1], device, graph, behind, tagged ? 2 : 1) && add_edge(graph, step->handle, pair[1]);
+    return add_node(&pair[1], device, graph, &behind) && add_edge(graph, step->handle, pair[1]);
 }
 
 /* The write on that side of a node, or else the node. */

@@ -263,7 +263,7 @@ static CUresult journal(struct arguments *arguments) {
     if (device == NULL)
         return (CUresult)call_driver(arguments);
     struct executable *executable = find(arguments->handle, false);
-    CUstreamBatchMemOpParams ahead[2 * PLAN_MAX_BRANCHES];
+    struct journal_write ahead[DRIVER_MAX_WRITES];
     struct graph_launch graph = {.ahead = ahead};
     if (executable != NULL && executable->device == device) {
         const struct graph_words *words = &executable->words;

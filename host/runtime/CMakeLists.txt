@@ -1,11 +1,11 @@
-set(clock_kernel ${CMAKE_CURRENT_BINARY_DIR}/clock_kernel.fatbin)
-add_custom_command(OUTPUT ${clock_kernel}
+set(own_kernels ${CMAKE_CURRENT_BINARY_DIR}/own_kernels.fatbin)
+add_custom_command(OUTPUT ${own_kernels}
   COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=all-major -Wno-deprecated-gpu-targets
           -ccbin ${CMAKE_CXX_COMPILER} -allow-unsupported-compiler
-          -o ${clock_kernel} ${CMAKE_CURRENT_SOURCE_DIR}/clock_kernel.cu
-  DEPENDS clock_kernel.cu)
-set_source_files_properties(calibrate.c PROPERTIES
-  OBJECT_DEPENDS ${clock_kernel} COMPILE_DEFINITIONS CLOCK_KERNEL_PATH="${clock_kernel}")
+          -o ${own_kernels} ${CMAKE_CURRENT_SOURCE_DIR}/own_kernels.cu
+  DEPENDS own_kernels.cu own_kernels.h)
+set_source_files_properties(device.c PROPERTIES
+  OBJECT_DEPENDS ${own_kernels} COMPILE_DEFINITIONS OWN_KERNELS_PATH="${own_kernels}")
 
 # The linked library and the preloaded one are both made of these.
 add_library(devlog_runtime OBJECT

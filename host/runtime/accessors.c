@@ -91,41 +91,41 @@ size_t devlog_record_json(const devlog_record *record, char *text, size_t size) 
     return hand_out(&buffer, text, size);
 }
 
-size_t devlog_record_arg_count(const devlog_record *record) {
+static size_t argument_count(const devlog_record *record) {
     return site_of(record)->kind != DEVLOG_SITE_NOTE ? site_of(record)->argument_count : 0;
 }
 
-const char *devlog_record_arg_name(const devlog_record *record, size_t index) {
-    return index < devlog_record_arg_count(record) ? site_of(record)->arguments[index].name : "";
+size_t devlog_record_arg_count(const devlog_record *record) {
+    return argument_count(record);
 }
 
-static const struct value *argument(const devlog_record *record, size_t index, struct values *values) {
-    if (index >= devlog_record_arg_count(record))
-        return NULL;
-    record_values(record, values);
-    return &values->of[index];
+const char *devlog_record_arg_name(const devlog_record *record, size_t index) {
+    return index < argument_count(record) ? site_of(record)->arguments[index].name : "";
 }
 
 size_t devlog_record_arg_text(const devlog_record *record, size_t index, char *text, size_t size) {
     struct buffer buffer = {0};
     struct values values;
-    const struct value *value = argument(record, index, &values);
-    if (value != NULL)
-        message_add_value(&buffer, value);
+    if (index < argument_count(record)) {
+        record_values(record, &values);
+        message_add_value(&buffer, &values.of[index]);
+    }
     return hand_out(&buffer, text, size);
 }
 
+static struct value number_of(const devlog_record *record, size_t index) {
+    return index < argument_count(record) ? record_number(record, (uint32_t)index) : (struct value){0};
+}
+
 int64_t devlog_record_arg_int(const devlog_record *record, size_t index) {
-    struct values values;
-    const struct value *value = argument(record, index, &values);
-    if (value == NULL || !value_is_floating(value))
-        return value != NULL ? (int64_t)value->bits[0] : 0;
-    const double number = value_double(value, 0);
+    const struct value value = number_of(record, index);
+    if (!value_is_floating(&value))
+        return (int64_t)value.bits[0];
+    const double number = value_double(&value, 0);
     return number >= 0x1p63 ? INT64_MAX : number >= -0x1p63 ? (int64_t)number : number < 0 ? INT64_MIN : 0;
 }
 
 double devlog_record_arg_double(const devlog_record *record, size_t index) {
-    struct values values;
-    const struct value *value = argument(record, index, &values);
-    return value != NULL ? value_double(value, 0) : 0;
+    const struct value value = number_of(record, index);
+    return value_double(&value, 0);
 }

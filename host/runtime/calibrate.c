@@ -8,34 +8,21 @@
 #define TOLERANCE_NS (100 * NS_PER_US) /* Smaller errors aren't worth one of the ring's few clock points. */
 #define WINDOW_SAMPLES 4U
 
-/* The build compiles clock_kernel.cu for every architecture, so that starting needs no JIT. */
-__asm__(".pushsection .rodata\n"
-        ".balign 16\n"
-        "clock_kernel:\n"
-        ".incbin \"" CLOCK_KERNEL_PATH "\"\n"
-        ".popsection");
-extern const char clock_kernel[];
-
-static bool launch_kernel(CUdeviceptr shown) {
-    CUmodule module;
-    CUfunction function;
+/* It has a stream to itself, so that transfers don't queue behind it on a busy GPU. */
+static bool launch_kernel(CUfunction function, CUdeviceptr shown) {
     CUstream stream;
     CUdeviceptr stop = shown + sizeof(uint64_t);
-    /* The module stays loaded, as unloading waits for the whole context. The kernel has a stream to itself, so that
-     * transfers don't queue behind it on a busy GPU. */
-    if (driver.load_module(&module, clock_kernel) != CUDA_SUCCESS ||
-        driver.module_function(&function, module, "devlog_show_clock") != CUDA_SUCCESS ||
-        driver.create_stream(&stream, CU_STREAM_NON_BLOCKING, 0) != CUDA_SUCCESS)
+    if (driver.create_stream(&stream, CU_STREAM_NON_BLOCKING, 0) != CUDA_SUCCESS)
         return false;
     const CUresult result = driver.launch(function, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&shown, &stop}, NULL);
     driver.destroy_stream(stream);
     return result == CUDA_SUCCESS;
 }
 
-void calibrate_now(const struct device *device) {
+void calibrate_now(const struct device *device, CUfunction show_clock) {
     const size_t offset = sizeof(struct ring_header) - 2 * sizeof(int64_t); /* The end of the scratch space. */
     volatile int64_t *words = (void *)ring_table(device->store.ring, offset);
-    if (!launch_kernel(device->address + offset))
+    if (!launch_kernel(show_clock, device->address + offset))
         return;
     int64_t offset_ns = INT64_MAX;
     for (int64_t end_ns = clock_steady_ns() + PATIENCE_NS; clock_steady_ns() < end_ns;) {

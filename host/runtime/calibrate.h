@@ -5,7 +5,7 @@
 #include "runtime/device.h"
 
 /* Measures the offset with a small kernel, in the current context. If that can't run, calibrate_follow finds it. */
-void calibrate_now(const struct device *device);
+void calibrate_now(const struct device *device, CUfunction show_clock);
 
 struct drift {
     int64_t window_start_ns;

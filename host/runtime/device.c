@@ -229,6 +229,25 @@ static CUresult obtain_control(struct device *device, size_t bytes) {
     return result == CUDA_SUCCESS ? driver.fill(control, 0, bytes, device->stream) : result;
 }
 
+/* The build compiles own_kernels.cu for every architecture, so that starting needs no JIT. */
+__asm__(".pushsection .rodata\n"
+        ".balign 16\n"
+        "own_kernels:\n"
+        ".incbin \"" OWN_KERNELS_PATH "\"\n"
+        ".popsection");
+extern const char own_kernels[];
+
+/* Without them, times are corrected only as records arrive, and graphs are journalled whole. */
+static void load_own_kernels(struct device *device) {
+    CUmodule module;
+    CUfunction show_clock;
+    if (driver.load_module(&module, own_kernels) != CUDA_SUCCESS)
+        return;
+    driver.module_function(&device->write_kernel, module, "devlog_journal_write");
+    if (driver.module_function(&show_clock, module, "devlog_show_clock") == CUDA_SUCCESS)
+        calibrate_now(device, show_clock);
+}
+
 static bool set_up_gpu(struct device *device, struct home *home, const struct settings *settings,
                        struct problem *problem) {
     driver.current_context(&device->context);
@@ -256,7 +275,7 @@ static bool set_up_gpu(struct device *device, struct home *home, const struct se
         !write_control_head(device, device->control + sizeof(struct devlog_control), warps_per_sm))
         return problem_set(problem, "GPU %d didn't answer; call devlog_start before launching a kernel that fills it",
                            device->ordinal);
-    calibrate_now(device);
+    load_own_kernels(device);
     return true;
 }
 

@@ -15,9 +15,10 @@ struct device {
     int ordinal; /* -1 for the host. */
     CUcontext context;
     unsigned long long context_id;
-    CUstream stream;  /* Private, and idle but for transfers. */
-    uint64_t control; /* The control block's address, */
-    uint64_t address; /* and the ring's, as writers see them. */
+    CUstream stream;         /* Private, and idle but for transfers. */
+    uint64_t control;        /* The control block's address, */
+    uint64_t address;        /* and the ring's, as writers see them. */
+    CUfunction write_kernel; /* devlog_journal_write, or NULL. */
     pthread_mutex_t transfer_lock;
     struct launches *launches; /* NULL for the host. */
     struct feed *feed;         /* The drain thread's. */

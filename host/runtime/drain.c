@@ -105,7 +105,7 @@ static void beat(void *unused) {
 /* Takes up to a quarter of a ring, so that its writers can go on while the batch is delivered. */
 static void gather(struct batch *batch) {
     batch_clear(batch);
-    size_t which;
+    size_t which = 0;
     for (const struct entry *entry;
          !batch_full(batch) && (entry = readers_peek(drain.readers, drain.feed_count, &which)) != NULL;) {
         struct feed *feed = drain.feeds[which];

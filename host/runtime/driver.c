@@ -73,12 +73,14 @@ void driver_leave(CUstreamCaptureMode mode) {
     driver.pop_context(&context);
 }
 
-CUstreamBatchMemOpParams driver_write32(CUdeviceptr address, uint32_t value) {
-    return (CUstreamBatchMemOpParams){
-        .writeValue = {.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32, .address = address, .value = value}};
-}
-
-CUstreamBatchMemOpParams driver_write64(CUdeviceptr address, uint64_t value) {
-    return (CUstreamBatchMemOpParams){
-        .writeValue = {.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64, .address = address, .value64 = value}};
+CUresult driver_queue_writes(CUstream stream, const struct journal_write *writes, size_t count) {
+    CUstreamBatchMemOpParams operations[DRIVER_MAX_WRITES];
+    for (size_t i = 0; i < count; ++i) {
+        const bool wide = writes[i].bytes == sizeof(uint64_t);
+        operations[i] = (CUstreamBatchMemOpParams){
+            .writeValue = {.operation = wide ? CU_STREAM_MEM_OP_WRITE_VALUE_64 : CU_STREAM_MEM_OP_WRITE_VALUE_32,
+                           .address = writes[i].address,
+                           .value64 = writes[i].value}};
+    }
+    return count > 0 ? driver.stream_writes(stream, (unsigned)count, operations, 0) : CUDA_SUCCESS;
 }

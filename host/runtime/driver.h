@@ -3,6 +3,7 @@
 #define DEVLOG_RUNTIME_DRIVER_H
 
 #include "base/problem.h"
+#include "runtime/own_kernels.h"
 
 #include <cuda.h>
 
@@ -51,8 +52,8 @@
     X(node_type, cuGraphNodeGetType, (CUgraphNode, CUgraphNodeType *))                                                 \
     X(node_kernel, cuGraphKernelNodeGetParams_v2, (CUgraphNode, CUDA_KERNEL_NODE_PARAMS *))                            \
     X(node_child, cuGraphChildGraphNodeGetGraph, (CUgraphNode, CUgraph *))                                             \
-    X(add_writes_node, cuGraphAddBatchMemOpNode,                                                                       \
-      (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_BATCH_MEM_OP_NODE_PARAMS *))                    \
+    X(add_kernel_node, cuGraphAddKernelNode_v2,                                                                        \
+      (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS *))                          \
     X(add_edges, cuGraphAddDependencies, (CUgraph, const CUgraphNode *, const CUgraphNode *, size_t))                  \
     X(destroy_node, cuGraphDestroyNode, (CUgraphNode))
 // clang-format on
@@ -80,7 +81,8 @@ bool driver_error_is_sticky(CUresult error);
 CUstreamCaptureMode driver_enter(CUcontext context);
 void driver_leave(CUstreamCaptureMode mode);
 
-CUstreamBatchMemOpParams driver_write32(CUdeviceptr address, uint32_t value);
-CUstreamBatchMemOpParams driver_write64(CUdeviceptr address, uint64_t value);
+/* Queues writes in a stream. */
+#define DRIVER_MAX_WRITES 128U
+CUresult driver_queue_writes(CUstream stream, const struct journal_write *writes, size_t count);
 
 #endif

@@ -13,16 +13,19 @@
 
 #define GRAPH_TAGS 32U /* A statement looks at every tag in use, and a graph never gives its own back. */
 #define CAPTURES 16U
+#define QUEUE_LAUNCHES 256U
 
 struct track {
     pthread_mutex_t lock; /* Held around a launch and its writes, so that threads on one stream keep their order. */
-    unsigned users;       /* The journal's lock guards this and `stream`. The track's own guards the rest. */
+    atomic_uint users; /* It rises, and `stream` changes, under the journal's lock. The track's own guards the rest. */
     uint64_t stream;
     uint32_t tag;
     uint32_t tag_high;
     void *last_handle;
-    _Atomic uint64_t written; /* The newest launch with a write behind it. */
-    uint64_t noted;           /* The drain thread's: the newest launch that has its time. */
+    uint64_t entered;
+    uint64_t recent[QUEUE_LAUNCHES]; /* What `written` was before each of the latest launches. */
+    _Atomic uint64_t written;        /* The newest launch with a write behind it. */
+    uint64_t noted;                  /* The drain thread's: the newest launch that has its time. */
 };
 
 /* One stream of one capture that DEVLOG_LAUNCH has added to. */
@@ -72,35 +75,40 @@ static struct ring_launch *slot_of(const struct device *device, uint64_t number)
 
 /* ---- Words that stream writes store. ---- */
 
+static struct journal_write write32(uint64_t address, uint32_t value) {
+    return (struct journal_write){address, value, sizeof value};
+}
+
+static struct journal_write write64(uint64_t address, uint64_t value) {
+    return (struct journal_write){address, value, sizeof value};
+}
+
 static uint64_t tag_address(const struct device *device, uint32_t tag) {
     return CONTROL_ADDRESS(device, tags) + tag * sizeof(struct devlog_tag);
 }
 
-CUstreamBatchMemOpParams launches_set_tag(const struct device *device, uint32_t tag, const struct ring_kernel *kernel,
-                                          uint32_t low) {
+struct journal_write launches_set_tag(const struct device *device, uint32_t tag, const struct ring_kernel *kernel,
+                                      uint32_t low) {
     const uint32_t *grid = kernel->grid;
     const uint32_t *block = kernel->block;
-    return driver_write64(tag_address(device, tag),
-                          (uint64_t)low << 32 |
-                              devlog_shape_key(grid[0], grid[1], grid[2], block[0], block[1], block[2]));
+    return write64(tag_address(device, tag),
+                   (uint64_t)low << 32 | devlog_shape_key(grid[0], grid[1], grid[2], block[0], block[1], block[2]));
 }
 
-CUstreamBatchMemOpParams launches_set_tag_high(const struct device *device, uint32_t tag, uint32_t high) {
-    return driver_write32(tag_address(device, tag) + offsetof(struct devlog_tag, high), high);
+struct journal_write launches_set_tag_high(const struct device *device, uint32_t tag, uint32_t high) {
+    return write32(tag_address(device, tag) + offsetof(struct devlog_tag, high), high);
 }
 
-CUstreamBatchMemOpParams launches_clear_tag(const struct device *device, uint32_t tag) {
-    return driver_write32(tag_address(device, tag), 0);
+struct journal_write launches_clear_tag(const struct device *device, uint32_t tag) {
+    return write32(tag_address(device, tag), 0);
 }
 
-CUstreamBatchMemOpParams launches_write_branch(const struct device *device, uint32_t branch, uint32_t value) {
-    return driver_write32(device->address + device->store.ring->geometry.branches_offset + branch * sizeof value,
-                          value);
+struct journal_write launches_write_branch(const struct device *device, uint32_t branch, uint32_t value) {
+    return write32(device->address + device->store.ring->geometry.branches_offset + branch * sizeof value, value);
 }
 
-static CUstreamBatchMemOpParams write_finished(const struct device *device, uint32_t index, uint64_t number) {
-    return driver_write64(device->address + offsetof(struct ring_header, tracks) + index * sizeof(struct ring_track),
-                          number);
+static struct journal_write write_finished(const struct device *device, uint32_t index, uint64_t number) {
+    return write64(device->address + offsetof(struct ring_header, tracks) + index * sizeof(struct ring_track), number);
 }
 
 /* ---- These are called with the journal's lock held. ---- */
@@ -121,7 +129,7 @@ static uint32_t claim_graph_tag(struct device *device) {
 
 static uint32_t claim_branches(struct device *device, uint32_t count) {
     struct launches *launches = device->launches;
-    if (count > device->store.ring->geometry.branch_count - launches->branch_count)
+    if (device->write_kernel == NULL || count > device->store.ring->geometry.branch_count - launches->branch_count)
         return NO_BRANCH;
     launches->branch_count += count;
     return launches->branch_count - count;
@@ -250,22 +258,24 @@ struct pending {
     const struct devlog_launch_call *call;
     struct kernel kernel;
     struct ring_launch launch;
-    CUstreamBatchMemOpParams writes[3];
-    unsigned write_count;
+    struct journal_writes writes;
 };
 
-static void add_write(struct pending *pending, CUstreamBatchMemOpParams write) {
-    pending->writes[pending->write_count++] = write;
+static void add_write(struct pending *pending, struct journal_write write) {
+    pending->writes.of[pending->writes.count++] = write;
 }
 
-static CUresult queue_writes(struct pending *pending) {
-    const unsigned count = pending->write_count;
-    pending->write_count = 0;
-    return count > 0 ? driver.stream_writes(pending->call->stream, count, pending->writes, 0) : CUDA_SUCCESS;
+static CUresult queue_writes(const struct device *device, struct pending *pending) {
+    struct journal_writes writes = pending->writes;
+    CUstream stream = pending->call->stream;
+    pending->writes.count = 0;
+    if ((pending->launch.flags & RING_LAUNCH_CAPTURED) != 0 && writes.count > 0)
+        return driver.launch(device->write_kernel, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&writes}, NULL);
+    return driver_queue_writes(stream, writes.of, writes.count);
 }
 
 static int make_launch(struct device *device, struct pending *pending) {
-    queue_writes(pending);
+    queue_writes(device, pending);
     const int status = pending->call->launch(pending->call->context);
     if (status != 0) {
         lock(device);
@@ -286,11 +296,24 @@ static void note_chain(struct device *device, struct track *track, struct pendin
     track->last_handle = pending->kernel.handle;
 }
 
+/* The writes fill a stream's queue three times as fast as the launches alone, and driver 580 crashes if a kernel faults
+ * while cuGraphLaunch waits for room in it. So a graph launch does its waiting here. */
+static void wait_for_room(struct device *device, uint32_t index, bool is_graph) {
+    struct track *track = &device->launches->tracks[index];
+    uint64_t *oldest = &track->recent[track->entered++ % QUEUE_LAUNCHES];
+    while (is_graph && !device->dead && finished_on(device, index) < *oldest) {
+        clock_sleep_ns(50 * NS_PER_US);
+        verdict_check(device);
+    }
+    *oldest = track->written;
+}
+
 static int run_on_track(struct device *device, struct pending *pending, bool dependent,
                         const struct graph_launch *graph) {
     struct ring_launch *launch = &pending->launch;
     const uint32_t index = launch->track;
     struct track *track = &device->launches->tracks[index];
+    wait_for_room(device, index, graph != NULL);
     lock(device);
     note_chain(device, track, pending, dependent);
     const bool chained = (launch->flags & RING_LAUNCH_CHAINED) != 0;
@@ -310,8 +333,8 @@ static int run_on_track(struct device *device, struct pending *pending, bool dep
                   launches_set_tag_high(device, track->tag, track->tag_high = (uint32_t)(launch->number >> 32)));
     if (tagged)
         add_write(pending, launches_set_tag(device, track->tag, &launch->kernel, (uint32_t)launch->number));
-    if (graph != NULL && graph->ahead_count > 0)
-        driver.stream_writes(pending->call->stream, graph->ahead_count, graph->ahead, 0);
+    if (graph != NULL)
+        driver_queue_writes(pending->call->stream, graph->ahead, graph->ahead_count);
 
     const int status = make_launch(device, pending);
     if (tagged)
@@ -320,7 +343,7 @@ static int run_on_track(struct device *device, struct pending *pending, bool dep
         __atomic_store_n(&ring_track(device, index)->newest, launch->number, __ATOMIC_RELAXED);
     if (status == 0 && !chained)
         add_write(pending, write_finished(device, index, launch->number));
-    if (queue_writes(pending) == CUDA_SUCCESS && status == 0 && !chained)
+    if (queue_writes(device, pending) == CUDA_SUCCESS && status == 0 && !chained)
         track->written = launch->number;
     return status;
 }
@@ -345,9 +368,7 @@ static int run_in_stream(struct device *device, struct pending *pending, bool de
     pthread_mutex_lock(&track->lock);
     const int status = run_on_track(device, pending, dependent, graph);
     pthread_mutex_unlock(&track->lock);
-    lock(device);
     --track->users;
-    unlock(device);
     return status;
 }
 
@@ -373,7 +394,7 @@ static int run_in_capture(struct device *device, struct pending *pending, uint64
         add_write(pending, launches_clear_tag(device, capture.tag));
     if (offset != 0)
         add_write(pending, launches_write_branch(device, capture.branch, 0));
-    queue_writes(pending);
+    queue_writes(device, pending);
     return status;
 }
 

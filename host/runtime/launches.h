@@ -16,7 +16,7 @@ int launches_run_kernel(struct device *device, const struct devlog_launch_call *
 struct graph_launch {
     uint32_t description; /* A ring_graph in the heap, or 0. */
     uint32_t replay;
-    CUstreamBatchMemOpParams *ahead; /* Writes to queue ahead of it. */
+    struct journal_write *ahead; /* Writes to queue ahead of it. */
     unsigned ahead_count;
 };
 
@@ -39,10 +39,10 @@ uint32_t launches_claim_branches(struct device *device, uint32_t count);
 uint32_t launches_claim_graph_tag(struct device *device);
 uint32_t launches_add_to_heap(struct device *device, const void *bytes, size_t size);
 
-CUstreamBatchMemOpParams launches_write_branch(const struct device *device, uint32_t branch, uint32_t value);
-CUstreamBatchMemOpParams launches_set_tag(const struct device *device, uint32_t tag, const struct ring_kernel *kernel,
-                                          uint32_t low);
-CUstreamBatchMemOpParams launches_set_tag_high(const struct device *device, uint32_t tag, uint32_t high);
-CUstreamBatchMemOpParams launches_clear_tag(const struct device *device, uint32_t tag);
+struct journal_write launches_write_branch(const struct device *device, uint32_t branch, uint32_t value);
+struct journal_write launches_set_tag(const struct device *device, uint32_t tag, const struct ring_kernel *kernel,
+                                      uint32_t low);
+struct journal_write launches_set_tag_high(const struct device *device, uint32_t tag, uint32_t high);
+struct journal_write launches_clear_tag(const struct device *device, uint32_t tag);
 
 #endif
