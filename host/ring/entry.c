@@ -40,8 +40,8 @@ bool entry_body_bytes(const struct site *site, uint32_t count, const uint8_t *bo
 }
 
 /* `width` is a constant at each call, which lets the compiler vectorise the loop over lanes. */
-static inline const uint8_t *mix_column(uint32_t *restrict checks, uint32_t count, const uint8_t *column,
-                                        uint32_t width) {
+static inline __attribute__((always_inline)) const uint8_t *mix_column(uint32_t *restrict checks, uint32_t count,
+                                                                       const uint8_t *column, uint32_t width) {
     for (size_t rank = 0; rank < count; ++rank) {
         for (size_t i = 0; i < width; ++i)
             checks[rank] = devlog_mix(checks[rank], word_at(column, (rank * width + i) * 4));
@@ -49,7 +49,12 @@ static inline const uint8_t *mix_column(uint32_t *restrict checks, uint32_t coun
     return column + (size_t)count * width * 4;
 }
 
-static uint32_t body_checksum(const struct site *site, uint32_t count, const uint8_t *body, uint32_t bytes) {
+/* The drain thread spends most of its time here. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
+__attribute__((target_clones("avx2", "default"), optimize("O3")))
+#endif
+static uint32_t
+body_checksum(const struct site *site, uint32_t count, const uint8_t *body, uint32_t bytes) {
     uint32_t checks[32];
     for (uint32_t rank = 0; rank < count; ++rank)
         checks[rank] = devlog_lane_seed(rank);

@@ -10,7 +10,11 @@
 #define WINDOW_BYTES (65536U + DEVLOG_MAX_ENTRY_BYTES) /* How much of a file is read at a time. */
 #define NEAR_UNITS 1024U  /* A look ahead covers this much after the cursor, which is more than any entry, */
 #define SWEEP_UNITS 2048U /* and this much more of a sweep that goes round the ring. */
+#define LONGEST_UNITS (DEVLOG_MAX_ENTRY_BYTES / DEVLOG_UNIT_BYTES)
+#define RECORDS_PER_UNIT 16U /* At most: a whole warp, in a bare header. */
 #define SURVEY_UNITS 16384U
+#define GLANCES 256U
+#define PREFETCH_BYTES 2048U
 #define LOOK_INTERVAL_NS (200 * NS_PER_US)
 
 /* How long a hole's writer gets. It must be less than the writers' own patience with the drain thread. */
@@ -40,6 +44,7 @@ struct reader {
     int64_t timed_ns;
     int64_t looked_ns;
     uint64_t sweep;
+    unsigned glances;
 
     uint32_t entry_units; /* Of `entry`, which stands at the cursor, or 0. */
     struct entry entry;
@@ -62,6 +67,10 @@ static uint64_t smaller(uint64_t a, uint64_t b) {
 
 static uint64_t near_position(const struct ring *ring) {
     return __atomic_load_n(&ring->header->words.near_position, __ATOMIC_RELAXED);
+}
+
+static bool sites_full(const struct ring *ring) {
+    return __atomic_load_n(&ring->header->words.sites_full, __ATOMIC_RELAXED) != 0;
 }
 
 static uint64_t widen_position(const struct ring *ring, uint32_t position) {
@@ -101,6 +110,18 @@ static const uint8_t *bytes_at(struct reader *reader, uint64_t position) {
     return reader->window + (offset - reader->window_offset);
 }
 
+/* An entry that runs past the ring's end leaves the ring's start unwritten, lap after lap if the sizes repeat. So an
+ * entry there can be old enough for its 32-bit position to seem new. It counts only if it fits with what is known. */
+static bool may_be_ancient(const struct reader *reader, struct boundary start) {
+    if ((start.position & (reader->units - 1)) >= LONGEST_UNITS)
+        return false;
+    const struct boundary known = reader->head.position > reader->passed.position ? reader->head : reader->passed;
+    const bool later = start.position >= known.position;
+    const uint64_t units = later ? start.position - known.position : known.position - start.position;
+    const uint64_t records = later ? start.seq - known.seq : known.seq - start.seq;
+    return units > reader->units || (records > units * RECORDS_PER_UNIT && !sites_full(reader->ring));
+}
+
 /* Finds a valid entry of any lap from `least` on, in the place of `position`. Moves the head up to its end.
  * Returns its size in units, or 0. */
 static uint32_t probe(struct reader *reader, uint64_t position, uint64_t least, uint64_t *found) {
@@ -116,15 +137,23 @@ static uint32_t probe(struct reader *reader, uint64_t position, uint64_t least, 
     struct entry entry;
     _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
     const uint32_t units = entry_take(reader->ring, claimed, bytes, sizeof body, body, &entry);
-    if (units != 0 && *found + units > reader->head.position)
-        reader->head =
-            (struct boundary){*found + units, widen_seq(reader->ring, *found, (uint32_t)entry.seq) + entry.count};
+    const struct boundary start = {*found, units != 0 ? widen_seq(reader->ring, *found, (uint32_t)entry.seq) : 0};
+    if (units == 0 || may_be_ancient(reader, start))
+        return 0;
+    if (start.position + units > reader->head.position)
+        reader->head = (struct boundary){start.position + units, start.seq + entry.count};
     return units;
 }
 
 static void scan(struct reader *reader, uint64_t from, uint64_t units) {
-    for (uint64_t at = from, found; at < from + smaller(units, reader->units);)
+    for (uint64_t at = from, found; at < from + units;)
         at += larger(probe(reader, at, larger(reader->head.position, reader->cursor), &found), 1);
+}
+
+/* The ring's start can be judged only once the rest is known, so whichever side of it this begins, it comes again. */
+static void scan_all(struct reader *reader) {
+    scan(reader, reader->cursor, reader->units);
+    scan(reader, 0, LONGEST_UNITS);
 }
 
 static void look_ahead(struct reader *reader) {
@@ -169,7 +198,7 @@ static void time_hole(struct reader *reader, int64_t now_ns) {
     if (now_ns - reader->timed_ns < (reader->cursor < reader->spoiled_before ? SPOILED_PATIENCE_NS : HOLE_PATIENCE_NS))
         return;
     if (!before_entry)
-        scan(reader, reader->cursor, reader->units);
+        scan_all(reader);
     reader->given_up_before =
         reader->head.position > reader->cursor
             ? smaller(larger(reader->timed_before, reader->cursor + NEAR_UNITS), reader->head.position)
@@ -200,6 +229,9 @@ static bool take_at_cursor(struct reader *reader) {
     reader->entry_units = entry_take(ring, (uint32_t)reader->cursor, bytes, sizeof reader->body, reader->body, entry);
     if (reader->entry_units == 0)
         return false;
+    /* What the GPU wrote is in no cache, and the hardware doesn't fetch ahead across a page. */
+    for (size_t at = 0; at < (size_t)reader->entry_units * DEVLOG_UNIT_BYTES; at += 64)
+        __builtin_prefetch(bytes + PREFETCH_BYTES + at % PREFETCH_BYTES);
     const uint32_t count = (uint32_t)entry->seq;
     const uint32_t expected = (uint32_t)(reader->passed.seq + count_origin(ring, reader->cursor));
     entry->seq = reader->cursor == reader->passed.position
@@ -301,7 +333,7 @@ static void note_boundary(struct reader *reader, struct boundary boundary) {
 
 void reader_finish(struct reader *reader) {
     reader->window_bytes = 0;
-    scan(reader, reader->cursor, reader->units);
+    scan_all(reader);
     note_boundary(reader, reader->head);
     const struct ring_state *state = &reader->ring->header->state;
     const struct boundary last = {__atomic_load_n(&state->final_position, __ATOMIC_RELAXED),
@@ -320,13 +352,12 @@ uint64_t reader_position(const struct reader *reader) {
 }
 
 bool reader_may_hide_loss(const struct reader *reader) {
-    return reader->cursor < reader->spoiled_before ||
-           __atomic_load_n(&reader->ring->header->words.sites_full, __ATOMIC_RELAXED) != 0;
+    return reader->cursor < reader->spoiled_before || sites_full(reader->ring);
 }
 
 uint64_t reader_survey(struct reader *reader) {
     /* Follows the entries for as long as more are near, but for one lap at most, as writers may still be adding. */
-    const uint64_t stride = reader_may_hide_loss(reader) ? reader->units : SURVEY_UNITS;
+    const uint64_t stride = reader_may_hide_loss(reader) ? reader->units : smaller(SURVEY_UNITS, reader->units);
     uint64_t from = reader->cursor;
     for (uint64_t covered = 0; covered <= reader->units; covered += stride) {
         scan(reader, from, stride);
@@ -344,11 +375,24 @@ uint64_t reader_note_ticket(struct reader *reader, uint64_t ticket) {
     return boundary.position;
 }
 
+/* While other rings have entries to give, an empty one gets only a glance, which costs no clock and no look ahead. */
+static bool glance_finds_nothing(struct reader *reader) {
+    if (reader->ring->data == NULL || reader->entry_units != 0 || ++reader->glances % GLANCES == 0)
+        return false;
+    const struct devlog_entry *header = (const void *)bytes_at(reader, reader->cursor);
+    return (__atomic_load_n(&header->place, __ATOMIC_ACQUIRE) ^ (uint32_t)reader->cursor) > DEVLOG_SITE_MASK ||
+           __atomic_load_n(&header->lanes, __ATOMIC_RELAXED) == 0;
+}
+
 const struct entry *readers_peek(struct reader *const *readers, size_t count, size_t *which) {
     /* An entry that has just arrived may have been caused by one in a ring that was empty a moment ago. So the rings
      * are looked at in turn, until all the others have been since the last arrival. */
-    for (size_t i = 0, quiet = 0; quiet < count; i = i + 1 < count ? i + 1 : 0) {
-        const bool arrived = readers[i]->next == NULL && reader_peek(readers[i]) != NULL;
+    bool any = false;
+    for (size_t i = *which < count ? *which : 0, quiet = 0; quiet < count; i = i + 1 < count ? i + 1 : 0) {
+        struct reader *reader = readers[i];
+        const bool arrived =
+            reader->next == NULL && !(any && glance_finds_nothing(reader)) && reader_peek(reader) != NULL;
+        any |= reader->next != NULL;
         quiet = arrived ? 1 : quiet + 1;
     }
     const struct entry *earliest = NULL;

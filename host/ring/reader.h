@@ -39,7 +39,8 @@ uint64_t reader_note_ticket(struct reader *reader, uint64_t ticket);
 /* Widens the halves of a ticket by the ring's recent values. */
 void ticket_widen(const struct ring *ring, uint64_t ticket, uint64_t *position, uint64_t *count);
 
-/* The next entry of several rings, by time, keeping each ring's order. Sets `which` to the reader to advance. */
+/* The next entry of several rings, by time, keeping each ring's order. Sets `which` to the reader to advance.
+ * On entry `which` is the one to try first: leave it as the last call did, or 0. */
 const struct entry *readers_peek(struct reader *const *readers, size_t count, size_t *which);
 
 #endif

@@ -65,6 +65,14 @@ void record_values(const struct devlog_record *record, struct values *values) {
     }
 }
 
+struct value record_number(const struct devlog_record *record, uint32_t index) {
+    const struct site_argument *argument = &record->entry->site->arguments[index];
+    const bool string = argument->scalar == DEVLOG_SCALAR_STRING || argument->scalar == DEVLOG_SCALAR_SHORT_STRING;
+    struct value value = {.scalar = argument->scalar, .components = string ? 0 : argument->components};
+    read_number(record, argument->word, &value);
+    return value;
+}
+
 void record_thread(const struct devlog_record *record, uint32_t thread[3]) {
     const uint32_t *size = record->entry->block_size;
     const uint32_t index = record->entry->warp * 32 + record->lane;

@@ -29,6 +29,9 @@ struct values {
 
 /* Not for a loss. */
 void record_values(const struct devlog_record *record, struct values *values);
+/* One argument alone, which is quicker. A string gives no text, and the number 0. */
+struct value record_number(const struct devlog_record *record, uint32_t index);
+
 void record_thread(const struct devlog_record *record, uint32_t thread[3]);
 
 static inline uint64_t record_seq(const struct devlog_record *record) {

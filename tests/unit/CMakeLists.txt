@@ -15,3 +15,5 @@ endfunction()
 
 add_subdirectory(render)
 add_subdirectory(report)
+add_subdirectory(ring)
+add_subdirectory(library)

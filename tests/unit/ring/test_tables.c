@@ -1,0 +1,151 @@
+/* What statements leave beside the log: sites, failures, bars and marks. */
+#include "render/message.h"
+#include "rig.h"
+#include "ring/failures.h"
+#include "ring/marks.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+static void arguments_are_named_by_their_expressions(void **state) {
+    (void)state;
+    static const char *const names[] = {"lane", "table[0][1]", "sum<1, 2>()", "lane#2",
+                                        "','",  "\"a,b\"",     "1'000",       "lane < 2"};
+    struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
+    const struct warp warp = rig_warp(rig, 1);
+    warp_run(&warp, log_awkward_names, NULL);
+    const struct site *site = site_next(rig->store.ring, 0);
+    assert_non_null(site);
+    assert_string_equal(site->function, "log_awkward_names");
+    assert_string_equal(site->format, "%d, %d \", %d %d %c %s %d %d");
+    assert_int_equal(site->argument_count, 8);
+    for (size_t i = 0; i < 8; ++i)
+        assert_string_equal(site->arguments[i].name, names[i]);
+    assert_null(site_next(rig->store.ring, site->number));
+    rig_close(rig);
+}
+
+static void describe_failure(const struct failure *failure, void *text) {
+    buffer_printf(text, "%s x%llu:", failure->site->expression, (unsigned long long)failure->count);
+    for (uint32_t i = 0; i < failure->record_count; ++i) {
+        buffer_add_char(text, ' ');
+        message_add_formatted(text, &failure->records[i]);
+    }
+}
+
+static void a_flood_never_pushes_out_the_first_failures(void **state) {
+    (void)state;
+    struct rig *rig = rig_open(DEVLOG_FULL_OVERWRITE);
+    struct warp warp = rig_warp(rig, UINT32_MAX);
+    warp_run(&warp, expect_lane_below, &(uint32_t){30});
+    for (int i = 0; i < 10; ++i)
+        assert_int_equal(warp_run(&warp, expect_lane_below, &(uint32_t){7}), 0);
+    warp.lanes = 1;
+    for (int i = 0; i < 10000; ++i)
+        rig_log(rig, &warp, SHAPE_STRINGS);
+
+    struct ring *file = rig_open_file(rig);
+    struct buffer text = {0};
+    failures_visit(file, describe_failure, &text);
+    assert_string_equal(buffer_text(&text),
+                        "lane < *static_cast<uint32_t *>(limit) x252: lane 30 lane 31 lane 7 lane 8");
+    buffer_free(&text);
+    ring_close(file);
+    rig_close(rig);
+}
+
+struct bar {
+    uint64_t records;
+    uint64_t done;
+    uint64_t round;
+    uint64_t rounds_ended;
+};
+
+static struct bar run_bar(uint32_t lanes, struct bar_step step, unsigned calls) {
+    static struct values values;
+    struct rig *rig = rig_open(DEVLOG_FULL_OVERWRITE);
+    struct reader *reader = reader_open(rig->store.ring);
+    const struct warp warp = rig_warp(rig, lanes);
+    struct bar bar = {0};
+    while (calls-- > 0) {
+        warp_run(&warp, add_to_bar, &step);
+        for (const struct entry *entry; (entry = reader_peek(reader)) != NULL; reader_advance(reader)) {
+            record_values(&(struct devlog_record){entry, 0, 0}, &values);
+            assert_int_equal(values.of[1].bits[0], step.total);
+            assert_true(values.of[2].bits[0] > bar.round || values.of[0].bits[0] > bar.done);
+            bar = (struct bar){bar.records + 1, values.of[0].bits[0], values.of[2].bits[0], bar.rounds_ended};
+            bar.rounds_ended += bar.done == step.total;
+        }
+    }
+    reader_close(reader);
+    rig_close(rig);
+    return bar;
+}
+
+static void a_bar_records_steps_and_ends_each_round_exactly_full(void **state) {
+    (void)state;
+    const struct bar long_bar = run_bar(1, (struct bar_step){1, 100003}, 100003);
+    assert_in_range(long_bar.records, 256, 513);
+    assert_int_equal(long_bar.done, 100003);
+
+    const struct bar rounds = run_bar(0x1f, (struct bar_step){UINT64_C(1) << 33, UINT64_C(20) << 33}, 13);
+    assert_int_equal(rounds.rounds_ended, 3);
+    assert_int_equal(rounds.round, 3);
+    assert_int_equal(rounds.done, UINT64_C(5) << 33);
+
+    /* One warp can end several rounds at once. */
+    const struct bar tiny = run_bar(UINT32_MAX, (struct bar_step){1, 8}, 2);
+    assert_int_equal(tiny.round, 7);
+    assert_int_equal(tiny.done, 8);
+    assert_int_equal(run_bar(1, (struct bar_step){1, 0}, 3).records, 0);
+}
+
+struct tour_notes {
+    struct rig *rig;
+    struct buffer text;
+};
+
+static void describe_sighting(const struct sighting *sighting, void *text) {
+    buffer_printf(text, " %s %x block %u warp %u ", sighting->inside ? "in" : "past", sighting->lanes,
+                  sighting->entry.block[0], sighting->entry.warp);
+    message_add_formatted(text, &(struct devlog_record){&sighting->entry, 0, 0});
+    buffer_add_char(text, '\n');
+}
+
+static void look(const char *stage, void *user) {
+    struct tour_notes *notes = user;
+    struct ring *file = rig_open_file(notes->rig);
+    buffer_add_text(&notes->text, stage);
+    marks_visit(file, describe_sighting, &notes->text);
+    ring_close(file);
+}
+
+static void a_warp_is_seen_at_its_innermost_mark_with_the_lanes_still_there(void **state) {
+    (void)state;
+    struct tour_notes notes = {rig_open(DEVLOG_FULL_WAIT), {0}};
+    struct warp warp = rig_warp(notes.rig, UINT32_MAX);
+    warp.slot = 2;
+    warp.index = 3;
+    /* The second block finds the slot as the first left it. */
+    for (warp.block[0] = 8; warp.block[0] <= 9; ++warp.block[0]) {
+        notes.text.size = 0;
+        warp_run(&warp, tour_marks, &(struct mark_tour){look, &notes});
+    }
+    assert_string_equal(buffer_text(&notes.text), "inner in ffff block 9 warp 3 inner a role with a l... -5\n"
+                                                  "outer in ffff block 9 warp 3 outer 7\n"
+                                                  "past past 0 block 9 warp 3 outer 7\n");
+    buffer_free(&notes.text);
+    rig_close(notes.rig);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(arguments_are_named_by_their_expressions),
+        cmocka_unit_test(a_flood_never_pushes_out_the_first_failures),
+        cmocka_unit_test(a_bar_records_steps_and_ends_each_round_exactly_full),
+        cmocka_unit_test(a_warp_is_seen_at_its_innermost_mark_with_the_lanes_still_there),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
