@@ -1,16 +1,15 @@
 // The program that the command's tests watch. Its arguments are steps, such as `count=100 pause abort`.
 #include <devlog/devlog.cuh>
 
+#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
-#include <functional>
-#include <map>
+#include <cstdlib>
 #include <string>
 #include <thread>
-#include <vector>
 
 #include <unistd.h>
 
@@ -35,9 +34,9 @@ void noise(unsigned worker, std::uint64_t records) {
 }
 
 void crowd(std::uint64_t records) {
-    std::vector<std::thread> threads;
+    std::thread threads[4];
     for (unsigned worker = 0; worker < 4; ++worker)
-        threads.emplace_back(noise, worker, records);
+        threads[worker] = std::thread(noise, worker, records);
     for (std::thread &thread : threads)
         thread.join();
 }
@@ -51,10 +50,7 @@ void levels(std::uint64_t) {
 
 void awkward(std::uint64_t) {
     for (const char *text : {"a \"quote\" and a \\", "one\n12:00:00.000000 forged.cu:1 host thread 1: two\r",
-                             "\x1b[2J\x1b[1A\a\b\x7f", "bad \xff\xc0 bytes",
-                             "csi \xc2\x9b"
-                             "2J",
-                             "caf\xc3\xa9"})
+                             "\x1b[2J\x1b[1A\a\b\x7f", "bad \xff\xc0 bytes", "csi \302\2332J", "caf\xc3\xa9"})
         DEVLOG("text %s", text);
     const double nan = std::nan(""), infinity = HUGE_VAL;
     const std::uint64_t large = UINT64_MAX;
@@ -87,7 +83,26 @@ void flood(std::uint64_t) {
     writer.join();
 }
 
-const std::map<std::string, std::function<void(std::uint64_t)>> steps = {
+void tile(std::uint64_t wide) {
+    DEVLOG("tile %d", static_cast<int>(wide));
+}
+
+void add_rows(std::uint64_t rows) {
+    DEVLOG_PROGRESS_ADD("rows", rows, 100);
+}
+
+void insist(std::uint64_t i) {
+    DEVLOG_ASSERT(i < 10, "i=%d", i);
+}
+
+void expect(std::uint64_t i) {
+    DEVLOG_EXPECT(i < 10, "i=%d", i);
+}
+
+constexpr struct {
+    const char *name;
+    void (*take)(std::uint64_t number);
+} steps[] = {
     {"count", count},
     {"crowd", crowd},
     {"levels", levels},
@@ -95,10 +110,10 @@ const std::map<std::string, std::function<void(std::uint64_t)>> steps = {
     {"pause", pause_here},
     {"stuck", stuck},
     {"flood", flood},
-    {"tile", [](std::uint64_t wide) { DEVLOG("tile %d", static_cast<int>(wide)); }},
-    {"rows", [](std::uint64_t rows) { DEVLOG_PROGRESS_ADD("rows", rows, 100); }},
-    {"assert", [](std::uint64_t i) { DEVLOG_ASSERT(i < 10, "i=%d", i); }},
-    {"expect", [](std::uint64_t i) { DEVLOG_EXPECT(i < 10, "i=%d", i); }},
+    {"tile", tile},
+    {"rows", add_rows},
+    {"assert", insist},
+    {"expect", expect},
     {"abort", [](std::uint64_t) { std::abort(); }},
     {"raise", [](std::uint64_t number) { std::raise(static_cast<int>(number)); }},
     {"exit", [](std::uint64_t status) { std::exit(static_cast<int>(status)); }},
@@ -115,6 +130,10 @@ int main(int word_count, char **words) {
     for (int i = 1; i < word_count; ++i) {
         const std::string word = words[i];
         const std::size_t equals = word.find('=');
-        steps.at(word.substr(0, equals))(equals == std::string::npos ? 0 : std::stoull(word.substr(equals + 1)));
+        const auto *step = std::find_if(std::begin(steps), std::end(steps),
+                                        [&](const auto &each) { return word.substr(0, equals) == each.name; });
+        if (step == std::end(steps))
+            return 98;
+        step->take(std::strtoull(equals == std::string::npos ? "0" : words[i] + equals + 1, nullptr, 10));
     }
 }
