@@ -49,12 +49,8 @@ static inline __attribute__((always_inline)) const uint8_t *mix_column(uint32_t 
     return column + (size_t)count * width * 4;
 }
 
-/* The drain thread spends most of its time here. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-__attribute__((target_clones("avx2", "default"), optimize("O3")))
-#endif
-static uint32_t
-body_checksum(const struct site *site, uint32_t count, const uint8_t *body, uint32_t bytes) {
+static inline __attribute__((always_inline)) uint32_t sum_lanes(const struct site *site, uint32_t count,
+                                                                const uint8_t *body, uint32_t bytes) {
     uint32_t checks[32];
     for (uint32_t rank = 0; rank < count; ++rank)
         checks[rank] = devlog_lane_seed(rank);
@@ -69,6 +65,15 @@ body_checksum(const struct site *site, uint32_t count, const uint8_t *body, uint
     for (uint32_t rank = 0; rank < count; ++rank)
         sum += checks[rank];
     return sum;
+}
+
+/* The drain thread spends most of its time here, so a whole warp gets loops of a fixed length. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
+__attribute__((target_clones("avx512f", "avx2", "default"), optimize("O3")))
+#endif
+static uint32_t
+body_checksum(const struct site *site, uint32_t count, const uint8_t *body, uint32_t bytes) {
+    return count == 32 ? sum_lanes(site, 32, body, bytes) : sum_lanes(site, count, body, bytes);
 }
 
 static uint32_t mix_quad(uint32_t check, const uint8_t *quad) {

@@ -15,7 +15,9 @@
 #define SURVEY_UNITS 16384U
 #define GLANCES 256U
 #define PREFETCH_BYTES 2048U
-#define LOOK_INTERVAL_NS (200 * NS_PER_US)
+#define SOONEST_LOOK_NS (200 * NS_PER_US) /* Looks ahead grow rarer while they find nothing, as idling must be cheap.  \
+                                           */
+#define LATEST_LOOK_NS (50 * NS_PER_MS)
 
 /* How long a hole's writer gets. It must be less than the writers' own patience with the drain thread. */
 #define HOLE_PATIENCE_NS (DEVLOG_PATIENCE_MS / 2 * NS_PER_MS)
@@ -43,6 +45,8 @@ struct reader {
     uint64_t timed_before; /* Holes before this have been waited for since `timed_ns`. */
     int64_t timed_ns;
     int64_t looked_ns;
+    int64_t moved_ns; /* When the cursor was last in a new place, or at a known hole. */
+    uint64_t moved_to;
     uint64_t sweep;
     unsigned glances;
 
@@ -205,11 +209,20 @@ static void time_hole(struct reader *reader, int64_t now_ns) {
             : smaller(reader->ticket.position, reader->cursor + reader->units);
 }
 
+static bool time_to_look(struct reader *reader, int64_t now_ns) {
+    if (reader->cursor != reader->moved_to || larger(reader->head.position, reader->ticket.position) > reader->cursor) {
+        reader->moved_to = reader->cursor;
+        reader->moved_ns = now_ns;
+    }
+    const int64_t since_ns = now_ns - reader->looked_ns;
+    return since_ns >= LATEST_LOOK_NS || (since_ns >= SOONEST_LOOK_NS && since_ns >= (now_ns - reader->moved_ns) / 2);
+}
+
 /* There is no valid entry at the cursor. Returns whether the cursor has moved to one. */
 static bool cross_gap(struct reader *reader) {
     if (reader->cursor >= reader->given_up_before) {
         const int64_t now_ns = clock_steady_ns();
-        if (now_ns - reader->looked_ns < LOOK_INTERVAL_NS)
+        if (!time_to_look(reader, now_ns))
             return false;
         reader->looked_ns = now_ns;
         look_ahead(reader);

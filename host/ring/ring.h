@@ -53,6 +53,7 @@ static inline uint8_t *ring_table(const struct ring *ring, uint64_t offset) {
 
 /* Copies whole 8-byte words that writers may be storing meanwhile. The copy can be torn, so check it. */
 static inline void ring_copy_shared(void *to, const void *from, size_t size) {
+#pragma GCC unroll 4
     for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
         /* ORDER(copy), paired with ORDER(publish): a site is read after the entry that names it. */
         const uint64_t word = __atomic_load_n((const uint64_t *)((const char *)from + at), __ATOMIC_ACQUIRE);

@@ -12,8 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SLEEP_NS (3 * NS_PER_MS)
-#define STREAM_GAP_NS (5 * NS_PER_MS) /* Arrivals this close together are a stream, and worth spinning for. */
+#define SLEEP_NS (4 * NS_PER_MS)
+#define STREAM_GAP_NS (6 * NS_PER_MS) /* Arrivals this close together are a stream, and worth spinning for. */
 #define SPIN_NS (2 * NS_PER_MS)
 #define STANDSTILL_NS ((DEVLOG_PATIENCE_MS + 1000) * NS_PER_MS)
 #define MAX_FEEDS 256U

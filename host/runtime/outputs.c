@@ -13,6 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define CALLBACK_RECORDS 256U /* The most in one call, so that a slow callback still shows writers signs of life. */
 #define COMMIT_NS (200 * NS_PER_MS)
 #define TABLES_NS NS_PER_S
 #define MARKS_NS (30 * NS_PER_S)
@@ -30,6 +31,8 @@ struct outputs {
     int64_t tables_ns;
     int64_t marks_ns;
     uint64_t launches_saved;
+    struct devlog_record records[CALLBACK_RECORDS];
+    const struct devlog_record *pointers[CALLBACK_RECORDS]; /* To each of those. */
 };
 
 /* A second start must not replace the archive of the first. */
@@ -62,6 +65,8 @@ struct outputs *outputs_open(const struct settings *settings, void (*moved)(void
                                 .callback_user = settings->user,
                                 .moved = moved,
                                 .user = user};
+    for (size_t i = 0; i < CALLBACK_RECORDS; ++i)
+        outputs->pointers[i] = &outputs->records[i];
     if (settings->output != DEVLOG_OUTPUT_NONE) {
         struct printer_options options = printer_defaults(STDERR_FILENO);
         options.json = settings->output == DEVLOG_OUTPUT_JSON;
@@ -85,28 +90,19 @@ static void archive_failed(struct outputs *outputs, const struct problem *proble
     outputs->failed = true;
 }
 
-void outputs_call(devlog_callback callback, void *user, const struct devlog_record *records, size_t count) {
-    const struct devlog_record *pointers[CALLBACK_RECORDS];
-    for (size_t i = 0; i < count; ++i)
-        pointers[i] = &records[i];
-    if (count > 0)
-        callback(pointers, count, user);
-}
-
-static void call_back(const struct outputs *outputs, const struct batch *batch) {
-    struct devlog_record records[CALLBACK_RECORDS];
+static void call_back(struct outputs *outputs, const struct batch *batch) {
+    struct devlog_record *records = outputs->records;
     size_t count = 0;
     for (const struct entry *entry = batch->entries; entry < batch->entries + batch->count; ++entry) {
-        if (count + 32 > CALLBACK_RECORDS) {
-            outputs_call(outputs->callback, outputs->callback_user, records, count);
-            outputs->moved(outputs->user);
-            count = 0;
-        }
         uint32_t rank = 0;
         for (uint32_t lanes = entry->site != NULL ? entry->lanes : 1; lanes != 0; lanes &= lanes - 1)
             records[count++] = (struct devlog_record){entry, (uint32_t)__builtin_ctz(lanes), rank++};
+        if (count + 32 > CALLBACK_RECORDS || entry + 1 == batch->entries + batch->count) {
+            outputs->callback(outputs->pointers, count, outputs->callback_user);
+            outputs->moved(outputs->user);
+            count = 0;
+        }
     }
-    outputs_call(outputs->callback, outputs->callback_user, records, count);
 }
 
 static bool uses_several_gpus(void) {

@@ -25,9 +25,4 @@ bool outputs_close(struct outputs *outputs);
 /* In a forked child. */
 void outputs_forget(struct outputs *outputs);
 
-/* Calls a callback with at most CALLBACK_RECORDS records, unless there are none. */
-void outputs_call(devlog_callback callback, void *user, const struct devlog_record *records, size_t count);
-
-#define CALLBACK_RECORDS 256U /* The most in one call. A slow callback then still shows the writers signs of life. */
-
 #endif

@@ -3,7 +3,6 @@
 
 #include "ring/failures.h"
 #include "runtime/accessors.h"
-#include "runtime/outputs.h"
 
 static struct devlog_site *words_of(const struct device *device, const struct site *site) {
     const struct ring *ring = device->store.ring;
@@ -46,10 +45,13 @@ struct taker {
 static void hand_over(const struct failure *failure, void *context) {
     struct taker *taker = context;
     taker->count += failure->count;
-    if (taker->each == NULL)
+    if (taker->each == NULL || failure->record_count == 0)
         return;
+    const struct devlog_record *records[DEVLOG_KEPT_FAILURES];
+    for (uint32_t i = 0; i < failure->record_count; ++i)
+        records[i] = &failure->records[i];
     accessors_failure_count = failure->count;
-    outputs_call(taker->each, taker->user, failure->records, failure->record_count);
+    taker->each(records, failure->record_count, taker->user);
     accessors_failure_count = 0;
 }
 

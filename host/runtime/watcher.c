@@ -13,7 +13,7 @@
 #include <semaphore.h>
 #include <string.h>
 
-#define WATCH_NS (25 * NS_PER_MS)
+#define WATCH_NS (40 * NS_PER_MS)
 #define STOP_PATIENCE_NS (5 * NS_PER_S)
 
 static struct {
