@@ -14,7 +14,7 @@
 #define RECORDS_PER_UNIT 16U /* At most: a whole warp, in a bare header. */
 #define SURVEY_UNITS 16384U
 #define GLANCES 256U
-#define PREFETCH_BYTES 2048U
+#define PREFETCH_BYTES 4096U
 #define SOONEST_LOOK_NS (200 * NS_PER_US) /* Looks ahead grow rarer while they find nothing, as idling must be cheap.  \
                                            */
 #define LATEST_LOOK_NS (50 * NS_PER_MS)

@@ -105,6 +105,7 @@ static void beat(void *unused) {
 /* Takes up to a quarter of a ring, so that its writers can go on while the batch is delivered. */
 static void gather(struct batch *batch) {
     batch_clear(batch);
+    const size_t most_bytes = outputs_batch_bytes(drain.outputs);
     size_t which = 0;
     for (const struct entry *entry;
          !batch_full(batch) && (entry = readers_peek(drain.readers, drain.feed_count, &which)) != NULL;) {
@@ -120,7 +121,8 @@ static void gather(struct batch *batch) {
         }
         drain.batch_bytes = entry->ring->geometry.data_bytes / 4;
         reader_advance(feed->reader);
-        if (batch->used_bytes + batch->count * sizeof(struct devlog_entry) >= drain.batch_bytes)
+        const size_t bytes = batch->used_bytes + batch->count * sizeof(struct devlog_entry);
+        if (bytes >= drain.batch_bytes || bytes >= most_bytes)
             break;
     }
 }

@@ -113,6 +113,11 @@ static bool uses_several_gpus(void) {
     return other != NULL;
 }
 
+/* Large batches keep the workers busy, and small ones stay in the drain thread's cache. */
+size_t outputs_batch_bytes(const struct outputs *outputs) {
+    return outputs->printer != NULL || outputs->archive != NULL ? BATCH_MAX_BYTES : BATCH_MAX_BYTES / 16;
+}
+
 void outputs_write(struct outputs *outputs, const struct batch *batch) {
     struct problem problem;
     if (outputs->archive != NULL && !archive_add(outputs->archive, batch->entries, batch->count, &problem))

@@ -10,6 +10,9 @@ struct outputs;
 /* `moved` is called whenever a slow output makes headway. An output that fails says so, once, and the rest go on. */
 struct outputs *outputs_open(const struct settings *settings, void (*moved)(void *user), void *user);
 
+/* The most bytes of ring that a batch should hold. */
+size_t outputs_batch_bytes(const struct outputs *outputs);
+
 void outputs_write(struct outputs *outputs, const struct batch *batch);
 
 /* Does what is due by the clock, and commits the archive once it holds `most_bytes` of ring. Returns whether all that
