@@ -146,8 +146,9 @@ void folder_prune(int folder_fd) {
         if (items[i].alive)
             continue;
         dead_bytes += items[i].bytes;
+        ++dead_count;
         /* The newest stays whatever its size: it is the one that somebody is about to look at. */
-        if (++dead_count > FOLDER_KEEP_PROCESSES || (dead_count > 1 && dead_bytes > cap))
+        if (dead_count > FOLDER_KEEP_PROCESSES || (dead_count > 1 && dead_bytes > cap))
             folder_remove(folder_fd, items[i].name);
     }
     free(items);

@@ -148,6 +148,7 @@ void store_reclaim(struct store *store, int folder_fd) {
 
 void store_leave_to_parent(struct store *store) {
     store_let_go(store);
+    /* NOLINTNEXTLINE(bugprone-unused-return-value): a forked child has no other remedy */
     (void)mmap(store->ring->header, mapped_bytes(&store->ring->geometry), PROT_READ | PROT_WRITE,
                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }

@@ -9,7 +9,7 @@
 _Thread_local uint64_t accessors_failure_count;
 
 static const struct site *site_of(const devlog_record *record) {
-    static const struct site loss = {.level = DEVLOG_LEVEL_WARN, .file = "", .function = ""};
+    static const struct site loss = {.kind = DEVLOG_SITE_LOG, .level = DEVLOG_LEVEL_WARN, .file = "", .function = ""};
     return record->entry->site != NULL ? record->entry->site : &loss;
 }
 

@@ -236,7 +236,8 @@ static int start_current_device(void) {
     CUcontext context = NULL;
     unsigned long long id;
     if (state == DRIVER_READY) {
-        CUresult result = driver.current_context(&context);
+        CUresult result;
+        driver.current_context(&context);
         if (context == NULL)
             result = driver.retain_primary(&context, 0);
         else if (!driver_error_is_sticky(result = driver.context_id(context, &id)) && result != CUDA_SUCCESS)

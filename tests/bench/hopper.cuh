@@ -66,9 +66,9 @@ __device__ __forceinline__ unsigned long long describe(unsigned tile) {
     return (tile & 0x3ffffU) >> 4 | 1ULL << 16 | (1024ULL >> 4) << 32 | 1ULL << 62;
 }
 
-#define HOPPER_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define HOPPER_16(i) HOPPER_4(i), HOPPER_4(i + 4), HOPPER_4(i + 8), HOPPER_4(i + 12)
-#define HOPPER_64(i) HOPPER_16(i), HOPPER_16(i + 16), HOPPER_16(i + 32), HOPPER_16(i + 48)
+#define HOPPER_4(i) "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+#define HOPPER_16(i) HOPPER_4(i), HOPPER_4((i) + 4), HOPPER_4((i) + 8), HOPPER_4((i) + 12)
+#define HOPPER_64(i) HOPPER_16(i), HOPPER_16((i) + 16), HOPPER_16((i) + 32), HOPPER_16((i) + 48)
 
 // Starts sums += a * transpose(b), for 64 rows of a, 256 of b, and 16 columns of each.
 __device__ __forceinline__ void multiply(float (&sums)[128], unsigned long long a, unsigned long long b) {

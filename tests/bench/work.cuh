@@ -37,7 +37,7 @@ __global__ void standard_work(Way way, unsigned calls, unsigned lanes) {
 template <class Way>
 double launch_work(Way way, unsigned calls, unsigned lanes = 32) {
     standard_work<<<work_blocks, 256>>>(way, calls, lanes);
-    return static_cast<double>(work_threads / 32 * lanes) * calls;
+    return work_threads / 32.0 * lanes * calls;
 }
 
 // With its default buffer, printf is far slower and drops lines.
