@@ -1,11 +1,12 @@
-"""Times a training step of one PyTorch transformer layer: width 1024, 8 sequences of 1024 tokens, bfloat16."""
+"""Times a training step of one PyTorch transformer layer: width 1024, 8 sequences of 1024 tokens, bfloat16.
 
-import statistics
+It answers each line of input with a time in milliseconds.
+"""
+
+import sys
 import time
 
 import torch
-
-STEPS = 20
 
 
 def main() -> None:
@@ -14,17 +15,18 @@ def main() -> None:
     optimiser = torch.optim.SGD(layer.parameters(), lr=1e-4)
     tokens = torch.randn(8, 1024, 1024, **where)
 
-    def step_ms() -> float:
+    def step_ms(steps: int) -> float:
         start = time.perf_counter()
-        for _ in range(STEPS):
+        for _ in range(steps):
             optimiser.zero_grad()
             layer(tokens).square().mean().backward()
             optimiser.step()
         torch.cuda.synchronize()
-        return (time.perf_counter() - start) * 1e3 / STEPS
+        return (time.perf_counter() - start) * 1e3 / steps
 
-    step_ms()
-    print("figure step_ms", statistics.median(step_ms() for _ in range(11)))
+    for _ in sys.stdin:
+        step_ms(3)
+        print(step_ms(20), flush=True)
 
 
 if __name__ == "__main__":

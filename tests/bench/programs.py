@@ -4,7 +4,8 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,11 +34,36 @@ class Programs:
     def path(self, name: str) -> str:
         return str(self.build / "bin" / name)
 
-    def run(self, command: Sequence[str], status: int = 0, timeout_s: float = 30, **variables: str) -> Outcome:
-        """Its output goes to files, so that no reader's speed is measured. The user's settings are left out."""
+    def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """The user's settings are left out."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("DEVLOG_")}
         inherited.pop("CUDA_LAUNCH_BLOCKING", None)
-        environment = {**inherited, "DEVLOG_DIR": str(self.rings), **variables}
+        return {**inherited, "DEVLOG_DIR": str(self.rings), **variables}
+
+    def take_turns(self, ways: Sequence[tuple[Sequence[str], Mapping[str, str]]], rounds: int) -> list[list[float]]:
+        """Starts all the commands, each with its variables. Each answers a line of input with one timing.
+
+        They take turns, so that a machine whose speed drifts treats them alike.
+        """
+        timings: list[list[float]] = [[] for _ in ways]
+        with ExitStack() as stack:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            processes = [
+                stack.enter_context(subprocess.Popen(["timeout", "120", *command], env=self.environment(more), **pipes))
+                for command, more in ways
+            ]
+            for _ in range(rounds + 1):
+                for process, timing, (command, _) in zip(processes, timings, ways):
+                    os.write(process.stdin.fileno(), b"\n")
+                    answer = process.stdout.readline()
+                    if not answer:
+                        raise BenchError(f"{' '.join(command)} ended with status {process.wait()}")
+                    timing.append(float(answer))
+        return [timing[1:] for timing in timings]  # In the first round the others were still starting.
+
+    def run(self, command: Sequence[str], status: int = 0, timeout_s: float = 30, **variables: str) -> Outcome:
+        """Its output goes to files, so that no reader's speed is measured."""
+        environment = self.environment(variables)
         label = " ".join(Path(word).name for word in command)
         out, err = self.scratch / "stdout", self.scratch / "stderr"
         with out.open("wb") as stdout, err.open("wb") as stderr:

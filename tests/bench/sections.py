@@ -78,22 +78,23 @@ def kernel(programs: Programs, which: str, each_tile_target: str) -> Rows:
     yield Row("a passing assertion", got["assertion"], "us", "assert", got["plain_assertion"], "percent", "<= 1")
 
 
-def three_ways(programs: Programs, command: list[str], figure: str, unit: str, comparison: str, target: str) -> Rows:
-    plain = programs.run(command, timeout_s=60).figures()[figure]
-    journalled = programs.run([programs.path("devlog"), "run", "--", *command]).figures()[figure]
+def three_ways(programs: Programs, command: list[str], unit: str, comparison: str, target: str) -> Rows:
+    """Processes differ in speed for their whole lives, so there are three of each kind."""
+    ways = [(command, {}), ([programs.path("devlog"), "run", "--", *command], {})] * 3
+    *timings, blocking = programs.take_turns([*ways, (command, {"CUDA_LAUNCH_BLOCKING": "1"})], 11)
+    plain, journalled = (statistics.median(map(statistics.median, timings[way::2])) for way in (0, 1))
     yield Row("under devlog run", journalled, unit, "plain", plain, comparison, target)
-    blocking = programs.run(command, CUDA_LAUNCH_BLOCKING="1").figures()[figure]
-    yield Row("CUDA_LAUNCH_BLOCKING=1", blocking, unit, "plain", plain, comparison)
+    yield Row("CUDA_LAUNCH_BLOCKING=1", statistics.median(blocking), unit, "plain", plain, comparison)
 
 
 def launch(programs: Programs) -> Rows:
     got = programs.figures("bench_host", "launch")
     yield Row("DEVLOG_LAUNCH", got["journalled_us"], "us", "plain", got["plain_us"], "added", "<= 2")
-    yield from three_ways(programs, [programs.path("bench_unmodified"), "cost"], "launch_us", "us", "added", "<= 2")
+    yield from three_ways(programs, [programs.path("bench_unmodified"), "cost"], "us", "added", "<= 2")
 
 
 def torch(programs: Programs) -> Rows:
-    return three_ways(programs, [sys.executable, str(HERE / "layer.py")], "step_ms", "ms", "percent", "<= 4")
+    return three_ways(programs, [sys.executable, str(HERE / "layer.py")], "ms", "percent", "<= 4")
 
 
 def latency(programs: Programs) -> Rows:

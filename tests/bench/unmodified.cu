@@ -13,8 +13,12 @@ int main(int argc, char **argv) {
     const std::string what = argc == 2 ? argv[1] : "";
     require(what == "cost" || what == "memory", "usage: bench_unmodified cost | memory");
     if (what == "cost") {
-        launch_us(2000, launch);
-        figure("launch_us", median_of(9, [] { return launch_us(5000, launch); }));
+        // Each line of input asks for one timing.
+        while (std::getchar() != EOF) {
+            launch_us(1000, launch);
+            std::printf("%f\n", launch_us(5000, launch));
+            std::fflush(stdout);
+        }
     } else {
         launch_us(1000000, launch);
         figure("after_one_million", resident_mib());
