@@ -53,7 +53,7 @@ class Programs:
                 for command, more in ways
             ]
             for _ in range(rounds + 1):
-                for process, timing, (command, _) in zip(processes, timings, ways):
+                for process, timing, (command, _) in zip(processes, timings, ways, strict=True):
                     os.write(process.stdin.fileno(), b"\n")
                     answer = process.stdout.readline()
                     if not answer:
