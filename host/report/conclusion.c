@@ -66,6 +66,8 @@ void conclusion_add(struct buffer *out, const struct findings *findings) {
         buffer_add_text(out, "last moved ");
         text_add_duration(out, findings->quiet_ns);
         buffer_add_text(out, " ago");
+        if (findings->rings->ring->header->state.ending != RING_OPEN)
+            buffer_add_text(out, ", and has stopped logging");
     } else {
         add_ending(out, findings);
     }

@@ -74,8 +74,9 @@ static bool gather_bars(struct ring_findings *found) {
 
 static void gather_last_records(struct ring_findings *found) {
     found->last_count = history_last(history_of(found), NULL, found->last);
-    if (found->launches.suspect_count != 1 || found->last_count == 0)
+    if (found->launches.suspect_count != 1)
         return;
+    found->launches.begun |= entry_is_from(&history_of(found)->last_step, found->launches.suspects);
     struct entry own[HISTORY_RECORDS];
     const size_t count = history_last(history_of(found), found->launches.suspects, own);
     if (count == 0)
@@ -149,8 +150,7 @@ static void judge(struct findings *findings) {
     const enum gravity gravity = gravity_of(odd);
     findings->odd = gravity == FINE ? NULL : odd;
 
-    /* After devlog_stop nobody records the exit, so a closed ring is no sign of a kill. */
-    const bool ended = findings->exited || findings->rings->ring->header->state.ending != RING_OPEN;
+    const bool ended = findings->exited || findings->rings->ring->header->state.detached != 0;
     if (gravity >= ERRED)
         findings->outcome = OUTCOME_FAILED;
     else if (findings->live)
@@ -166,7 +166,7 @@ void findings_gather(struct findings *findings, struct process *process, struct 
     const struct ring_state *state = &process->rings[0]->header->state;
     *findings = (struct findings){.process = process,
                                   .identity = &process->rings[0]->identity,
-                                  .live = process->alive && state->exited == 0,
+                                  .live = process->alive && state->exited == 0 && state->detached == 0,
                                   .exited = state->exited != 0,
                                   .exit_status = state->exited != 0 ? state->exit_status : 0,
                                   .signal = state->signal,

@@ -83,6 +83,8 @@ static void advance_bar(struct history *history, struct bar seen, int64_t time_n
 
 static void add_progress(struct history *history, const struct entry *entry) {
     struct values values;
+    history->last_step = *entry;
+    history->last_step.body = NULL;
     struct devlog_record record = records_of(entry);
     while (record_next(&record)) {
         record_values(&record, &values);

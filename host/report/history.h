@@ -50,7 +50,8 @@ struct history {
     int64_t last_ns;
     uint64_t last_grid_id;
 
-    struct buffer bars; /* struct bar */
+    struct buffer bars;     /* struct bar */
+    struct entry last_step; /* Of any bar, without its body. It shows which launch was running. */
     struct tail tails[HISTORY_TAILS];
     size_t current_tail;
 
@@ -78,9 +79,9 @@ static inline bool entry_names_launch(const struct entry *entry) {
 
 bool entry_is_from(const struct entry *entry, const struct launch *launch);
 
-/* Whether a bar is further on than another of the same site. */
+/* Whether a bar is further on than another of the same site. Rounds are counted in 16 bits, which wrap. */
 static inline bool bar_is_ahead(const struct bar *bar, const struct bar *other) {
-    return bar->round != other->round ? bar->round > other->round : bar->done > other->done;
+    return bar->round != other->round ? (uint16_t)(bar->round - other->round) < 0x8000 : bar->done > other->done;
 }
 
 #endif

@@ -32,6 +32,16 @@ static void a_launch_is_not_said_to_have_begun_without_a_sign(void **state) {
     assert_omits(scene_text(scene), "No record shows");
 }
 
+static void a_step_of_a_bar_shows_that_its_launch_began(void **state) {
+    struct scene *scene = *state;
+    scene_launch(scene, "solve()", 0);
+    scene_fault(scene, 719);
+    assert_says(scene_text(scene), "No record shows");
+    scene_feed(scene, scene_site(scene, DEVLOG_SITE_PROGRESS, "step", 20, "rows"), 1, 2000,
+               (uint32_t[]){1, 0, 9, 0, 0});
+    assert_omits(scene_text(scene), "No record shows");
+}
+
 static void a_fault_outside_the_journal_blames_no_launch(void **state) {
     struct scene *scene = *state;
     scene_fault(scene, 700);
@@ -150,6 +160,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(the_dead_launch_is_named_with_its_neighbours),
         SCENE_TEST(a_launch_is_not_said_to_have_begun_without_a_sign),
+        SCENE_TEST(a_step_of_a_bar_shows_that_its_launch_began),
         SCENE_TEST(a_fault_outside_the_journal_blames_no_launch),
         SCENE_TEST(overlapping_streams_give_two_suspects),
         SCENE_TEST(an_assertions_launch_settles_it),

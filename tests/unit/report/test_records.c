@@ -46,6 +46,11 @@ static void progress_is_the_further_of_the_site_and_the_records(void **state) {
     scene_tally(scene, bar, UINT64_C(2) << DEVLOG_ROUND_SHIFT | 4, 1000);
     assert_says(scene_text(scene), "4 of 1000 (0%), after 2 full rounds\n");
     assert_says(scene_json(scene), "{\"label\":\"rows\",\"done\":4,\"total\":1000,\"round\":2}");
+
+    scene_feed(scene, bar, 0, 2002, (uint32_t[]){1, 0, 1000, 0, 0x7000});
+    scene_feed(scene, bar, 0, 2003, (uint32_t[]){2, 0, 1000, 0, 0xe000});
+    scene_feed(scene, bar, 0, 2004, (uint32_t[]){70, 0, 1000, 0, 3}); /* The round has wrapped. */
+    assert_says(scene_text(scene), "70 of 1000");
 }
 
 static void delivered_records_are_not_lost_when_overwritten(void **state) {
