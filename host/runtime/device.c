@@ -218,7 +218,8 @@ static CUresult obtain_control(struct device *device, size_t bytes) {
         if (old->ordinal >= 0 && old->context_id == device->context_id) {
             device->control = old->control;
             device->stream = old->stream;
-            return driver.fill(device->control, 0, bytes, device->stream);
+            /* Kernels may be starting meanwhile, so its head must go on saying that logging has stopped. */
+            return driver.fill(device->control + CONTROL_HEAD_BYTES, 0, bytes - CONTROL_HEAD_BYTES, device->stream);
         }
     }
     CUdeviceptr control = 0;

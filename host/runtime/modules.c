@@ -50,6 +50,11 @@ void modules_remove(const struct devlog_module *module) {
     }
 }
 
+void modules_forget(void) {
+    for (struct listed *node = list; node != NULL; node = node->next)
+        pthread_mutex_init(&node->lock, NULL);
+}
+
 bool modules_layout_served(uint64_t layout) {
     static atomic_flag said = ATOMIC_FLAG_INIT;
     if (layout != DEVLOG_LAYOUT && !atomic_flag_test_and_set(&said))

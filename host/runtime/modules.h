@@ -9,6 +9,9 @@
 void modules_add(const struct devlog_module *module);
 void modules_remove(const struct devlog_module *module);
 
+/* In a forked child, whose exit removes the modules: the watcher may have held a lock. */
+void modules_forget(void);
+
 /* How many were ever added. */
 unsigned modules_added(void);
 
