@@ -16,9 +16,12 @@ static int print_flags(const struct options *options) {
     struct buffer flags = {0};
     if (compiling)
         buffer_printf(&flags, "-I%s%s", headers, linking ? " " : "");
-    /* nvcc knows -Xlinker, but not -Wl. */
+    /* nvcc knows -Xlinker, but not -Wl. Statements name no symbol of the library, so --as-needed would drop it. */
     if (linking)
-        buffer_printf(&flags, "-L%s -Xlinker -rpath -Xlinker %s -ldevlog", libraries, libraries);
+        buffer_printf(&flags,
+                      "-L%s -Xlinker -rpath -Xlinker %s "
+                      "-Xlinker --push-state -Xlinker --no-as-needed -Xlinker -ldevlog -Xlinker --pop-state",
+                      libraries, libraries);
     buffer_add_char(&flags, '\n');
     return output_and_free(&flags);
 }

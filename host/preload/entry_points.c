@@ -34,6 +34,7 @@ any_function *entry_real(enum entry_point entry) {
     if (reals[entry] == NULL) {
         void *handle = dlopen(DRIVER_FILE_NAME, RTLD_LAZY | RTLD_NOLOAD);
         reals[entry] = (union address){handle != NULL ? flavour_dlsym(handle, entries[entry].symbol) : NULL}.function;
+        (void)dlerror(); /* The program may be about to ask whether its own dlsym failed. */
     }
     return reals[entry] != NULL ? reals[entry] : (any_function *)absent;
 }

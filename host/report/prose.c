@@ -87,7 +87,8 @@ static void add_latecomers(struct buffer *out, const struct found_launches *laun
     buffer_add_text(out, "  Launch ");
     add_neighbour(out, &launches->first_late);
     if (launches->late > 1)
-        buffer_printf(out, " and %" PRIu64 " more", launches->late - 1);
+        buffer_printf(out, " and %s%" PRIu64 " more", launches->late >= RING_LATE_LAUNCHES ? "at least " : "",
+                      launches->late - 1);
     buffer_add_text(out, " never ran: ");
     phrase_add_text(out, launches->first_late.reason, NAME_COLUMNS);
     buffer_add_text(out, ".\n");

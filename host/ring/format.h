@@ -23,6 +23,7 @@
 #define RING_CLOCK_POINTS 128U
 #define RING_TRACKS 64U
 #define RING_REFUSALS 8U
+#define RING_LATE_LAUNCHES 16U /* Once a context is known to have failed, only so many more are journalled. */
 
 /* Offsets are from the start of the file. */
 struct ring_geometry {
@@ -163,7 +164,8 @@ struct ring_state {
     uint32_t reported; /* and that it has printed a report on this process. */
     uint32_t modules;  /* How many modules with statements were bound. */
     uint32_t clean;    /* It exited with nothing to show, and its rings were left only for `devlog run` to remove. */
-    char reserved[136];
+    uint32_t detached; /* Logging stopped, and this copy won't learn how the process ends. */
+    char reserved[132];
     char archive[768]; /* The absolute path of DEVLOG_FILE, or empty. */
 };
 DEVLOG_SIZE_IS(ring_state, 1024);

@@ -85,7 +85,7 @@ static size_t mapped_bytes(const struct ring_geometry *shape) {
 bool store_create(struct store *store, const struct store_plan *plan, int folder_fd, const char *name,
                   struct problem *problem) {
     const struct ring_geometry shape = plan_geometry(plan);
-    *store = (struct store){.fd = -1, .lock_fd = -1};
+    *store = (struct store){.fd = -1, .lock_fd = -1, .heap_backed = folder_fd >= 0 ? 0 : RING_MAX_HEAP_BYTES};
     (void)snprintf(store->name, sizeof store->name, "%s", name);
     const int error = folder_fd >= 0 ? create_file(store, folder_fd, shape.heap_offset) : 0;
     const int flags = MAP_SHARED | (folder_fd >= 0 ? 0 : MAP_ANONYMOUS);
@@ -168,7 +168,8 @@ uint32_t store_heap_add(struct store *store, const void *bytes, size_t size) {
     const size_t offset = ring->heap_bytes + 8 - ring->heap_bytes % 8;
     if (offset + size > RING_MAX_HEAP_BYTES)
         return 0;
-    for (; store->fd >= 0 && store->heap_backed < offset + size; store->heap_backed += HEAP_STEP_BYTES) {
+    /* A file that has been let go can't grow, and a store past its end would raise SIGBUS. */
+    for (; store->heap_backed < offset + size; store->heap_backed += HEAP_STEP_BYTES) {
         if (reserve(store->fd, ring->geometry.heap_offset + store->heap_backed, HEAP_STEP_BYTES) != 0)
             return 0;
     }

@@ -301,6 +301,7 @@ bool drain_start(const struct settings *settings, struct problem *problem) {
         return problem_set(problem, "there is no memory to start logging");
     pthread_mutex_lock(&drain.lock);
     drain.stopping = false;
+    drain.beat += 2; /* The time since the last stop was no standstill. */
     const int error = thread_start(&drain.thread, "devlog-drain", run, NULL);
     drain.running = drain.joinable = error == 0;
     pthread_mutex_unlock(&drain.lock);

@@ -15,12 +15,16 @@ static struct problem trouble;
 static bool find(void *handle, const char *symbol, void *member) {
     void *function = flavour_dlsym(handle, symbol);
     memcpy(member, &function, sizeof function);
-    return function != NULL ||
-           problem_set(&trouble, "the CUDA driver has no %s; upgrade it to one for CUDA 12.4 or later", symbol);
+    if (function != NULL)
+        return true;
+    (void)dlerror();
+    return problem_set(&trouble, "the CUDA driver has no %s; upgrade it to one for CUDA 12.4 or later", symbol);
 }
 
 static void load(void) {
     void *handle = dlopen(DRIVER_FILE_NAME, RTLD_NOW);
+    if (handle == NULL)
+        (void)dlerror(); /* The program would take it for its own. */
     if (handle == NULL || !find(handle, "cuInit", &driver.init))
         return;
     const CUresult result = driver.init(0);
@@ -60,9 +64,12 @@ bool driver_error_is_sticky(CUresult error) {
     return false;
 }
 
+/* A bit for each enter, the innermost lowest. After a push that failed, a pop would take the program's context. */
+static _Thread_local unsigned pushed;
+
 CUstreamCaptureMode driver_enter(CUcontext context) {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    driver.push_context(context);
+    pushed = pushed << 1 | (driver.push_context(context) == CUDA_SUCCESS);
     driver.exchange_capture_mode(&mode);
     return mode;
 }
@@ -70,7 +77,9 @@ CUstreamCaptureMode driver_enter(CUcontext context) {
 void driver_leave(CUstreamCaptureMode mode) {
     CUcontext context;
     driver.exchange_capture_mode(&mode);
-    driver.pop_context(&context);
+    if ((pushed & 1) != 0)
+        driver.pop_context(&context);
+    pushed >>= 1;
 }
 
 CUresult driver_queue_writes(CUstream stream, const struct journal_write *writes, size_t count) {

@@ -40,6 +40,7 @@ struct launches {
     pthread_mutex_t lock;
     struct kernels kernels;
     uint64_t count;
+    _Atomic uint64_t late_count; /* Of launches after its context failed. */
     atomic_uint track_count;
     struct track tracks[RING_TRACKS];
     uint32_t tag_count;
@@ -232,6 +233,13 @@ struct kernel launches_learn(struct device *device, void *handle, const char *na
     return kernel;
 }
 
+bool launches_serve_graphs(struct device *device) {
+    lock(device);
+    const bool any = device->launches->branch_count != 0 || device->launches->graph_tag_count != 0;
+    unlock(device);
+    return any;
+}
+
 uint32_t launches_claim_branches(struct device *device, uint32_t count) {
     lock(device);
     const uint32_t first = claim_branches(device, count);
@@ -275,7 +283,6 @@ static CUresult queue_writes(const struct device *device, struct pending *pendin
 }
 
 static int make_launch(struct device *device, struct pending *pending) {
-    queue_writes(device, pending);
     const int status = pending->call->launch(pending->call->context);
     if (status != 0) {
         lock(device);
@@ -323,10 +330,9 @@ static int run_on_track(struct device *device, struct pending *pending, bool dep
     enter(device, launch);
     unlock(device);
 
-    if (!dependent && launch->previous > track->written) {
+    const bool ends_chain = !dependent && launch->previous > track->written;
+    if (ends_chain)
         add_write(pending, write_finished(device, index, launch->previous));
-        track->written = launch->previous;
-    }
     const bool tagged = pending->kernel.has_statements && !chained && track->tag != NO_TAG;
     if (tagged && track->tag_high != launch->number >> 32)
         add_write(pending,
@@ -335,6 +341,9 @@ static int run_on_track(struct device *device, struct pending *pending, bool dep
         add_write(pending, launches_set_tag(device, track->tag, &launch->kernel, (uint32_t)launch->number));
     if (graph != NULL)
         driver_queue_writes(pending->call->stream, graph->ahead, graph->ahead_count);
+    /* A write that the driver refused must never be waited for. */
+    if (queue_writes(device, pending) == CUDA_SUCCESS && ends_chain)
+        track->written = launch->previous;
 
     const int status = make_launch(device, pending);
     if (tagged)
@@ -389,6 +398,7 @@ static int run_in_capture(struct device *device, struct pending *pending, uint64
         add_write(pending, launches_set_tag_high(device, capture.tag, RING_TAG_NODE));
         add_write(pending, launches_set_tag(device, capture.tag, &node.kernel, offset));
     }
+    queue_writes(device, pending);
     const int status = make_launch(device, pending);
     if (tagged)
         add_write(pending, launches_clear_tag(device, capture.tag));
@@ -399,6 +409,9 @@ static int run_in_capture(struct device *device, struct pending *pending, uint64
 }
 
 static int run(struct device *device, struct pending *pending, bool dependent, const struct graph_launch *graph) {
+    /* A loop that checks nothing would lap the journal, and push out the launch that died. */
+    if (device->dead && device->launches->late_count++ >= RING_LATE_LAUNCHES)
+        return pending->call->launch(pending->call->context);
     CUstreamCaptureStatus capture;
     cuuint64_t id = 0;
     const CUresult result = driver.capture_info(pending->call->stream, &capture, &id, NULL, NULL, NULL);

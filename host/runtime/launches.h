@@ -34,6 +34,9 @@ bool launches_note_finished(struct device *device, int64_t wall_ns);
 /* What a kernel is, with its module bound. */
 struct kernel launches_learn(struct device *device, void *handle, const char *name);
 
+/* Whether some graph has been given words of this ring. */
+bool launches_serve_graphs(struct device *device);
+
 /* These give NO_BRANCH, NO_TAG or 0 when there is no room. */
 uint32_t launches_claim_branches(struct device *device, uint32_t count);
 uint32_t launches_claim_graph_tag(struct device *device);

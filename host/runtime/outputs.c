@@ -129,8 +129,8 @@ void outputs_write(struct outputs *outputs, const struct batch *batch) {
     printer_set_labels(outputs->printer, device_first()->store.ring->identity.rank >= 0, uses_several_gpus());
     const int error = printer_write(outputs->printer, batch->entries, batch->count);
     if (error != 0) {
-        /* A reader that has left, as `head` does, has all that it wanted. */
-        outputs->failed |= error != EPIPE;
+        /* A reader that has left, as `head` does, has all that it wanted, and so has one that closed stderr. */
+        outputs->failed |= error != EPIPE && error != EBADF;
         printer_close(outputs->printer);
         outputs->printer = NULL;
     }
@@ -180,9 +180,13 @@ bool outputs_tend(struct outputs *outputs, int64_t steady_ns, size_t most_bytes)
 }
 
 bool outputs_close(struct outputs *outputs) {
+    /* After a stop, the rings will still learn how the process ends, but the archive won't. */
+    struct ring_state *state = device_state(device_first());
+    const bool ended = state->exited != 0;
+    state->detached = !ended && outputs->archive != NULL;
     outputs_save(outputs, RING_EVERYTHING);
+    state->detached = false;
     struct problem problem;
-    const bool ended = device_state(device_first())->exited != 0;
     if (outputs->archive != NULL && !archive_close(outputs->archive, ended, &problem)) {
         say("DEVLOG_FILE: %s", problem.text);
         outputs->failed = true;

@@ -1,8 +1,10 @@
 /* The life of logging in one process, and the public functions that steer it. */
 #include "runtime/session.h"
 
+#include "base/clock.h"
 #include "runtime/drain.h"
 #include "runtime/flavour.h"
+#include "runtime/launches.h"
 #include "runtime/modules.h"
 #include "runtime/say.h"
 #include "runtime/settle.h"
@@ -10,11 +12,14 @@
 #include "runtime/verdict.h"
 #include "runtime/watcher.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define KEPT_DEAD_RINGS 4U /* Of contexts that were reset with nothing to show. */
+#define KEPT_DEAD_RINGS 4U               /* Of contexts that were reset with nothing to show. */
+#define EXIT_PATIENCE_NS (25 * NS_PER_S) /* Longer than another thread's stop can take. */
 
 enum phase {
     PHASE_NEW,
@@ -29,11 +34,40 @@ static struct {
     _Atomic enum phase phase;
     struct settings settings;
     struct home home;
+    int program_errno;
     bool tried;
+    bool gave_up;                      /* On an output that stood still. One that fails says so itself. */
     bool whole;                        /* Every output has taken all its records. */
     _Atomic unsigned long long failed; /* A context where starting failed, which is said only once. */
     devlog_level early_level;          /* Set before the start. */
 } session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void lock(void) {
+    pthread_mutex_lock(&session.lock);
+    session.program_errno = errno;
+}
+
+static void unlock(void) {
+    errno = session.program_errno;
+    pthread_mutex_unlock(&session.lock);
+}
+
+/* A ring that took the number of a closed stderr would be printed over, so those numbers are held while files are
+ * opened. Returns a bit for each. */
+static unsigned hold_closed_streams(void) {
+    unsigned held = 0;
+    int fd;
+    while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        held |= 1U << fd;
+    if (fd >= 0)
+        close(fd);
+    return held;
+}
+
+static void release_streams(unsigned held) {
+    for (; held != 0; held &= held - 1)
+        close(__builtin_ctz(held));
+}
 
 static bool is_running(void) {
     return session.phase == PHASE_BY_ITSELF || session.phase == PHASE_STARTED;
@@ -55,7 +89,7 @@ static bool refused_in_callback(const char *function) {
 }
 
 static void stop(bool at_exit) {
-    session.whole &= settle_all(at_exit);
+    session.gave_up |= !settle_all(at_exit);
     watcher_stop();
     /* A stop leaves failures for the program to take, but an error is final. */
     bool failed = false;
@@ -63,7 +97,7 @@ static void stop(bool at_exit) {
         failed |= device_state(device)->error != 0;
     if (failed || (at_exit && verdict_has_findings()))
         verdict_tell();
-    session.whole &= drain_stop();
+    session.whole &= drain_stop() && !session.gave_up;
     session.phase = PHASE_STOPPED;
 }
 
@@ -78,7 +112,7 @@ void session_note_exit(int status) {
 static void close_home(bool success) {
     const bool clean = success && session.whole && !verdict_has_findings();
     device_state(device_first())->clean = clean;
-    if (!session.whole && !session_under_run() && session.home.fd >= 0)
+    if (session.gave_up && !session_under_run() && session.home.fd >= 0)
         say("an output didn't take every record; `devlog dump %s` shows those that the rings still hold",
             session.home.path);
     if (clean && !session_under_run())
@@ -88,9 +122,11 @@ static void close_home(bool success) {
 static void at_exit(int status, void *unused) {
     (void)unused;
     session_note_exit(status);
-    if (drain_is_this_thread())
+    /* The lock's holder may be stuck in the driver behind a hung kernel, or be this thread, in a signal handler. */
+    const struct timespec until = clock_timespec(clock_wall_ns() + EXIT_PATIENCE_NS);
+    if (drain_is_this_thread() || pthread_mutex_timedlock(&session.lock, &until) != 0)
         return;
-    pthread_mutex_lock(&session.lock);
+    session.program_errno = errno;
     if (device_first() != NULL && session.phase != PHASE_EXITED) {
         /* After a stop too, since a fault surfaces late. */
         stop(true);
@@ -99,7 +135,7 @@ static void at_exit(int status, void *unused) {
         say("this program holds statements, but logging never started; call devlog_start(NULL), or use `devlog run`");
     }
     session.phase = PHASE_EXITED;
-    pthread_mutex_unlock(&session.lock);
+    unlock();
 }
 
 /* The child has none of the threads, and must not write to its parent's rings. It may start afresh. */
@@ -109,6 +145,7 @@ static void in_forked_child(void) {
     drain_forget();
     watcher_forget();
     verdict_forget();
+    modules_forget();
     device_forget_all();
     pthread_mutex_init(&session.lock, NULL);
     session.phase = session.phase == PHASE_EXITED ? PHASE_EXITED : PHASE_NEW;
@@ -125,18 +162,44 @@ void session_watch_exit(void) {
     pthread_once(&once, register_handlers);
 }
 
+/* A kernel that outlasted the stop, and a journalled graph, hold addresses in their ring. */
+static bool rings_are_in_use(void) {
+    for (struct device *device = device_first()->next; device != NULL; device = device->next) {
+        if (device_present(device) && (device_state(device)->ending == RING_OPEN || launches_serve_graphs(device)))
+            return true;
+    }
+    return false;
+}
+
+static void retire_rings(void) {
+    const bool found = verdict_has_findings();
+    device_state(device_first())->detached = true;
+    if (found)
+        verdict_tell();
+    verdict_forget();
+    home_close(&session.home, session.whole && !found);
+    device_retire_all();
+}
+
 /* The rings of an earlier start are used again, unless they are the wrong size or in the wrong place. */
-static bool open_rings(const struct settings *settings, struct problem *problem) {
+static bool open_rings(struct settings *settings, struct problem *problem) {
     const struct settings *old = &session.settings;
     if (device_first() != NULL) {
         if (settings->device_ring_bytes == old->device_ring_bytes &&
             settings->host_ring_bytes == old->host_ring_bytes && strcmp(settings->dir, old->dir) == 0)
             return true;
-        session_note_exit(0);
-        home_close(&session.home, session.whole && !verdict_has_findings());
-        device_retire_all();
+        if (rings_are_in_use()) {
+            say("devlog_start: a running kernel or a graph uses the rings, so they keep their size and folder; "
+                "choose those at the first start");
+            settings->device_ring_bytes = old->device_ring_bytes;
+            settings->host_ring_bytes = old->host_ring_bytes;
+            memcpy(settings->dir, old->dir, sizeof settings->dir);
+            return true;
+        }
+        retire_rings();
     }
     session.whole = true;
+    session.gave_up = false;
     home_open(&session.home, settings);
     if (device_add_host(&session.home, settings, problem) == NULL) {
         home_close(&session.home, true);
@@ -200,7 +263,9 @@ static int start_device(bool bind) {
         return DEVLOG_ERROR_CUDA;
     if (device == NULL) {
         reclaim_dead_rings();
+        const unsigned held = hold_closed_streams();
         device = device_add_gpu(&session.home, &session.settings, &problem);
+        release_streams(held);
     }
     if (device == NULL || (!device->logging && !device_configure(device, &session.settings))) {
         say("%s. Kernels there won't log", problem.text);
@@ -256,7 +321,8 @@ static int start_current_device(void) {
 int devlog_start(const devlog_options *options) {
     if (refused_in_callback(__func__))
         return DEVLOG_ERROR_STATE;
-    pthread_mutex_lock(&session.lock);
+    lock();
+    const unsigned held = hold_closed_streams();
     int status = session.phase == PHASE_EXITED ? DEVLOG_ERROR_STATE : DEVLOG_OK;
     if (session.phase == PHASE_BY_ITSELF && options == NULL)
         session.phase = PHASE_STARTED;
@@ -266,17 +332,20 @@ int devlog_start(const devlog_options *options) {
         const int device_status = start_current_device();
         status = status != DEVLOG_OK ? status : device_status;
     }
-    pthread_mutex_unlock(&session.lock);
+    release_streams(held);
+    unlock();
     return status;
 }
 
 void session_start_host(void) {
     if (session.phase != PHASE_NEW)
         return;
-    pthread_mutex_lock(&session.lock);
+    lock();
+    const unsigned held = hold_closed_streams();
     if (session.phase == PHASE_NEW)
         start_host(NULL, PHASE_BY_ITSELF);
-    pthread_mutex_unlock(&session.lock);
+    release_streams(held);
+    unlock();
 }
 
 struct device *session_start_device(void) {
@@ -291,20 +360,20 @@ struct device *session_start_device(void) {
     session_start_host();
     if (!is_running())
         return NULL;
-    pthread_mutex_lock(&session.lock);
+    lock();
     /* This may be inside a call of the CUDA runtime, which binding through the runtime would enter again. */
     device = is_running() && start_in_context(context, false) == DEVLOG_OK ? device_current() : NULL;
-    pthread_mutex_unlock(&session.lock);
+    unlock();
     return device;
 }
 
 void devlog_stop(void) {
     if (refused_in_callback(__func__))
         return;
-    pthread_mutex_lock(&session.lock);
+    lock();
     if (is_running())
         stop(false);
-    pthread_mutex_unlock(&session.lock);
+    unlock();
 }
 
 int devlog_flush(void) {
@@ -322,23 +391,26 @@ void devlog_set_level(devlog_level level) {
     const uint32_t word = level == DEVLOG_LEVEL_DEFAULT        ? DEVLOG_LEVEL_INFO
                           : (unsigned)level < DEVLOG_LEVEL_OFF ? level
                                                                : DEVLOG_LEVEL_OFF;
-    pthread_mutex_lock(&session.lock);
+    lock();
     session.settings.level = (devlog_level)word;
     session.early_level = session.phase == PHASE_STARTED ? DEVLOG_LEVEL_DEFAULT : (devlog_level)word;
     for (struct device *device = device_first(); device != NULL; device = device->next) {
         if (device->logging)
             device_write(device, CONTROL_ADDRESS(device, level), &word, sizeof word);
     }
-    pthread_mutex_unlock(&session.lock);
+    unlock();
 }
 
 size_t devlog_take_failures(devlog_callback each, void *user) {
     if (refused_in_callback(__func__))
         return 0;
     size_t count = 0;
-    pthread_mutex_lock(&session.lock);
-    for (struct device *device = device_first(); device != NULL; device = device->next)
-        count += device->reclaimed ? 0 : tallies_take(device, each, user);
-    pthread_mutex_unlock(&session.lock);
+    for (struct device *device = device_first(); device != NULL; device = device->next) {
+        lock();
+        struct ring *taken = device->reclaimed ? NULL : tallies_take(device);
+        unlock();
+        /* With no lock held, since `each` may well exit or throw. */
+        count += tallies_hand_over(taken, each, user);
+    }
     return count;
 }

@@ -71,11 +71,10 @@ static void clear(struct device *device, struct ring *view) {
     }
 }
 
-size_t tallies_take(struct device *device, devlog_callback each, void *user) {
-    struct taker taker = {each, user, 0};
+struct ring *tallies_take(struct device *device) {
     struct ring *live = store_view(&device->store);
     if (live == NULL)
-        return 0;
+        return NULL;
     /* Writers may go on failing. What is handed over and cleared is one copy, so that later ones stay counted. */
     struct problem ignored;
     struct ring *copy = next_failed(device, live, NULL) != NULL ? ring_blank(live->header, "the ring", &ignored) : NULL;
@@ -88,9 +87,15 @@ size_t tallies_take(struct device *device, devlog_callback each, void *user) {
         /* A dead context's failures are its post-mortem, so they stay. */
         if (device_state(device)->error == 0)
             clear(device, copy);
-        failures_visit(copy, hand_over, &taker);
     }
-    ring_close(copy);
     ring_close(live);
+    return copy;
+}
+
+size_t tallies_hand_over(struct ring *taken, devlog_callback each, void *user) {
+    struct taker taker = {each, user, 0};
+    if (taken != NULL)
+        failures_visit(taken, hand_over, &taker);
+    ring_close(taken);
     return taker.count;
 }

@@ -7,7 +7,10 @@
 /* Copies the exact counts into the ring. False if the device didn't answer. */
 bool tallies_fetch(struct device *device);
 
-/* The work of devlog_take_failures, for one device. */
-size_t tallies_take(struct device *device, devlog_callback each, void *user);
+/* Clears the failures so far, and returns a copy of the tables that held them, or NULL if there were none. */
+struct ring *tallies_take(struct device *device);
+
+/* Gives that copy's failures to `each`, closes it, and returns their count. */
+size_t tallies_hand_over(struct ring *taken, devlog_callback each, void *user);
 
 #endif

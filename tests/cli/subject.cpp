@@ -99,6 +99,18 @@ void expect(std::uint64_t i) {
     DEVLOG_EXPECT(i < 10, "i=%d", i);
 }
 
+#ifndef UNLINKED
+void start_with_ring(std::uint64_t bytes) {
+    devlog_options options = DEVLOG_OPTIONS_INIT;
+    options.ring_bytes = bytes;
+    devlog_start(&options);
+}
+
+void take_and_exit(std::uint64_t) {
+    devlog_take_failures([](const devlog_record *const *, size_t, void *) { std::exit(0); }, nullptr);
+}
+#endif
+
 constexpr struct {
     const char *name;
     void (*take)(std::uint64_t number);
@@ -121,6 +133,10 @@ constexpr struct {
 #ifndef UNLINKED
     {"start", [](std::uint64_t) { devlog_start(nullptr); }},
     {"flush", [](std::uint64_t) { devlog_flush(); }},
+    {"stop", [](std::uint64_t) { devlog_stop(); }},
+    {"resize", start_with_ring},
+    {"take_and_exit", take_and_exit},
+    {"close", [](std::uint64_t fd) { close(static_cast<int>(fd)); }},
 #endif
 };
 

@@ -122,9 +122,8 @@ class Spoiled(Case):
     def test_a_full_disk_is_reported_and_the_program_and_its_log_go_on(self):
         limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (3 << 20, 3 << 20))}
         _, err = self.finish(SUBJECT, "start", "crowd=250000", "tile=7", file="run.dlog", output="text", popen=limit)
-        cause, at_exit = [line for line in err.split("\n") if line.startswith("devlog: ")]
+        (cause,) = [line for line in err.split("\n") if line.startswith("devlog: ")]
         self.assertIn("run.dlog", cause)
-        self.assertIn("devlog dump", at_exit)
         self.assertEqual(err.count(" noise "), 1000000)
         self.assertIn("tile 7\n", err[-500:])
         self.assertIn("noise", self.devlog("dump", "-n", 1, "run.dlog", status=3, dir="elsewhere"))

@@ -77,6 +77,39 @@ class Survival(Case):
         self.assertEqual((failure["expression"], failure["records"][0]["args"]), ("i < 10", {"i": 77}))
 
 
+class Lifecycle(Case):
+    def conclusion(self, *source, **settings):
+        return self.report(*source, **settings)["processes"][0]["conclusion"]
+
+    def test_a_hang_and_a_kill_after_a_stop_are_told_as_such(self):
+        subject = self.live("count=1 stop pause", file="run.dlog")
+        self.assertRegex(self.conclusion(subject.pid), "^RUNNING .*stopped logging")
+        subject.kill()
+        subject.status()
+        self.assertRegex(self.conclusion(subject.pid), "^KILLED ")
+
+    def test_an_archive_that_a_stop_closed_claims_no_more_than_that(self):
+        self.finish(SUBJECT, "start", "count=1", "stop", "exit=3", file="run.dlog", status=3)
+        self.assertRegex(self.conclusion(), "^EXITED  with status 3")
+        self.assertRegex(self.conclusion("run.dlog", dir="elsewhere"), "^EXITED  or stopped logging, with no status")
+
+    def test_rings_that_a_new_size_replaces_tell_their_failures_and_invent_no_exit(self):
+        _, err = self.finish(SUBJECT, "start", "expect=77", "stop", "resize=65536")
+        self.assertIn("FAILED  expectation `i < 10`", err)
+        self.assertNotIn("exit_status", self.report()["processes"][0])
+
+    def test_the_taker_of_failures_may_exit(self):
+        self.finish(SUBJECT, "start", "expect=77", "take_and_exit", "exit=3")
+        self.assertEqual(self.pids(), set())
+
+    def test_no_ring_stands_in_for_a_closed_stderr(self):
+        closed = ["close=0", "close=1", "close=2", "start", "count=100", "flush"]
+        self.finish(SUBJECT, *closed, output="text")
+        self.assertEqual(self.pids(), set())
+        self.finish(SUBJECT, *closed, "exit=3", output="text", status=3)
+        self.assertEqual(numbers(self.records()), list(range(100)))
+
+
 class BadInput(Case):
     def only_message(self, *steps, **settings):
         _, err = self.finish(SUBJECT, *steps, **settings)
@@ -111,8 +144,7 @@ class BadInput(Case):
         self.assertIn("DEVLOG_DIR", self.only_message("start", "count=20000", popen=limit))
 
     def test_an_archive_that_cannot_be_made_is_named_and_the_rings_are_kept(self):
-        _, err = self.finish(SUBJECT, "start", "count=1", file="absent/run.dlog")
-        self.assertEqual(err.count("absent/run.dlog"), 1)
+        self.assertIn("absent/run.dlog", self.only_message("start", "count=1", file="absent/run.dlog"))
         self.assertEqual(numbers(self.records()), [0])
 
     def test_a_program_that_never_starts_gets_a_hint(self):

@@ -104,6 +104,12 @@ class Flags(Case):
     def test_they_suit_nvcc(self):
         self.build_and_run(os.environ.get("CUDACXX", "nvcc"), "app.cu")
 
+    def test_they_keep_the_library_where_only_statements_need_it(self):
+        (self.folder / "app.cpp").write_text('#include <devlog/devlog.cuh>\nint main() { DEVLOG("alone"); }\n')
+        flags = self.devlog("flags").split()
+        self.finish(os.environ.get("CXX", "c++"), "-std=c++17", "-Wl,--as-needed", "app.cpp", *flags)
+        self.assertIn("never started", self.finish(self.folder / "a.out")[1])
+
     def test_both_kinds_are_the_default(self):
         parts = self.devlog("flags", "--cflags").split() + self.devlog("flags", "--libs").split()
         self.assertEqual(self.devlog("flags").split(), parts)

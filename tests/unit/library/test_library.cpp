@@ -1,6 +1,8 @@
 // The public API, with statements on CPU threads.
 #include <devlog/devlog.cuh>
 
+#include <cerrno>
+#include <chrono>
 #include <csetjmp>
 #include <cstdarg>
 #include <cstdlib>
@@ -201,6 +203,27 @@ void options_of_other_versions_are_taken_as_far_as_they_are_understood(void **) 
     devlog_stop();
 }
 
+void the_programs_errno_and_dlerror_are_left_alone(void **) {
+    errno = EDOM;
+    {
+        const logging scope([](const devlog_record *) {});
+        assert_int_equal(errno, EDOM);
+    }
+    assert_int_equal(errno, EDOM);
+    assert_null(dlerror());
+}
+
+void the_time_between_a_stop_and_a_start_is_no_standstill(void **) {
+    std::string lines;
+    { const logging first(lines_into(lines)); }
+    // The lapse itself is what is tested: it is longer than a flush's patience.
+    std::this_thread::sleep_for(std::chrono::milliseconds(DEVLOG_PATIENCE_MS + 1100));
+    const logging second(lines_into(lines));
+    DEVLOG("again");
+    assert_int_equal(devlog_flush(), DEVLOG_OK);
+    assert_string_equal(lines.c_str(), "again\n");
+}
+
 void a_module_of_a_newer_layout_is_refused(void **) {
     const auto add = reinterpret_cast<devlog_add_module_function>(dlsym(RTLD_DEFAULT, DEVLOG_ADD_MODULE_NAME));
     const devlog_module module{DEVLOG_LAYOUT + 1, nullptr};
@@ -211,6 +234,7 @@ void a_module_of_a_newer_layout_is_refused(void **) {
 
 int main() {
     const CMUnitTest tests[] = {
+        cmocka_unit_test(the_programs_errno_and_dlerror_are_left_alone), // Only the first start loads the driver.
         cmocka_unit_test(the_callback_sees_every_field),
         cmocka_unit_test(a_statement_that_is_off_evaluates_nothing),
         cmocka_unit_test(long_text_is_cut_visibly),
@@ -219,6 +243,7 @@ int main() {
         cmocka_unit_test(taken_failures_are_cleared_and_kept_afresh),
         cmocka_unit_test(the_callback_is_refused_calls_that_would_wait_for_it),
         cmocka_unit_test(options_of_other_versions_are_taken_as_far_as_they_are_understood),
+        cmocka_unit_test(the_time_between_a_stop_and_a_start_is_no_standstill),
         cmocka_unit_test(a_module_of_a_newer_layout_is_refused),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

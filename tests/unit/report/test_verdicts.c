@@ -70,6 +70,7 @@ static void running_killed_and_exited_differ(void **state) {
 static void a_process_that_stopped_logging_was_not_killed(void **state) {
     struct scene *scene = *state;
     scene->exit->ending = scene->state->ending = RING_SETTLED;
+    scene->exit->detached = true;
     assert_says(scene_text(scene), "EXITED  or stopped logging");
     assert_omits(scene_json(scene), "exit_status");
 }

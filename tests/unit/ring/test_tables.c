@@ -27,6 +27,14 @@ static void arguments_are_named_by_their_expressions(void **state) {
     rig_close(rig);
 }
 
+static void a_file_that_was_let_go_takes_no_more_than_it_has_room_for(void **state) {
+    (void)state;
+    struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
+    store_let_go(&rig->store);
+    assert_int_equal(store_heap_add(&rig->store, "name", sizeof "name"), 0);
+    rig_close(rig);
+}
+
 static void describe_failure(const struct failure *failure, void *text) {
     buffer_printf(text, "%s x%llu:", failure->site->expression, (unsigned long long)failure->count);
     for (uint32_t i = 0; i < failure->record_count; ++i) {
@@ -143,6 +151,7 @@ static void a_warp_is_seen_at_its_innermost_mark_with_the_lanes_still_there(void
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arguments_are_named_by_their_expressions),
+        cmocka_unit_test(a_file_that_was_let_go_takes_no_more_than_it_has_room_for),
         cmocka_unit_test(a_flood_never_pushes_out_the_first_failures),
         cmocka_unit_test(a_bar_records_steps_and_ends_each_round_exactly_full),
         cmocka_unit_test(a_warp_is_seen_at_its_innermost_mark_with_the_lanes_still_there),

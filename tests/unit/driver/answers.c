@@ -1,0 +1,18 @@
+/* A fake driver, for error paths only. The function that FAKE_DRIVER_FAILS names fails, and the rest do nothing. */
+#include "runtime/driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static CUresult answer(const char *symbol) {
+    const char *failing = getenv("FAKE_DRIVER_FAILS");
+    return failing != NULL && strcmp(failing, symbol) == 0 ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_SUCCESS;
+}
+
+/* They are weak, so that another file can give one a body. */
+#define FAKE(member, symbol, parameters)                                                                               \
+    __attribute__((weak)) CUresult fake_##member(void) __asm__(#symbol);                                               \
+    CUresult fake_##member(void) {                                                                                     \
+        return answer(#symbol);                                                                                        \
+    }
+DRIVER_FUNCTIONS(FAKE)
