@@ -87,7 +87,7 @@ struct ring *ring_blank(const struct ring_header *header, const char *name, stru
         ring_close(ring);
         return NULL;
     }
-    *ring->header = *header;
+    ring_copy_shared(ring->header, header, sizeof *header);
     TERMINATE(ring->header->state.archive);
     return ring;
 }
