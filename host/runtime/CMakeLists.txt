@@ -27,4 +27,7 @@ endfunction()
 
 devlog_add_library(devlog ${CMAKE_CURRENT_SOURCE_DIR}/devlog.map linked.c)
 add_library(devlog::devlog ALIAS devlog)
+# Statements name no symbol of the library, so --as-needed would drop it from a shared library that has only those.
+target_link_options(devlog INTERFACE
+  "$<HOST_LINK:LINKER:--push-state$<COMMA>--no-as-needed$<COMMA>$<TARGET_LINKER_FILE:devlog::devlog>$<COMMA>--pop-state>")
 set_target_properties(devlog PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)

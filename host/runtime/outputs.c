@@ -35,11 +35,14 @@ struct outputs {
     const struct devlog_record *pointers[CALLBACK_RECORDS]; /* To each of those. */
 };
 
-/* A second start must not replace the archive of the first. */
+static atomic_bool last_archive_matters;
+
+/* A second start must not replace the archive of the first, unless that holds no record and no launch. */
 static void open_archive(struct outputs *outputs, const char *file) {
     static char last_file[PATH_MAX];
     static unsigned uses;
-    uses = strcmp(last_file, file) == 0 ? uses + 1 : 1;
+    uses = strcmp(last_file, file) == 0 ? uses + last_archive_matters : 1;
+    last_archive_matters = false;
     (void)snprintf(last_file, sizeof last_file, "%s", file);
     char path[PATH_MAX + 16];
     (void)snprintf(path, sizeof path, uses == 1 ? "%s" : "%s.%u", file, uses);
@@ -120,6 +123,8 @@ size_t outputs_batch_bytes(const struct outputs *outputs) {
 
 void outputs_write(struct outputs *outputs, const struct batch *batch) {
     struct problem problem;
+    if (outputs->archive != NULL)
+        last_archive_matters = true;
     if (outputs->archive != NULL && !archive_add(outputs->archive, batch->entries, batch->count, &problem))
         archive_failed(outputs, &problem);
     if (outputs->callback != NULL)
@@ -186,6 +191,8 @@ bool outputs_close(struct outputs *outputs) {
     state->detached = !ended && outputs->archive != NULL;
     outputs_save(outputs, RING_EVERYTHING);
     state->detached = false;
+    if (outputs->archive != NULL && launch_count() != 0)
+        last_archive_matters = true;
     struct problem problem;
     if (outputs->archive != NULL && !archive_close(outputs->archive, ended, &problem)) {
         say("DEVLOG_FILE: %s", problem.text);
@@ -200,6 +207,7 @@ bool outputs_close(struct outputs *outputs) {
 }
 
 void outputs_forget(struct outputs *outputs) {
+    last_archive_matters = true;
     if (outputs->archive != NULL)
         archive_forget(outputs->archive);
 }

@@ -98,6 +98,10 @@ class Lifecycle(Case):
         self.assertIn("FAILED  expectation `i < 10`", err)
         self.assertNotIn("exit_status", self.report()["processes"][0])
 
+    def test_a_new_start_replaces_only_an_empty_archive(self):
+        self.archive("stop start count=1 stop start count=1")
+        self.assertEqual([numbers(self.records(name)) for name in ("run.dlog", "run.dlog.2")], [[0], [1]])
+
     def test_the_taker_of_failures_may_exit(self):
         self.finish(SUBJECT, "start", "expect=77", "take_and_exit", "exit=3")
         self.assertEqual(self.pids(), set())

@@ -108,6 +108,7 @@ class FindPackage(Way):
     def test_a_moved_tree_is_found(self):
         tree = self.install()
         self.assert_logs([self.build_project(f"-DCMAKE_PREFIX_PATH={tree}")], tree / "bin/devlog")
+        self.assertIn("libdevlog.so", self.execute("ldd", self.folder / "build/libstatements.so").stdout)
         for path in [*tree.rglob("*.cmake"), *tree.rglob("*.pc")]:
             for place in (SOURCE, BUILD, self.folder):
                 self.assertNotIn(f"{place}/", path.read_text(), path)
