@@ -13,8 +13,8 @@ class Unmodified(GpuTest):
         self.assertGreater(self.assert_suspect(ring, "first_long()", launch=1)["running_seconds"], 0)
         self.assert_says(program.stderr, "first_long")
 
-    def check_rounds(self, behaviour, binary):
-        program, ring = self.post_mortem(behaviour, *RUN, binary, "rounds")
+    def check_rounds(self, behaviour, binary, case="rounds"):
+        program, ring = self.post_mortem(behaviour, *RUN, binary, case)
         self.assertEqual((ring["error"]["code"], ring["finished"]), (700, 19))
         self.assert_suspect(ring, "scatter(int const*, int, int*)", launch=20, grid=[4, 1, 1], block=[64, 1, 1])
         self.assert_says(program.stderr, r"launch 20 +scatter")
@@ -22,6 +22,9 @@ class Unmodified(GpuTest):
 
     def test_the_launch_that_died_is_named_among_thirty(self):
         self.check_rounds("run_bad_address", "gpu_unmodified")
+
+    def test_launches_after_the_fault_never_push_out_the_one_that_died(self):
+        self.check_rounds("run_unchecked", "gpu_unmodified", "unchecked")
 
     def test_the_launch_that_died_is_named_on_a_per_thread_default_stream(self):
         self.check_rounds("run_per_thread", "gpu_unmodified_per_thread")

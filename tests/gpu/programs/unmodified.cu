@@ -39,6 +39,13 @@ static void rounds() {
     print_outcome();
 }
 
+// More launches follow the fault than the journal holds.
+static void unchecked() {
+    rounds();
+    for (int i = 0; i < 5000; ++i)
+        collect<<<1, 1>>>();
+}
+
 static void refused() {
     plain<<<1, 2000>>>();
     std::printf("launch: %s\n", cudaGetErrorName(cudaGetLastError()));
@@ -77,6 +84,7 @@ int main(int argc, char **argv) {
     return run_case(argc, argv,
                     {{"long_kernels", long_kernels},
                      {"rounds", rounds},
+                     {"unchecked", unchecked},
                      {"refused", refused},
                      {"long_graph", long_graph},
                      {"every_kind", every_kind}});

@@ -2,7 +2,7 @@
 
 import unittest
 
-from harness import BUILD, SUBJECT, Case
+from harness import BUILD, Case
 
 
 class BrokenDriver(Case):
