@@ -37,6 +37,16 @@
 #define DEVLOG_DETAIL_ON true
 #endif
 
+// From version 22, clang's -Wpedantic warns of __COUNTER__.
+#if defined(__clang__) && __clang_major__ >= 22 && !defined(__NVCC__) && !defined(__CUDACC_RTC__)
+#define DEVLOG_DETAIL_ALLOW_COUNTER                                                                                    \
+    _Pragma("clang diagnostic push") _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"")
+#define DEVLOG_DETAIL_END_ALLOW _Pragma("clang diagnostic pop")
+#else
+#define DEVLOG_DETAIL_ALLOW_COUNTER
+#define DEVLOG_DETAIL_END_ALLOW
+#endif
+
 // Each takes its text here, before the macros in its arguments are expanded.
 #define DEVLOG(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)
 #define DEVLOG_DEBUG(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_DEBUG, #__VA_ARGS__, __VA_ARGS__)
@@ -54,11 +64,8 @@
                                 : true)
 
 #define DEVLOG_MARK(...)                                                                                               \
-    [[maybe_unused]] const ::devlog::detail::mark_scope DEVLOG_DETAIL_JOIN(devlog_mark_, __COUNTER__) =                \
-        DEVLOG_DETAIL_ON && ::devlog::detail::started()                                                                \
-            ? ::devlog::detail::enter_mark<DEVLOG_DETAIL_FUNCTION>(                                                    \
-                  DEVLOG_DETAIL_SOURCE(#__VA_ARGS__, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), __VA_ARGS__)                \
-            : ::devlog::detail::mark_scope()
+    DEVLOG_DETAIL_ALLOW_COUNTER DEVLOG_DETAIL_MARK(DEVLOG_DETAIL_JOIN(devlog_mark_, __COUNTER__), #__VA_ARGS__,        \
+                                                   __VA_ARGS__) DEVLOG_DETAIL_END_ALLOW
 
 #define DEVLOG_PROGRESS_ADD(label, amount, total)                                                                      \
     (DEVLOG_DETAIL_ON && ::devlog::detail::started()                                                                   \
@@ -75,6 +82,16 @@
          ? ::devlog::detail::log<level, DEVLOG_DETAIL_FUNCTION>(                                                       \
                DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), __VA_ARGS__)                        \
          : void())
+
+// One declaration, so that it is one statement. The pointer is only a place for the steps that enter it.
+#define DEVLOG_DETAIL_MARK(scope, written, ...)                                                                        \
+    [[maybe_unused]] auto scope = ::devlog::detail::scope_for<DEVLOG_DETAIL_ON, DEVLOG_DETAIL_FUNCTION>(               \
+                              true ? ::devlog::detail::nothing{}                                                       \
+                                   : ::devlog::detail::types_of_mark(                                                  \
+                                         DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)),           \
+                                         __VA_ARGS__)),                                                                \
+                          *DEVLOG_DETAIL_JOIN(scope, _entered) =                                                       \
+                              scope.find_slot() && scope.arrive(__func__) ? scope.enter(__VA_ARGS__) : nullptr
 
 #define DEVLOG_DETAIL_FAILS(...) __builtin_expect(!(DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), 0)
 

@@ -133,7 +133,7 @@ DEVLOG_SIZE_IS(devlog_entry_extension, 16);
 
 /* One step of an entry's checksum. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_mix(devlog_u32 state, devlog_u32 word) {
-    const devlog_u64 product = DEVLOG_CAST(devlog_u64, state ^ word) * 0x9e3779b1U + 0x85ebca6bU;
+    const devlog_u64 product = DEVLOG_CAST(devlog_u64, state ^ word) * 0x9e3779b1U;
     return DEVLOG_CAST(devlog_u32, product) ^ DEVLOG_CAST(devlog_u32, product >> 32);
 }
 
@@ -170,7 +170,7 @@ struct devlog_warp {
 DEVLOG_SIZE_IS(devlog_warp, 272);
 
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_mark_tag(devlog_u32 site) {
-    return site % 255U + 1U;
+    return (site * 0x01010102U + 0x01000000U) >> 24; /* site % 255 + 1, in two instructions */
 }
 
 /* ---- Flow control ---- */
@@ -240,12 +240,12 @@ struct devlog_range {
 struct devlog_control {
     devlog_u32 level;
     devlog_u32 filtered;
-    devlog_u32 warp_slots;
-    devlog_u32 warps_per_sm;
-    devlog_u64 words;  /* struct devlog_ring_words, in the ring */
-    devlog_u64 sites;  /* in the ring */
-    devlog_u64 warps;  /* struct devlog_warp for each slot, in the ring */
-    devlog_u64 depths; /* A word for each lane of each slot, beside this block: whose it is, and its depth in marks. */
+    devlog_u32 warp_slots; /* A kernel has this in its binding, and finds the depths right after this block. */
+    devlog_u32 reserved_half;
+    devlog_u64 words;              /* struct devlog_ring_words, in the ring */
+    devlog_u64 sites;              /* in the ring */
+    devlog_u64 warps;              /* struct devlog_warp for each slot, in the ring */
+    devlog_u64 depths;             /* A word for each lane of each slot: whose it is, and its depth in marks. */
     struct devlog_range filter[6]; /* blockIdx, then threadIdx */
     devlog_u64 reserved[20];
 
@@ -264,6 +264,9 @@ DEVLOG_SIZE_IS(devlog_control, 167040);
 struct devlog_binding_words {
     devlog_u64 control;
     devlog_u64 layout;
+    /* Fixed for a context. A mark needs them to know what to load, so they can't wait for a load themselves. */
+    devlog_u32 warp_slots;
+    devlog_u32 warps_per_sm;
 };
 
 #ifndef __CUDACC_RTC__

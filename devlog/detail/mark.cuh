@@ -7,100 +7,74 @@
 
 namespace devlog::detail {
 
-// A thread's place in the table of warps, and its depth there.
-struct mark_place {
-    static constexpr u32 nowhere = ~0U;
-
-    u32 thread = nowhere; // The slot * 32 + the lane
-    u32 depth = 0;        // Whose it is << 8 | the depth outside this mark
-
-    DEVLOG_INLINE u64 depth_word(control_ref control) const {
-        return port::peek(&control->depths) + u64{thread} * sizeof(u32);
-    }
-
-    DEVLOG_INLINE u64 warp_address(control_ref control) const {
-        return port::peek(&control->warps) + u64{thread / 32U} * sizeof(devlog_warp);
-    }
-
-    // Marks that nest deeper than the stack share its last level.
-    DEVLOG_INLINE u32 mark_offset() const {
-        const u32 level = (depth & 0xffU) < DEVLOG_MARK_LEVELS ? depth & 0xffU : DEVLOG_MARK_LEVELS - 1U;
-        return 16U + level * static_cast<u32>(sizeof(devlog_mark));
-    }
-
-    DEVLOG_INLINE u32 inside_offset() const { return mark_offset() + 32U + thread % 32U; }
-};
-
-// All that a thread has to read to enter a mark, apart from the site.
+// All that a thread has to read to enter a mark, apart from the site. Neither load depends on the other.
 struct mark_arrival {
-    mark_place place;
-    u64 depth_word;
-    u64 warp_address;
+    u64 warps;
+    u32 depth_word; // Whose it is << 8 | the level for this thread's next mark
     quad warp;
     u32 identity;
-    u32 time;
 };
 
-DEVLOG_INLINE mark_arrival arrive_at_mark(control_ref control) {
+DEVLOG_INLINE mark_arrival arrive_at_mark(control_ref control, u32 thread) {
     mark_arrival arrival{};
-    const u32 slot = port::warp_slot(control.get());
-    const bool placed = slot < port::peek(&control->warp_slots);
-    arrival.place.thread = slot * 32U + port::lane();
-    arrival.depth_word = arrival.place.depth_word(control);
-    arrival.warp_address = arrival.place.warp_address(control);
-    const u32 stored = placed ? port::recall(arrival.depth_word) : 0U;
-    arrival.place.thread = placed ? arrival.place.thread : mark_place::nowhere;
-
+    arrival.warps = port::peek(&control->warps);
+    arrival.depth_word = port::peek(at<u32>(port::depth_address(thread)));
     const triple block = port::block();
     arrival.warp = {block.x, block_yz(block), static_cast<u32>(port::grid_id()), warp_index()};
     arrival.identity =
         devlog_fold(devlog_fold(devlog_fold(arrival.warp.x, arrival.warp.y), arrival.warp.z), arrival.warp.w);
-    arrival.time = static_cast<u32>(port::now_ns() >> DEVLOG_MARK_TIME_SHIFT);
-    // A slot passes from warp to warp, so a depth counts only if this warp stored it.
-    arrival.place.depth = (stored ^ arrival.identity << 8) <= 0xffU ? stored : arrival.identity << 8;
     return arrival;
 }
 
-// Holds a thread inside a mark until its scope ends.
-class mark_scope {
+// Holds a thread inside a mark until its scope ends. It remembers where, since a warp can move to another slot.
+class mark_stay {
   public:
-    DEVLOG_INLINE mark_scope() {} // NOLINT(modernize-use-equals-default): nvcc warns of an annotated default
+    DEVLOG_INLINE mark_stay() {} // NOLINT(modernize-use-equals-default): nvcc warns of an annotated default
 
-    DEVLOG_INLINE mark_scope(const mark_arrival &arrival, u32 site, const u32 (&words)[DEVLOG_MARK_WORDS],
-                             u32 word_count)
-        : place(arrival.place) {
-        if (place.thread == mark_place::nowhere)
-            return;
-        port::remember(arrival.depth_word, place.depth + 1U);
-        if ((port::active_lanes() & ((1U << place.thread % 32U) - 1U)) == 0) {
-            u32 check = arrival.identity;
-            DEVLOG_UNROLLED
-            for (const u32 word : words)
-                check = devlog_fold(check, word);
-            check = devlog_fold(devlog_fold(devlog_fold(check, site), arrival.time), 0);
-            const u64 mark = arrival.warp_address + place.mark_offset();
-            port::send(arrival.warp_address, arrival.warp.x, arrival.warp.y, arrival.warp.z, arrival.warp.w);
-            port::send(mark, (check & ~DEVLOG_SITE_MASK) | site, arrival.time, words[0], words[1]);
-            if (word_count > 2)
-                port::send(mark + 16U, words[2], words[3], words[4], words[5]);
-        }
-        port::send_byte(arrival.warp_address + place.inside_offset(), devlog_mark_tag(site));
+    DEVLOG_INLINE void begin(const mark_arrival &arrival, u32 place, u32 site, const u32 (&words)[DEVLOG_MARK_WORDS],
+                             u32 word_count) {
+        thread = place;
+        const bool leads = (port::active_lanes() & ((1U << thread % 32U) - 1U)) == 0;
+        const u64 warp = arrival.warps + u64{thread / 32U} * sizeof(devlog_warp);
+        port::send_if(leads, warp, arrival.warp);
+
+        // A slot passes from warp to warp, so a depth counts only if this warp stored it.
+        const u32 depth = arrival.depth_word ^ arrival.identity << 8;
+        const u32 level = depth < DEVLOG_MARK_LEVELS ? depth : 0U;
+        const u32 time = static_cast<u32>(port::now_ns() >> DEVLOG_MARK_TIME_SHIFT);
+        u32 check = arrival.identity;
+        DEVLOG_UNROLLED
+        for (const u32 word : words)
+            check = devlog_fold(check, word);
+        check = devlog_fold(devlog_fold(devlog_fold(check, site), time), 0);
+        const u64 mark = warp + u64{level} * sizeof(devlog_mark) + 16U;
+        port::send_if(leads, mark, quad{(check & ~DEVLOG_SITE_MASK) | site, time, words[0], words[1]});
+        if (word_count > 2)
+            port::send_if(leads, mark + 16U, quad{words[2], words[3], words[4], words[5]});
+        inside = mark + thread % 32U + 32U;
+        port::send_byte(inside, devlog_mark_tag(site));
+        // Marks that nest deeper than the stack share its last level.
+        port::remember(port::depth_address(thread),
+                       arrival.identity << 8 | (level + 1U < DEVLOG_MARK_LEVELS ? level + 1U : level));
+        outside = arrival.identity << 8 | level;
+        entered = true;
     }
 
-    DEVLOG_INLINE ~mark_scope() {
-        if (place.thread == mark_place::nowhere)
+    DEVLOG_INLINE ~mark_stay() {
+        if (!entered)
             return;
-        const control_ref control = port::control();
-        const u64 depth_word = place.depth_word(control);
-        port::send_byte(place.warp_address(control) + place.inside_offset(), 0);
-        port::remember(depth_word, place.depth);
+        port::send_byte(inside, 0);
+        port::remember(port::depth_address(thread), outside);
     }
 
-    mark_scope(const mark_scope &) = delete;
-    mark_scope &operator=(const mark_scope &) = delete;
+    mark_stay(const mark_stay &) = delete;
+    mark_stay &operator=(const mark_stay &) = delete;
 
   private:
-    mark_place place; // It is remembered, since a warp can move to another slot while it is inside.
+    bool entered = false;
+    u64 inside = 0;  // The address of this lane's tag
+    u32 thread = 0;  // The slot * 32 + the lane
+    u32 outside = 0; // The depth word to go back to
 };
 
 // A mark has no room for whole strings, so they share the words that its numbers leave.
@@ -141,23 +115,73 @@ struct mark_packer {
     }
 };
 
-template <u64 Function, class Source, class... Args>
-DEVLOG_INLINE mark_scope enter_mark(Source, const char *function, const char * /* format */, Args... args) {
+struct nothing {};
+
+// The types of a mark. They are taken from an operand that is not evaluated, and this converts from the one that is.
+template <class Source, class... Args>
+struct mark_types {
+    DEVLOG_INLINE mark_types(nothing) {}
+};
+
+template <class Source, class... Args>
+DEVLOG_INLINE mark_types<Source, Args...> types_of_mark(Source, const char * /* function */, const char * /* format */,
+                                                        Args...) {
+    return nothing{};
+}
+
+// A mark is entered in steps, so that all its loads can go out together, and yet its arguments are evaluated only if
+// logging is on.
+template <bool On, u64 Function, class Source, class... Args>
+class mark_scope {
     using checked = arguments<Source, Args...>;
     static_assert(sizeof...(Args) <= DEVLOG_MARK_ARGS, "devlog: a mark takes at most three arguments");
     static_assert(checked::words <= DEVLOG_MARK_WORDS, "devlog: a mark's arguments must fit in 24 bytes");
-    constexpr u32 left = DEVLOG_MARK_WORDS - (checked::words - checked::strings);
-    const auto types =
-        with_short_strings<left / (checked::strings > 0 ? checked::strings : 1U)>(typename checked::types{});
+    static constexpr u32 left = DEVLOG_MARK_WORDS - (checked::words - checked::strings);
+    using types =
+        decltype(with_short_strings<left / (checked::strings > 0 ? checked::strings : 1U)>(typename checked::types{}));
 
-    const control_ref control = port::control();
-    const auto values = checked::gather(args...);
-    mark_packer<decltype(values)> packer{values};
-    packer.add_all(types);
+  public:
+    DEVLOG_INLINE bool find_slot() {
+        if (!On || (!port::reads_ahead && !started()))
+            return false;
+        const u32 slot = port::warp_slot(port::control());
+        thread = slot * 32U + port::lane();
+        return port::has_slot(slot);
+    }
+
+    DEVLOG_INLINE bool arrive(const char *function) {
+        const control_ref control = port::control();
+        const site_text text = text_of<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, Source>(function, types{});
+        const u64 found = cached_site(port::peek(&control->site_cache[first_cache_slot(text.key)]), text.key);
+        const bool on = port::peek(&control->level) < DEVLOG_STOPPED;
+        arrival = arrive_at_mark(control, thread);
+        site = static_cast<u32>(found);
+        if (__builtin_expect(on & (found > DEVLOG_SITE_MASK), 0)) {
+            site = search_for_site(control, text, types{});
+            // Reading it again leaves its registers free for the search.
+            arrival = arrive_at_mark(control, port::afresh(thread));
+        }
+        return on;
+    }
+
+    DEVLOG_INLINE mark_scope *enter(const char * /* format */, Args... args) {
+        const auto values = checked::gather(args...);
+        mark_packer<decltype(values)> packer{values};
+        packer.add_all(types{});
+        stay.begin(arrival, thread, site, packer.words, packer.count);
+        return this;
+    }
+
+  private:
+    u32 site = 0;
+    u32 thread = 0;
     mark_arrival arrival{};
-    const u32 site = site_of<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, Source>(
-        control, function, types, [&] { arrival = arrive_at_mark(control); });
-    return mark_scope(arrival, site, packer.words, packer.count);
+    mark_stay stay;
+};
+
+template <bool On, u64 Function, class Source, class... Args>
+DEVLOG_INLINE mark_scope<On, Function, Source, Args...> scope_for(mark_types<Source, Args...>) {
+    return {};
 }
 
 } // namespace devlog::detail

@@ -6,9 +6,9 @@
 
 // The library finds this by name, so it is in no namespace. With -rdc, a static one would be renamed.
 #if defined(__CUDACC_RDC__)
-inline __constant__ devlog_binding_words devlog_binding = {0, DEVLOG_LAYOUT};
+inline __constant__ devlog_binding_words devlog_binding = {0, DEVLOG_LAYOUT, 0, 0};
 #elif defined(__CUDACC__)
-static __constant__ devlog_binding_words devlog_binding = {0, DEVLOG_LAYOUT};
+static __constant__ devlog_binding_words devlog_binding = {0, DEVLOG_LAYOUT, 0, 0};
 #endif
 
 #ifndef __CUDACC_RTC__

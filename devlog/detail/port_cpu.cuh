@@ -70,6 +70,8 @@ DEVLOG_INLINE u32 reduce(u32, u32 value) {
 }
 #endif
 
+constexpr bool reads_ahead = false;
+
 template <class T>
 DEVLOG_INLINE T afresh(T value) {
     return value;
@@ -120,8 +122,12 @@ DEVLOG_INLINE T peek(const T *from) {
 DEVLOG_INLINE u64 add(u64 *to, u64 value) {
     return __atomic_fetch_add(to, value, __ATOMIC_ACQ_REL);
 }
-DEVLOG_INLINE u32 recall(u64 from) {
-    return load(at<u32>(from));
+
+DEVLOG_INLINE bool has_slot(u32 slot) {
+    return slot < load(&control()->warp_slots);
+}
+DEVLOG_INLINE u64 depth_address(u32 thread) {
+    return load(&control()->depths) + u64{thread} * sizeof(u32);
 }
 DEVLOG_INLINE void remember(u64 to, u32 value) {
     store(at<u32>(to), value);
@@ -151,6 +157,11 @@ DEVLOG_INLINE void send_whole(u64 to, u64 value) {
 template <class... Words>
 DEVLOG_INLINE void send(u64 to, Words... words) {
     ((send_as<u32>(to, words), to += sizeof(u32)), ...);
+}
+
+DEVLOG_INLINE void send_if(bool wanted, u64 to, quad words) {
+    if (wanted)
+        send(to, words.x, words.y, words.z, words.w);
 }
 
 } // namespace devlog::detail::port

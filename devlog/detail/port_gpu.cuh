@@ -8,6 +8,9 @@
 
 namespace devlog::detail::port {
 
+// Loads are slow and asking who is running is harmless, so a mark begins both before it knows that logging is on.
+constexpr bool reads_ahead = true;
+
 DEVLOG_INLINE devlog_control *control() {
     return at<devlog_control>(devlog_binding.control);
 }
@@ -37,13 +40,7 @@ DEVLOG_INLINE u64 peek(const u64 *from) {
     return value;
 }
 
-// ---- Words that only one thread uses. ----
-
-DEVLOG_INLINE u32 recall(u64 from) {
-    u32 value;
-    asm volatile("ld.global.ca.u32 %0, [%1];" : "=r"(value) : "l"(from));
-    return value;
-}
+// ---- Words that only one thread uses. It reads them with peek. ----
 
 DEVLOG_INLINE void remember(u64 to, u32 value) {
     asm volatile("st.global.u32 [%0], %1;" ::"l"(to), "r"(value));
@@ -95,10 +92,7 @@ DEVLOG_INLINE u64 for_atomic(const void *word) {
 
 DEVLOG_INLINE u64 add(u64 *to, u64 value) {
     u64 old;
-    asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
-                 : "=l"(old)
-                 : "l"(for_atomic(to)), "l"(value)
-                 : "memory");
+    asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;" : "=l"(old) : "l"(to), "l"(value) : "memory");
     return old;
 }
 
@@ -140,6 +134,15 @@ DEVLOG_INLINE void send(u64 to, u32 x, u32 y) {
 
 DEVLOG_INLINE void send(u64 to, u32 x, u32 y, u32 z, u32 w) {
     asm volatile("st.relaxed.sys.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(x), "r"(y), "r"(z), "r"(w)
+                 : "memory");
+}
+
+// A branch would cost more than the store.
+DEVLOG_INLINE void send_if(bool wanted, u64 to, quad words) {
+    asm volatile("{\n.reg .pred wanted;\n"
+                 "setp.ne.u32 wanted, %5, 0;\n"
+                 "@wanted st.relaxed.sys.global.v4.u32 [%0], {%1, %2, %3, %4};\n}" ::"l"(to),
+                 "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(u32{wanted})
                  : "memory");
 }
 
@@ -207,8 +210,17 @@ DEVLOG_INLINE u64 grid_id() {
     return value;
 }
 
-DEVLOG_INLINE u32 warp_slot(const devlog_control *control) {
-    return sm() * peek(&control->warps_per_sm) + warp_in_sm();
+DEVLOG_INLINE u32 warp_slot(const devlog_control *) {
+    return sm() * devlog_binding.warps_per_sm + warp_in_sm();
+}
+
+DEVLOG_INLINE bool has_slot(u32 slot) {
+    return (devlog_binding.control != 0) & (slot < devlog_binding.warp_slots);
+}
+
+// The depths follow the control block.
+DEVLOG_INLINE u64 depth_address(u32 thread) {
+    return devlog_binding.control + (thread * 4U + static_cast<u32>(sizeof(devlog_control)));
 }
 
 // ---- The lanes of a warp. Every lane named in `lanes` makes the same call. ----

@@ -71,23 +71,24 @@ DEVLOG_INLINE void publish_site(u64 to, const site_text &text) {
     port::fence();
 }
 
-struct nothing {
-    DEVLOG_INLINE void operator()() const {}
-};
+DEVLOG_INLINE constexpr u32 first_cache_slot(u64 key) {
+    return static_cast<u32>(key >> 32) % DEVLOG_SITE_CACHE_SLOTS;
+}
 
-// Returns 0 if the site table is full. `meanwhile` runs while the first look is on its way. After a longer search it
-// runs again, so that its results hold no registers during the search.
-template <u32... Types, class Meanwhile = nothing>
-DEVLOG_INLINE u32 find_site(control_ref control, const site_text &text, Meanwhile meanwhile = {}) {
+// The site that a word of the cache gives this key. It is above DEVLOG_SITE_MASK if the word is not this key's.
+DEVLOG_INLINE u64 cached_site(u64 word, u64 key) {
+    return word ^ (key & ~u64{DEVLOG_SITE_MASK});
+}
+
+// The slow path, for a site that the first look missed. Returns 0 if the site table is full.
+template <u32... Types>
+DEVLOG_INLINE u32 search_for_site(control_ref control, const site_text &text, indices<Types...>) {
     const u64 name = text.key & ~u64{DEVLOG_SITE_MASK};
-    u32 slot = static_cast<u32>(text.key >> 32) % DEVLOG_SITE_CACHE_SLOTS;
-    u64 found = port::peek(&control->site_cache[slot]) ^ name;
-    meanwhile();
-    if (__builtin_expect(found <= DEVLOG_SITE_MASK, 1))
-        return static_cast<u32>(found);
+    u32 slot = first_cache_slot(text.key);
+    u64 found = 0;
     DEVLOG_ROLLED
     do {
-        found = port::load(&control->site_cache[slot]) ^ name;
+        found = cached_site(port::load(&control->site_cache[slot]), name);
         if (found == name) {
             found = place_site(control, text.key);
             if (found == 0) {
@@ -99,18 +100,34 @@ DEVLOG_INLINE u32 find_site(control_ref control, const site_text &text, Meanwhil
         }
         slot = (slot + 1U) % DEVLOG_SITE_CACHE_SLOTS;
     } while (found > DEVLOG_SITE_MASK);
-    meanwhile();
     return static_cast<u32>(found);
 }
 
-template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types, class Meanwhile = nothing>
-DEVLOG_INLINE u32 site_of(control_ref control, const char *function, indices<Types...>, Meanwhile meanwhile = {}) {
+// `word` is a first look at the cache. It is taken apart, so that other work can go on while it is on its way.
+template <class Types>
+DEVLOG_INLINE u32 site_from(u64 word, control_ref control, const site_text &text, Types types) {
+    const u64 found = cached_site(word, text.key);
+    return __builtin_expect(found <= DEVLOG_SITE_MASK, 1) ? static_cast<u32>(found)
+                                                          : search_for_site(control, text, types);
+}
+
+template <u32... Types>
+DEVLOG_INLINE u32 find_site(control_ref control, const site_text &text) {
+    return site_from(port::peek(&control->site_cache[first_cache_slot(text.key)]), control, text, indices<Types...>{});
+}
+
+template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
+DEVLOG_INLINE site_text text_of(const char *function, indices<Types...>) {
     constexpr source_text text = Source::text();
     static_assert(text.size <= 16384, "devlog: a statement's text is limited to 16 KiB");
     constexpr u32 traits = Kind | Level << 8 | static_cast<u32>(sizeof...(Types)) << 16;
     constexpr u64 key = site_key<Types...>(Function, text, traits);
-    return find_site<Types...>(control, {key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size},
-                               meanwhile);
+    return {key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size};
+}
+
+template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
+DEVLOG_INLINE u32 site_of(control_ref control, const char *function, indices<Types...> types) {
+    return find_site<Types...>(control, text_of<Kind, Level, Function, Source>(function, types));
 }
 
 } // namespace devlog::detail

@@ -40,18 +40,21 @@ DEVLOG_INLINE bool needs_extension(control_ref control) {
     return (beyond_x | static_cast<u32>(port::grid_id() >> 32) | port::peek(&control->tags[0].used)) != 0;
 }
 
-// Stores part of a header, and adds it to the checksum.
-DEVLOG_INLINE u32 send_checked(u64 to, u32 check, quad words) {
-    port::send(to, words.x, words.y, words.z, words.w);
+DEVLOG_INLINE u32 mix_quad(u32 check, quad words) {
     return devlog_mix(devlog_mix(check ^ devlog_mix(words.x, 0), words.y) ^ devlog_mix(words.z, 0), words.w);
+}
+
+DEVLOG_INLINE void send_quad(u64 to, quad words) {
+    port::send(to, words.x, words.y, words.z, words.w);
 }
 
 DEVLOG_INLINE u32 send_extension(control_ref control, u64 to, u32 check) {
     const u64 tag = launch_tag(control);
     const triple size = port::block_size();
     const u32 shape = size.x | size.y << 11 | static_cast<u32>(port::grid_id() >> 32) << 22;
-    return send_checked(to, check,
-                        {block_yz(port::block()), shape, static_cast<u32>(tag), static_cast<u32>(tag >> 32)});
+    const quad words{block_yz(port::block()), shape, static_cast<u32>(tag), static_cast<u32>(tag >> 32)};
+    send_quad(to, words);
+    return mix_quad(check, words);
 }
 
 // Stores the fixed words as columns that are as wide as a store can be, since the bus charges for each store.
@@ -104,6 +107,9 @@ class seat {
         bits = port::afresh(bits | rank << 12 | count << 20 | warp_index() << DEVLOG_ENTRY_WARP_SHIFT);
     }
 
+    DEVLOG_INLINE void give_ticket() { bits |= 1U << 19; }
+
+    DEVLOG_INLINE bool has_ticket() const { return (port::afresh(bits) >> 19 & 1U) != 0; }
     DEVLOG_INLINE u32 rank() const { return port::afresh(bits) >> 12 & 31U; }
     DEVLOG_INLINE u32 site() const { return port::afresh(bits) & DEVLOG_SITE_MASK; }
     DEVLOG_INLINE u32 count() const { return port::afresh(bits) >> 20 & 63U; }
@@ -118,19 +124,38 @@ class seat {
     u32 bits;
 };
 
+template <class Payload>
+DEVLOG_INLINE u32 lane_check(u32 rank, const Payload &values) {
+    u32 check = devlog_lane_seed(rank);
+    if constexpr (Payload::word_count > 0) {
+        DEVLOG_UNROLLED
+        for (u32 i = 0; i < Payload::word_count; ++i)
+            check = devlog_mix(check, values.words[i]);
+    }
+    return check;
+}
+
+// The second half of a header: when, and who.
+DEVLOG_INLINE quad stamp(seat mine) {
+    const u64 time = port::now_ns();
+    return {static_cast<u32>(time), mine.time_high(time), port::block().x, static_cast<u32>(port::grid_id())};
+}
+
+// The first half of a header. `check` covers the rest of the entry.
+DEVLOG_INLINE quad seal(u64 ticket, u32 lanes, u32 site, u32 check) {
+    const u32 position = static_cast<u32>(ticket);
+    const u32 first = static_cast<u32>(ticket >> 32);
+    check = devlog_mix(check ^ devlog_mix(devlog_mix(lanes, site), position), first);
+    return {check, (position & ~DEVLOG_SITE_MASK) | site, first, lanes};
+}
+
 // `check` is the sum of the lanes' checksums.
 DEVLOG_INLINE void send_header(control_ref control, u64 entry, u64 ticket, u32 lanes, seat mine, u32 check) {
     if (mine.wide())
         check = send_extension(control, entry + 32U, check);
-    const u64 time = port::now_ns();
-    check = send_checked(
-        entry + 16U, check,
-        {static_cast<u32>(time), mine.time_high(time), port::block().x, static_cast<u32>(port::grid_id())});
-
-    const u32 position = static_cast<u32>(ticket);
-    const u32 first = static_cast<u32>(ticket >> 32);
-    check = devlog_mix(check ^ devlog_mix(devlog_mix(lanes, mine.site()), position), first);
-    port::send(entry, check, (position & ~DEVLOG_SITE_MASK) | mine.site(), first, lanes);
+    const quad when = stamp(mine);
+    send_quad(entry + 16U, when);
+    send_quad(entry, seal(ticket, lanes, mine.site(), mix_quad(check, when)));
 }
 
 constexpr u32 no_room = ~0U; // As an offset in the ring
@@ -139,9 +164,46 @@ DEVLOG_INLINE u32 offset_of(u64 ticket, u32 unit_mask) {
     return (static_cast<u32>(ticket) & unit_mask) * DEVLOG_UNIT_BYTES;
 }
 
-// Every lane of `lanes` calls this, for the same site.
+DEVLOG_INLINE constexpr u32 units_of(bool wide, u32 words) {
+    return (wide ? 3U : 2U) + (words + 3U) / 4U;
+}
+
+// `zero` must be one that ptxas can't foresee, or it would hold the counter's address throughout the statement.
+DEVLOG_INLINE u64 take_ticket(channel_ref channel, u32 count, u32 units, u32 zero) {
+    // ORDER(ticket): one word's changes have one order, which agrees with whatever orders two statements.
+    return port::add(at<u64>(reinterpret_cast<u64>(&channel->ticket) + zero), u64{count} << 32 | units);
+}
+
+// A short cut for a narrow entry of one lane, which has nothing to agree on with others. If there is no room, it writes
+// nothing and hands its ticket on.
 template <class Payload>
-DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const Payload &values) {
+DEVLOG_INLINE bool write_alone(channel_ref channel, u32 site, const Payload &values, u64 &ticket) {
+    constexpr u32 units = units_of(false, Payload::word_count);
+    const u32 zero = port::afresh(site) >> DEVLOG_SITE_BITS;
+    ticket = take_ticket(channel, 1, units, zero);
+    const u32 limit = port::load(&channel->limit);
+    const u32 unit_mask = port::peek(&channel->unit_mask);
+    const u64 data = port::peek(&channel->data);
+    u32 check = port::afresh(lane_check(0, values));
+    seat mine(site, false);
+    mine.take(0, 1);
+    // This makes ptxas finish the checksum before it waits for the ticket.
+    ticket |= check & zero;
+    if (__builtin_expect(ahead(limit, static_cast<u32>(ticket) + units) < 0, 0))
+        return false;
+
+    const quad when = stamp(mine);
+    check = mix_quad(check, when);
+    const u64 entry = data + offset_of(ticket, unit_mask);
+    send_quad(entry + 16U, when);
+    send_quad(entry, seal(ticket, port::lanes_below() + 1U, site, check));
+    send_columns(entry + 32U, 1, zero, values);
+    return true;
+}
+
+// Every lane of `lanes` calls this, for the same site. `handed` is 0 unless the lane has a ticket already.
+template <class Payload>
+DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const Payload &values, u64 handed) {
     constexpr bool has_strings = Payload::string_count > 0;
     u32 columns = Payload::word_count;
     [[maybe_unused]] u32 string_columns[Payload::string_count + 1U] = {};
@@ -158,30 +220,26 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
     const u32 count = port::count_bits(lanes);
     // With no site nobody could read the entry. Taking no space still counts its records as lost.
     const bool has_site = mine.site() != 0;
-    const u32 units = !has_site ? 0U : (mine.wide() ? 3U : 2U) + (columns * count + 3U) / 4U;
+    const u32 units = !has_site ? 0U : units_of(mine.wide(), columns * count);
     u64 ticket = 0;
     u32 limit = 0;
     u32 unit_mask = 0;
     if (leads) {
-        // ORDER(ticket): one word's changes have one order, which agrees with whatever orders two statements.
-        ticket = port::add(&channel->ticket, u64{count} << 32 | units);
         limit = port::load(&channel->limit);
         unit_mask = port::peek(&channel->unit_mask);
+        if (!mine.has_ticket())
+            ticket = take_ticket(channel, count, units, port::lanes_below() >> 31);
     }
 
     // The ticket takes hundreds of cycles to arrive, so whatever doesn't depend on it is done meanwhile.
     mine.take(port::count_bits(below), count);
-    u32 check = devlog_lane_seed(mine.rank());
-    if constexpr (Payload::word_count > 0) {
-        DEVLOG_UNROLLED
-        for (u32 i = 0; i < Payload::word_count; ++i)
-            check = devlog_mix(check, values.words[i]);
-    }
+    u32 check = lane_check(mine.rank(), values);
     if constexpr (!has_strings)
         check = port::reduce<false>(lanes, check);
 
     // An entry never wraps: there is room after the ring's end for the longest one.
     u64 entry = port::peek(&channel->data);
+    ticket |= handed;
     const u32 end = static_cast<u32>(ticket) + units;
     u32 offset = offset_of(ticket, unit_mask);
     offset = port::from_first(lanes, leads && (!has_site || ahead(limit, end) < 0) ? no_room : offset);
@@ -219,25 +277,28 @@ DEVLOG_INLINE bool has_this_lane(u32 lanes) {
 // Writes an entry for each group of lanes that are at one site and fit in one entry. The groups take turns: one that
 // waited for room while another held an earlier ticket could wait for ever.
 template <class Payload>
-DEVLOG_INLINE void write_groups(channel_ref channel, u32 site, const Payload &values) {
+DEVLOG_INLINE void write_groups(channel_ref channel, u32 rest, seat mine, const Payload &values, u64 ticket = 0) {
     constexpr u32 fit = Payload::most_bytes == 0 ? 32U : (DEVLOG_MAX_ENTRY_BYTES - 48U) / Payload::most_bytes;
-    u32 rest = port::active_lanes();
-    seat mine(site, needs_extension(channel.control));
-    // The compiler may merge the code of two statements, so lanes that arrive together can be at different sites.
-    const bool one_site = port::all_equal(rest, site);
     DEVLOG_ROLLED
     for (;;) {
+        // The compiler may merge the code of two statements, so lanes that arrive together can be at different sites.
+        const bool one_site = port::all_equal(rest, mine.site());
         const u32 lowest = rest & (0U - rest);
         const u32 lanes = !one_site ? lowest : fit < 32U ? rest & lowest * ((1U << fit % 32U) - 1U) : rest;
-        const bool my_turn = has_this_lane(lanes);
-        if (my_turn)
-            write_entry(channel, lanes, mine, values);
+        if (has_this_lane(lanes))
+            write_entry(channel, lanes, mine, values, ticket);
         // No lane goes on until the entry is whole.
         port::meet(rest);
-        if (my_turn)
-            return;
         rest &= ~lanes;
+        if (!has_this_lane(rest))
+            return;
+        ticket = 0;
     }
+}
+
+template <class Payload>
+DEVLOG_INLINE void write_groups(channel_ref channel, u32 site, const Payload &values) {
+    write_groups(channel, port::active_lanes(), seat(site, needs_extension(channel.control)), values);
 }
 
 template <class Payload>
@@ -250,8 +311,8 @@ DEVLOG_INLINE u32 outside(const devlog_range *range, u32 index) {
 }
 
 // It tests all six, since six branches would be twice the code.
-DEVLOG_INLINE bool passes_filter(control_ref control) {
-    const devlog_range *filter = control->filter;
+DEVLOG_INLINE bool passes_filter() {
+    const devlog_range *filter = control_ref(port::control())->filter;
     const triple block = port::block();
     const triple thread = port::thread();
     return (outside(filter, block.x) | outside(filter + 1, block.y) | outside(filter + 2, block.z) |
@@ -262,17 +323,41 @@ DEVLOG_INLINE bool started() {
     return port::read_gate().level < DEVLOG_STOPPED;
 }
 
+// The filter raises the level. With an answer from each branch, the compiler would take a third to merge them.
 DEVLOG_INLINE bool wanted_here(u32 level) {
-    const gate settings = port::read_gate();
-    return level >= settings.level && (settings.filtered == 0 || passes_filter(port::control()));
+    gate settings = port::read_gate();
+    if (__builtin_expect(settings.filtered != 0 && level >= settings.level, 0))
+        settings.level = passes_filter() ? 0U : DEVLOG_STOPPED;
+    return level >= port::afresh(settings.level);
+}
+
+template <class Payload>
+DEVLOG_INLINE void write_log(control_ref control, u32 site, bool wide, const Payload &values) {
+    const channel_ref channel{control, DEVLOG_CHANNEL_LOG};
+    // Only once: asked again, it could put a lane that holds a ticket in a group with others.
+    u32 lanes = port::active_lanes();
+    seat mine(site, wide);
+    u64 ticket = 0;
+    if constexpr (Payload::string_count == 0) {
+        if (((lanes & (lanes - 1U)) == 0) & (site != 0) & !wide) {
+            if (write_alone(channel, site, values, ticket))
+                return;
+            mine.give_ticket();
+            lanes = port::lanes_below() + 1U; // The same, but it needn't have been held
+        }
+    }
+    write_groups(channel, lanes, mine, values, ticket);
 }
 
 template <u32 Level, u64 Function, class Source, class... Args>
 DEVLOG_INLINE void log(Source, const char *function, const char * /* format */, Args... args) {
     using checked = arguments<Source, Args...>;
     const control_ref control = port::control();
-    const u32 site = site_of<DEVLOG_SITE_LOG, Level, Function, Source>(control, function, typename checked::types{});
-    write_records(control, site, checked::gather(args...));
+    const site_text text = text_of<DEVLOG_SITE_LOG, Level, Function, Source>(function, typename checked::types{});
+    const u64 cached = port::peek(&control->site_cache[first_cache_slot(text.key)]);
+    const bool wide = needs_extension(control);
+    const u32 site = site_from(cached, control, text, typename checked::types{});
+    write_log(control, site, wide, checked::gather(args...));
 }
 
 } // namespace devlog::detail

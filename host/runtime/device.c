@@ -165,13 +165,12 @@ static struct device *append(struct device *device) {
     return device;
 }
 
-static bool write_control_head(struct device *device, uint64_t depths, uint32_t warps_per_sm) {
+static bool write_control_head(struct device *device, uint64_t depths) {
     struct devlog_control *control = malloc(sizeof *control);
     if (control == NULL)
         return false;
     store_describe(&device->store, device->address, control);
     control->depths = depths;
-    control->warps_per_sm = warps_per_sm;
     const bool written = device_write(device, device->control, control, CONTROL_HEAD_BYTES);
     free(control);
     return written;
@@ -189,7 +188,7 @@ struct device *device_add_host(struct home *home, const struct settings *setting
     device->control = (uintptr_t)&host_control;
     device->address = (uintptr_t)device->store.ring->header;
     memset((char *)&host_control + CONTROL_HEAD_BYTES, 0, sizeof host_control - CONTROL_HEAD_BYTES);
-    write_control_head(device, (uintptr_t)host_depths, 0);
+    write_control_head(device, (uintptr_t)host_depths);
     return append(device);
 }
 
@@ -254,11 +253,11 @@ static bool set_up_gpu(struct device *device, struct home *home, const struct se
     driver.current_context(&device->context);
     driver.context_id(device->context, &device->context_id);
     driver.context_device(&device->ordinal);
-    const uint32_t warps_per_sm = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32;
+    device->warps_per_sm = device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32;
     struct store_plan plan = {.identity = home->identity,
                               .data_bytes = settings->device_ring_bytes,
-                              .warp_slots =
-                                  device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) * warps_per_sm,
+                              .warp_slots = device_attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+                                            device->warps_per_sm,
                               .has_journal = true};
     plan.identity.device = device->ordinal;
     plan.identity.has_watchdog = device_attribute(device, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
@@ -272,8 +271,7 @@ static bool set_up_gpu(struct device *device, struct home *home, const struct se
     if (!home_add_ring(home, &plan, &device->store, pin, device, problem))
         return false;
     device->launches = launches_create();
-    if (device->launches == NULL ||
-        !write_control_head(device, device->control + sizeof(struct devlog_control), warps_per_sm))
+    if (device->launches == NULL || !write_control_head(device, device->control + sizeof(struct devlog_control)))
         return problem_set(problem, "GPU %d didn't answer; call devlog_start before launching a kernel that fills it",
                            device->ordinal);
     load_own_kernels(device);

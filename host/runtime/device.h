@@ -13,6 +13,7 @@ struct device {
     _Atomic(struct device *) next;
     struct store store;
     int ordinal; /* -1 for the host. */
+    uint32_t warps_per_sm;
     CUcontext context;
     unsigned long long context_id;
     CUstream stream;         /* Private, and idle but for transfers. */

@@ -65,8 +65,11 @@ bool modules_layout_served(uint64_t layout) {
 }
 
 static bool bind_variable(struct device *device, uint64_t address) {
-    if (!device_write(device, address + offsetof(struct devlog_binding_words, control), &device->control,
-                      sizeof device->control))
+    const struct devlog_binding_words words = {.control = device->control,
+                                               .layout = DEVLOG_LAYOUT,
+                                               .warp_slots = device->store.ring->geometry.warp_slots,
+                                               .warps_per_sm = device->warps_per_sm};
+    if (!device_write(device, address, &words, sizeof words))
         return false;
     __atomic_fetch_add(&device_state(device_first())->modules, 1, __ATOMIC_RELAXED);
     return true;
@@ -112,9 +115,13 @@ int modules_bind_by_name(struct device *device, CUmodule module) {
     driver_leave(mode);
     if (result == CUDA_ERROR_NOT_FOUND)
         return DEVLOG_ERROR_STATE;
-    if (result != CUDA_SUCCESS || bytes < sizeof words || !device_read(device, address, &words, sizeof words))
+    /* Only this much is the same in every layout. */
+    const size_t common = offsetof(struct devlog_binding_words, warp_slots);
+    if (result != CUDA_SUCCESS || bytes < common || !device_read(device, address, &words, common))
         return DEVLOG_ERROR_CUDA;
     if (!modules_layout_served(words.layout))
         return DEVLOG_ERROR_VERSION;
+    if (bytes < sizeof words)
+        return DEVLOG_ERROR_CUDA;
     return words.control == device->control || bind_variable(device, address) ? DEVLOG_OK : DEVLOG_ERROR_CUDA;
 }

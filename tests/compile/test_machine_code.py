@@ -79,7 +79,7 @@ class Ordering(CompilerTest):
 
     def test_a_statement_has_the_instructions_of_the_protocol(self):
         ptx = self.kernels("sm_90")["statement"]
-        self.assertEqual(ptx.count("atom.relaxed.gpu.global.add.u64"), 1, "ORDER(ticket)")
+        self.assertEqual(ptx.count("atom.relaxed.gpu.global.add.u64"), 2, "ORDER(ticket), alone and in a group")
         self.assertIn("ld.relaxed.sys.global.u64", ptx, "ORDER(reuse)")
         self.assertIn("bar.warp.sync", ptx, "no lane returns before its entry is whole")
         # The only fence is ORDER(publish), between a site's text and its place in the cache.

@@ -60,7 +60,7 @@ class Nvrtc(CompilerTest):
         for flags in ([], ["-rdc=true"]):
             with self.subTest(flags=flags):
                 ptx = self.nvrtc("three_arguments.cu", "-arch=compute_90", *flags).stdout
-                self.assertRegex(ptx, r"\.const \.align 8 \.b8 devlog_binding\[16\]")
+                self.assertRegex(ptx, r"\.const \.align 8 \.b8 devlog_binding\[24\]")
                 self.assertRegex(ptx, r"ld\.const\.[bu]64\s+%\w+, \[devlog_binding\]")
 
 

@@ -14,7 +14,6 @@ static void the_layout_that_binaries_hold_has_not_moved(void **state) {
     AT(devlog_control, level, 0);
     AT(devlog_control, filtered, 4);
     AT(devlog_control, warp_slots, 8);
-    AT(devlog_control, warps_per_sm, 12);
     AT(devlog_control, words, 16);
     AT(devlog_control, sites, 24);
     AT(devlog_control, warps, 32);
@@ -45,6 +44,8 @@ static void the_layout_that_binaries_hold_has_not_moved(void **state) {
     AT(devlog_tag, used, 12);
     AT(devlog_binding_words, control, 0);
     AT(devlog_binding_words, layout, 8);
+    AT(devlog_binding_words, warp_slots, 16);
+    AT(devlog_binding_words, warps_per_sm, 20);
     AT(devlog_module, layout, 0);
     AT(devlog_module, locate, 8);
     AT(devlog_launch_call, function, 0);

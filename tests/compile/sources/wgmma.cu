@@ -4,9 +4,9 @@
 #include <cstdio>
 #include <devlog/devlog.cuh>
 
-#define PRODUCT(name, hook, statement)                                                                                 \
+#define PRODUCT(name, hook, ...)                                                                                       \
     struct name : bench::no_probe {                                                                                    \
-        static __device__ __forceinline__ void hook { statement; }                                                     \
+        static __device__ __forceinline__ void hook { __VA_ARGS__; }                                                   \
     };                                                                                                                 \
     template __global__ void bench::matmul::product<name>(const __grid_constant__ CUtensorMap,                         \
                                                           const __grid_constant__ CUtensorMap, float *, int)
