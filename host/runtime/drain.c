@@ -280,6 +280,8 @@ static bool reap(void) {
     drain.stopping = true;
     ++drain.asked;
     const bool ended = wait_for_thread(UINT64_MAX);
+    if (!ended && drain.outputs != NULL)
+        outputs_drop_callback(drain.outputs);
     pthread_mutex_unlock(&drain.lock);
     if (ended && drain.joinable)
         pthread_join(drain.thread, NULL);

@@ -22,7 +22,7 @@ struct outputs {
     struct pool *pool;
     struct printer *printer;
     struct archive_writer *archive;
-    devlog_callback callback;
+    _Atomic(devlog_callback) callback;
     void *callback_user;
     void (*moved)(void *user);
     void *user;
@@ -101,7 +101,10 @@ static void call_back(struct outputs *outputs, const struct batch *batch) {
         for (uint32_t lanes = entry->site != NULL ? entry->lanes : 1; lanes != 0; lanes &= lanes - 1)
             records[count++] = (struct devlog_record){entry, (uint32_t)__builtin_ctz(lanes), rank++};
         if (count + 32 > CALLBACK_RECORDS || entry + 1 == batch->entries + batch->count) {
-            outputs->callback(outputs->pointers, count, outputs->callback_user);
+            const devlog_callback callback = outputs->callback;
+            if (callback == NULL)
+                return;
+            callback(outputs->pointers, count, outputs->callback_user);
             outputs->moved(outputs->user);
             count = 0;
         }
@@ -204,6 +207,10 @@ bool outputs_close(struct outputs *outputs) {
     const bool whole = !outputs->failed;
     free(outputs);
     return whole;
+}
+
+void outputs_drop_callback(struct outputs *outputs) {
+    outputs->callback = NULL;
 }
 
 void outputs_forget(struct outputs *outputs) {

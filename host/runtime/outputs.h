@@ -25,6 +25,9 @@ void outputs_save(struct outputs *outputs, enum ring_part part);
 /* Returns whether every output took all that it was given. */
 bool outputs_close(struct outputs *outputs);
 
+/* From any thread: the callback isn't called again, since what it uses may be about to go. */
+void outputs_drop_callback(struct outputs *outputs);
+
 /* In a forked child. */
 void outputs_forget(struct outputs *outputs);
 

@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <chrono>
+#include <atomic>
 #include <csetjmp>
 #include <cstdarg>
 #include <cstdlib>
@@ -184,6 +185,26 @@ void the_callback_is_refused_calls_that_would_wait_for_it(void **) {
     assert_int_equal(status, DEVLOG_ERROR_STATE);
 }
 
+void a_callback_that_a_stop_gave_up_on_is_not_called_again(void **) {
+    static std::atomic<int> calls{0};
+    static std::atomic<bool> blocked{true};
+    devlog_options options = DEVLOG_OPTIONS_INIT;
+    options.callback = [](const devlog_record *const *, size_t, void *) {
+        for (++calls; blocked;)
+            std::this_thread::yield();
+    };
+    assert_int_equal(devlog_start(&options), DEVLOG_OK);
+    for (int i = 0; i < 1000; ++i)
+        DEVLOG("%d", i);
+    devlog_stop();
+    blocked = false;
+    // A start waits for the earlier drain thread to end.
+    for (options.callback = nullptr, options.output = DEVLOG_OUTPUT_NONE; devlog_start(&options) != DEVLOG_OK;)
+        std::this_thread::yield();
+    devlog_stop();
+    assert_int_equal(calls, 1);
+}
+
 void options_of_other_versions_are_taken_as_far_as_they_are_understood(void **) {
     struct {
         devlog_options known = DEVLOG_OPTIONS_INIT;
@@ -245,6 +266,7 @@ int main() {
         cmocka_unit_test(options_of_other_versions_are_taken_as_far_as_they_are_understood),
         cmocka_unit_test(the_time_between_a_stop_and_a_start_is_no_standstill),
         cmocka_unit_test(a_module_of_a_newer_layout_is_refused),
+        cmocka_unit_test(a_callback_that_a_stop_gave_up_on_is_not_called_again),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
