@@ -285,13 +285,14 @@ DEVLOG_INLINE void write_groups(channel_ref channel, u32 rest, seat mine, const 
         const bool one_site = port::all_equal(rest, mine.site());
         const u32 lowest = rest & (0U - rest);
         const u32 lanes = !one_site ? lowest : fit < 32U ? rest & lowest * ((1U << fit % 32U) - 1U) : rest;
-        if (has_this_lane(lanes))
+        const bool my_turn = has_this_lane(lanes);
+        if (my_turn)
             write_entry(channel, lanes, mine, values, ticket);
         // No lane goes on until the entry is whole.
         port::meet(rest);
-        rest &= ~lanes;
-        if (!has_this_lane(rest))
+        if (my_turn)
             return;
+        rest &= ~lanes;
         ticket = 0;
     }
 }
