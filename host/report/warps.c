@@ -205,7 +205,8 @@ bool warps_gather(struct ring_findings *found) {
     (void)buffer_reserve(&warps->messages, 1); /* So that even empty messages have an address. */
     marks_visit(found->ring, add_sighting, &search);
 
-    const bool all_ended = found->ring->header->state.ending == RING_SETTLED && !ring_is_dead(found);
+    const bool all_ended =
+        found->ring->identity.device >= 0 && found->ring->header->state.ending == RING_SETTLED && !ring_is_dead(found);
     const bool whole = !search.seen.failed && !warps->messages.failed;
     if (whole && !all_ended && search.seen.size > 0) {
         struct seen *seen = ITEMS(struct seen, search.seen);
