@@ -34,6 +34,9 @@ def write(programs: Programs) -> Rows:
         for way, target in targets.items():
             baseline = {"printf": "printf", "bare": "bare queue", "plain": "plain stores"}[way]
             yield Row(name, got[f"devlog.{figure}"], unit, baseline, got[f"{way}.{figure}"], comparison, target)
+    yield Row(
+        "a call holds a whole warp", got["devlog_warp.held"], "cycles", "printf", got["printf_warp.held"], "fraction"
+    )
     for name, figure in (("a mark, entered", "mark_entry.held"), ("a mark, entered and left", "mark.held")):
         yield Row(name, got[figure], "cycles", "plain stores", got["plain.held"], "itself", "<= 200")
 

@@ -1,6 +1,8 @@
 // Measures the write path alone: records a second, and the cycles for which one call holds a thread.
 #include "work.cuh"
 
+#include <map>
+
 using namespace bench;
 
 constexpr size_t ring_bytes = size_t{256} << 20;
@@ -77,33 +79,32 @@ __global__ void time_calls(Timed timed, double *held, unsigned calls) {
 }
 
 template <class Timed>
-static void measure_held(const std::string &name, Timed timed) {
+static void measure_held(const std::string &name, Timed timed, unsigned lanes = 1) {
     std::vector<double> held(201);
     double *results = on_device<double>(held.size());
-    time_calls<<<1, 1>>>(timed, results, static_cast<unsigned>(held.size()));
+    time_calls<<<1, lanes>>>(timed, results, static_cast<unsigned>(held.size()));
     synchronise();
     CHECK(cudaMemcpy(held.data(), results, held.size() * sizeof(double), cudaMemcpyDeviceToHost));
     figure(name + ".held", median(held));
 }
 
+using rates = std::map<std::string, std::vector<double>>;
+
 template <class Way>
-static void measure_rate(const std::string &name, Way way, int runs, unsigned calls, unsigned lanes) {
+static void add_rate(std::vector<double> &rates_so_far, Way way, unsigned calls, unsigned lanes) {
     double records = 0;
     kernel_s([&] { launch_work(way, 1, lanes); });
-    const double seconds = median_of(runs, [&] {
-        const double taken = kernel_s([&] { records = launch_work(way, calls, lanes); });
-        // The next run starts with the host at rest, as this one did.
-        devlog_flush();
-        return taken;
-    });
-    figure(name + (lanes == 1 ? ".one" : ".all"), records / seconds / 1e6);
+    devlog_flush();
+    const double seconds = kernel_s([&] { records = launch_work(way, calls, lanes); });
+    // The next run starts with the host at rest, as this one did.
+    devlog_flush();
+    rates_so_far.push_back(records / seconds / 1e6);
 }
 
 template <class Way>
-static void measure(const std::string &name, Way all_lanes, Way one_lane, int runs, unsigned calls) {
-    measure_rate(name, all_lanes, runs, calls, 32);
-    measure_rate(name, one_lane, runs, calls * 4, 1);
-    measure_held(name, whole_call<Way>{one_lane});
+static void add_rates(rates &all, const std::string &name, Way all_lanes, Way one_lane, unsigned calls) {
+    add_rate(all[name + ".all"], all_lanes, calls, 32);
+    add_rate(all[name + ".one"], one_lane, calls * 4, 1);
 }
 
 int main() {
@@ -116,10 +117,26 @@ int main() {
 
     uint4 *ring = pinned<uint4>(ring_cells);
     const by_bare_queue bare{ring, on_device<unsigned>(1)};
-    measure("plain", by_plain_stores{ring, false}, by_plain_stores{ring, true}, 7, 32);
-    measure("bare", bare, bare, 7, 32);
-    measure("devlog", by_devlog{}, by_devlog{}, 7, 32);
+    const by_plain_stores plain{ring, true};
+
+    // The bus's speed drifts, so the ways take turns.
+    rates all;
+    for (int round = 0; round < 11; ++round) {
+        add_rates(all, "plain", by_plain_stores{ring, false}, plain, 32);
+        add_rates(all, "bare", bare, bare, 32);
+        add_rates(all, "devlog", by_devlog{}, by_devlog{}, 32);
+    }
+    for (int round = 0; round < 3; ++round)
+        add_rates(all, "printf", by_printf{}, by_printf{}, 2);
+    for (const auto &[name, measured] : all)
+        figure(name, median(measured));
+
+    measure_held("plain", whole_call<by_plain_stores>{plain});
+    measure_held("bare", whole_call<by_bare_queue>{bare});
+    measure_held("devlog", whole_call<by_devlog>{});
+    measure_held("devlog_warp", whole_call<by_devlog>{}, 32);
     measure_held("mark", whole_call<by_mark>{});
     measure_held("mark_entry", mark_entry{});
-    measure("printf", by_printf{}, by_printf{}, 3, 2);
+    measure_held("printf", whole_call<by_printf>{});
+    measure_held("printf_warp", whole_call<by_printf>{}, 32);
 }
