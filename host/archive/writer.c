@@ -269,7 +269,7 @@ bool archive_save_tables(struct archive_writer *writer, const struct ring *ring,
 
 /* Nothing in the file is touched until it is known to be ours, and idle. */
 static void claim_file(struct archive_writer *writer) {
-    struct stat file;
+    struct stat file = {0};
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
     writer->fd = open(writer->path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600);
     const int error = writer->fd < 0 || fstat(writer->fd, &file) != 0 ? errno : 0;

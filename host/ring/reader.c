@@ -15,8 +15,9 @@
 #define SURVEY_UNITS 16384U
 #define GLANCES 256U
 #define PREFETCH_BYTES 4096U
-#define SOONEST_LOOK_NS (200 * NS_PER_US) /* Looks ahead grow rarer while they find nothing, as idling must be cheap.  \
-                                           */
+#define SOONEST_LOOK_NS                                                                                                \
+    (200 * NS_PER_US) /* Looks ahead grow rarer while they find nothing, as idling must be cheap.                      \
+                       */
 #define LATEST_LOOK_NS (50 * NS_PER_MS)
 
 /* How long a hole's writer gets. It must be less than the writers' own patience with the drain thread. */

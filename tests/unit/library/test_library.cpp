@@ -1,9 +1,9 @@
 // The public API, with statements on CPU threads.
 #include <devlog/devlog.cuh>
 
+#include <atomic>
 #include <cerrno>
 #include <chrono>
-#include <atomic>
 #include <csetjmp>
 #include <cstdarg>
 #include <cstdlib>
