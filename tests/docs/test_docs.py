@@ -40,7 +40,8 @@ class Docs(unittest.TestCase):
 
     def test_every_link_within_the_project_leads_somewhere(self):
         for page, text in PAGES.items():
-            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+            prose = re.sub(r"(?s)```.*?```", "", text)
+            for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
                 target = (page.parent / path).resolve() if path else page
                 with self.subTest(page=page.name, link=path):
                     self.assertTrue(target.exists())
