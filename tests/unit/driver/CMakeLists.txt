@@ -6,6 +6,7 @@ foreach(age current old)
   set_target_properties(fake_driver_${age} PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${age})
   devlog_strict(fake_driver_${age})
+  add_dependencies(fake_driver_${age} cli_subject) # The test runs it against them.
 endforeach()
 target_link_options(fake_driver_old PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/old.map)
 
