@@ -18,12 +18,13 @@ static bool from_host(const devlog_record *record) {
 }
 
 devlog_kind devlog_record_kind(const devlog_record *record) {
-    static const uint8_t kinds[] = {[DEVLOG_SITE_LOG] = DEVLOG_KIND_LOG,
-                                    [DEVLOG_SITE_ASSERT] = DEVLOG_KIND_FAILURE,
-                                    [DEVLOG_SITE_EXPECT] = DEVLOG_KIND_FAILURE,
-                                    [DEVLOG_SITE_PROGRESS] = DEVLOG_KIND_PROGRESS,
-                                    [DEVLOG_SITE_NOTE] = DEVLOG_KIND_LOG};
-    return record->entry->site != NULL ? (devlog_kind)kinds[record->entry->site->kind] : DEVLOG_KIND_LOSS;
+    // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): no record has the kinds that are left out
+    static const devlog_kind kinds[] = {[DEVLOG_SITE_LOG] = DEVLOG_KIND_LOG,
+                                        [DEVLOG_SITE_ASSERT] = DEVLOG_KIND_FAILURE,
+                                        [DEVLOG_SITE_EXPECT] = DEVLOG_KIND_FAILURE,
+                                        [DEVLOG_SITE_PROGRESS] = DEVLOG_KIND_PROGRESS,
+                                        [DEVLOG_SITE_NOTE] = DEVLOG_KIND_LOG};
+    return record->entry->site != NULL ? kinds[record->entry->site->kind] : DEVLOG_KIND_LOSS;
 }
 
 devlog_level devlog_record_level(const devlog_record *record) {
