@@ -2,8 +2,8 @@
 #include "cli/job.h"
 
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/hash.h"
-#include "preload/environment.h"
 
 #include <inttypes.h>
 #include <stdbool.h>

@@ -1,9 +1,9 @@
 /* devlog run: runs a command with the library preloaded, and stands in for it towards the caller. */
+#include "base/environment.h"
 #include "cli/aftermath.h"
 #include "cli/command.h"
 #include "cli/locate.h"
 #include "cli/say.h"
-#include "preload/environment.h"
 #include "ring/sign.h"
 
 #include <errno.h>

@@ -1,26 +1,21 @@
 /* The command's own messages, and its writes to standard output. */
 #include "cli/say.h"
 
+#include "base/notice.h"
 #include "cli/command.h"
 #include "render/escape.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 void say(const char *format, ...) {
-    char text[2 * sizeof(struct problem)];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
     struct buffer line = {0};
-    buffer_add_text(&line, "devlog: ");
-    escape_add_text(&line, text, strlen(text));
-    buffer_add_char(&line, '\n');
+    va_list args;
+    va_start(args, format);
+    notice_add(&line, escape_add_text, format, args);
+    va_end(args);
     write_buffer(STDERR_FILENO, &line);
     buffer_free(&line);
 }

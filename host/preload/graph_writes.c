@@ -1,6 +1,8 @@
 /* Adds the journal's writes to a graph, and takes them out again. */
 #include "preload/graph_writes.h"
 
+#include "runtime/writes.h"
+
 #include <stdlib.h>
 
 static bool add_node(CUgraphNode *node, const struct device *device, CUgraph graph, struct journal_writes *writes) {
@@ -17,12 +19,11 @@ static bool surround_step(CUgraphNode pair[2], const struct device *device, CUgr
     const struct ring_node *node = &step->node;
     const uint32_t tag = words->tags[node->branch];
     const bool tagged = words->tagged[node->number - 1] && tag != NO_TAG;
-    struct journal_writes behind = {1,
-                                    {launches_write_branch(device, words->first_branch + node->branch, node->number)}};
+    struct journal_writes behind = {1, {writes_set_branch(device, words->first_branch + node->branch, node->number)}};
     if (tagged) {
         const size_t offset = words->description + sizeof(struct ring_graph) + (node->number - 1) * sizeof *node;
-        struct journal_writes ahead = {1, {launches_set_tag(device, tag, &node->kernel, (uint32_t)offset)}};
-        behind.of[behind.count++] = launches_clear_tag(device, tag);
+        struct journal_writes ahead = {1, {writes_set_tag(device, tag, &node->kernel, (uint32_t)offset)}};
+        behind.of[behind.count++] = writes_clear_tag(device, tag);
         if (!add_node(&pair[0], device, graph, &ahead) || !add_edge(graph, pair[0], step->handle))
             return false;
     }

@@ -2,7 +2,9 @@
 #include "base/buffer.h"
 #include "preload/entry_points.h"
 #include "preload/graph_writes.h"
+#include "runtime/launcher.h"
 #include "runtime/session.h"
+#include "runtime/writes.h"
 
 #include <stdlib.h>
 
@@ -271,17 +273,16 @@ static CUresult journal(struct arguments *arguments) {
         graph.description = executable->described ? words->description : executable->outline;
         /* What a graph writes is constant, so its branches are cleared and its replay is counted from outside it. */
         for (uint32_t i = 0; i < words->branch_count; ++i) {
-            ahead[graph.ahead_count++] = launches_write_branch(device, words->first_branch + i, 0);
+            ahead[graph.ahead_count++] = writes_set_branch(device, words->first_branch + i, 0);
             if (words->tags[i] != NO_TAG)
-                ahead[graph.ahead_count++] =
-                    launches_set_tag_high(device, words->tags[i], RING_TAG_NODE | graph.replay);
+                ahead[graph.ahead_count++] = writes_set_tag_high(device, words->tags[i], RING_TAG_NODE | graph.replay);
         }
     }
     const struct devlog_launch_call call = {
         .stream = stream_meant(arguments->stream, arguments->entry == ENTRY_graph_launch_pt),
         .launch = call_driver,
         .context = arguments};
-    return (CUresult)launches_run_graph(device, &call, &graph);
+    return (CUresult)launcher_run_graph(device, &call, &graph);
 }
 
 CUresult wrap_graph_launch(CUgraphExec handle, CUstream stream) {

@@ -1,6 +1,6 @@
 /* Wraps the driver's ways to launch a kernel. */
 #include "preload/entry_points.h"
-#include "runtime/launches.h"
+#include "runtime/launcher.h"
 #include "runtime/session.h"
 
 struct arguments {
@@ -47,7 +47,7 @@ static CUresult journal(struct arguments *arguments, bool per_thread) {
                                             .shared_bytes = config->sharedMemBytes,
                                             .launch = call_driver,
                                             .context = arguments};
-    return (CUresult)launches_run_kernel(device, &call, is_dependent(config));
+    return (CUresult)launcher_run_kernel(device, &call, is_dependent(config));
 }
 
 /* The LAUNCH_PARAMETERS of the function around it. */

@@ -4,13 +4,14 @@ add_custom_command(OUTPUT ${own_kernels}
           -ccbin ${CMAKE_CXX_COMPILER} -allow-unsupported-compiler
           -o ${own_kernels} ${CMAKE_CURRENT_SOURCE_DIR}/own_kernels.cu
   DEPENDS own_kernels.cu own_kernels.h)
-set_source_files_properties(device.c PROPERTIES
+set_source_files_properties(setup.c PROPERTIES
   OBJECT_DEPENDS ${own_kernels} COMPILE_DEFINITIONS OWN_KERNELS_PATH="${own_kernels}")
 
 # The linked library and the preloaded one are both made of these.
 add_library(devlog_runtime OBJECT
-  accessors.c calibrate.c device.c drain.c driver.c home.c kernels.c launches.c library.c modules.c note.cpp outputs.c
-  refusal.c say.c session.c settings.c settle.c tallies.c threads.c verdict.c watcher.c)
+  accessors.c calibrate.c device.c drain.c driver.c home.c kernels.c launcher.c launches.c library.c modules.c note.cpp
+  outputs.c refusal.c rings.c say.c session.c settings.c settle.c setup.c streams.c tallies.c threads.c verdict.c
+  watcher.c writes.c)
 target_include_directories(devlog_runtime SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_options(devlog_runtime PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti>")
 target_link_libraries(devlog_runtime PUBLIC devlog_core ${CMAKE_DL_LIBS})

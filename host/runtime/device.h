@@ -2,8 +2,9 @@
 #ifndef DEVLOG_RUNTIME_DEVICE_H
 #define DEVLOG_RUNTIME_DEVICE_H
 
+#include "ring/store.h"
 #include "runtime/driver.h"
-#include "runtime/home.h"
+#include "runtime/settings.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -47,12 +48,14 @@ struct device *device_current(void);
 /* The GPU of a context that has been reset, or 0 if devlog never saw it. */
 int device_ordinal_of(CUcontext context);
 
-/* These two add to the list, under the session's lock. The second is for the calling thread's context. */
-struct device *device_add_host(struct home *home, const struct settings *settings, struct problem *problem);
-struct device *device_add_gpu(struct home *home, const struct settings *settings, struct problem *problem);
+/* Adds to the list, under the session's lock. */
+struct device *device_append(struct device *device);
 
 /* Empties the list, so that new rings can take over. A context's control block passes to its next device. */
 void device_retire_all(void);
+
+/* A context's last device before that, or NULL. */
+const struct device *device_retired_in(unsigned long long context_id);
 
 /* In a forked child: empties the list, and makes no CUDA call. */
 void device_forget_all(void);

@@ -5,24 +5,27 @@
 #include "ring/store.h"
 #include "runtime/settings.h"
 
-struct home {
-    struct ring_identity identity; /* What all its rings have in common. */
-    int parent_fd;
-    int fd; /* -1 if there is none, and its rings are in plain memory. */
-    char name[48];
-    char path[PATH_MAX + 49];
-    bool warned;
-};
-
 /* Prunes dead processes, and makes the folder. If it can't, it says so, and goes on without. */
-void home_open(struct home *home, const struct settings *settings);
+void home_open(const struct settings *settings);
+
+/* What all its rings have in common. */
+const struct ring_identity *home_identity(void);
+
+/* Where its rings are, or "" if they are in plain memory. */
+const char *home_path(void);
+
+/* Whether `devlog run` will report on this process, and remove its rings. */
+bool home_is_under_run(void);
 
 /* Makes a ring in the folder, or else in plain memory, with a warning. `adopt` may be NULL; otherwise it is tried on
  * each, and may refuse it. */
-bool home_add_ring(struct home *home, struct store_plan *plan, struct store *store,
+bool home_add_ring(struct store_plan *plan, struct store *store,
                    bool (*adopt)(const struct store *store, void *context, struct problem *problem), void *context,
                    struct problem *problem);
 
-void home_close(struct home *home, bool remove);
+/* Gives back a ring whose writers are gone for good. */
+void home_reclaim_ring(struct store *store);
+
+void home_close(bool remove);
 
 #endif

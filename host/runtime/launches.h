@@ -1,4 +1,4 @@
-/* Writes the journal: notes each launch in the ring, and queues stream writes around it. */
+/* Keeps the journal's tables in a ring. docs/protocol.md explains tracks, branches and tags. */
 #ifndef DEVLOG_RUNTIME_LAUNCHES_H
 #define DEVLOG_RUNTIME_LAUNCHES_H
 
@@ -6,28 +6,62 @@
 
 #define NO_TAG UINT32_MAX
 #define NO_BRANCH UINT32_MAX
+#define TRACK_QUEUE_LAUNCHES 256U
+
+struct track {
+    pthread_mutex_t lock; /* Held around a launch and its writes, so that threads on one stream keep their order. */
+    atomic_uint users; /* It rises, and `stream` changes, under the journal's lock. The track's own guards the rest. */
+    uint64_t stream;
+    uint32_t index; /* Among the ring's tracks. */
+    uint32_t tag;
+    uint32_t tag_high;
+    void *last_handle;
+    uint64_t entered;
+    uint64_t recent[TRACK_QUEUE_LAUNCHES]; /* What `written` was before each of the latest launches. */
+    _Atomic uint64_t written;              /* The newest launch with a write behind it. */
+    uint64_t noted;                        /* The drain thread's: the newest launch that has its time. */
+};
+
+/* One stream of one capture that DEVLOG_LAUNCH has added to. */
+struct capture {
+    uint64_t id;
+    void *stream;
+    uint32_t branch;
+    uint32_t tag;
+};
 
 /* The result is one allocation. NULL if memory ran out. */
 struct launches *launches_create(void);
-
-/* Makes the launch and journals it. Returns the launch's own status. `dependent` is programmatic dependent launch. */
-int launches_run_kernel(struct device *device, const struct devlog_launch_call *call, bool dependent);
-
-struct graph_launch {
-    uint32_t description; /* A ring_graph in the heap, or 0. */
-    uint32_t replay;
-    struct journal_write *ahead; /* Writes to queue ahead of it. */
-    unsigned ahead_count;
-};
-
-/* The same for a graph. Of `call` it uses only the stream and the launch. */
-int launches_run_graph(struct device *device, const struct devlog_launch_call *call, const struct graph_launch *graph);
 
 /* Whether a journalled launch that a write follows is unfinished. */
 bool launches_in_flight(const struct device *device);
 
 /* For the drain thread: puts the time on the launches that have finished since. Returns whether there were any. */
 bool launches_note_finished(struct device *device, int64_t wall_ns);
+
+/* The number of the last launch that a track has finished. */
+uint64_t launches_finished_on(const struct device *device, uint32_t index);
+
+/* ---- The steps of one launch. Entering it gives it its number. ---- */
+
+/* Whether to leave it out, because the context has failed and enough launches have followed that. */
+bool launches_is_too_late(struct device *device);
+
+/* A track for the launch's stream, whose `users` the caller must lower again. If the stream isn't `known`, or all the
+ * tracks are busy, it enters the launch as untracked, and gives NULL. */
+struct track *launches_take_track(struct device *device, struct ring_launch *launch, bool known);
+
+/* Call it with the track's lock held. */
+void launches_enter_on_track(struct device *device, struct track *track, struct ring_launch *launch,
+                             const struct kernel *kernel, bool dependent);
+
+/* Returns where the launch's node is in the heap, or 0 if there was no room. */
+uint32_t launches_enter_captured(struct device *device, struct ring_launch *launch, uint64_t capture_id, void *stream,
+                                 struct capture *capture);
+
+/* What the driver made of it. The first is only for a launch on a track. */
+void launches_accept(struct device *device, const struct ring_launch *launch);
+void launches_refuse(struct device *device, struct ring_launch *launch, CUfunction function, int status);
 
 /* ---- For graphs, whose writes are constants, so that they keep their words for good. ---- */
 
@@ -41,11 +75,5 @@ bool launches_serve_graphs(struct device *device);
 uint32_t launches_claim_branches(struct device *device, uint32_t count);
 uint32_t launches_claim_graph_tag(struct device *device);
 uint32_t launches_add_to_heap(struct device *device, const void *bytes, size_t size);
-
-struct journal_write launches_write_branch(const struct device *device, uint32_t branch, uint32_t value);
-struct journal_write launches_set_tag(const struct device *device, uint32_t tag, const struct ring_kernel *kernel,
-                                      uint32_t low);
-struct journal_write launches_set_tag_high(const struct device *device, uint32_t tag, uint32_t high);
-struct journal_write launches_clear_tag(const struct device *device, uint32_t tag);
 
 #endif

@@ -1,7 +1,7 @@
 /* What the header finds at run time, and the public functions that need no more of the session than its devices. */
 #include "runtime/flavour.h"
 #include "runtime/kernels.h"
-#include "runtime/launches.h"
+#include "runtime/launcher.h"
 #include "runtime/modules.h"
 #include "runtime/note.h"
 #include "runtime/say.h"
@@ -17,7 +17,7 @@ static int launch(const struct devlog_launch_call *call) {
     struct device *device = flavour_preloaded ? NULL : device_current();
     if (device == NULL || !device->logging)
         return call->launch(call->context);
-    return launches_run_kernel(device, call, false);
+    return launcher_run_kernel(device, call, false);
 }
 
 static void before_abort(void) {

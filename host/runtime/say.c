@@ -1,14 +1,13 @@
 /* The library's own words on stderr. */
 #include "runtime/say.h"
 
+#include "base/notice.h"
 #include "render/escape.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define PATIENCE_MS 1000
@@ -42,15 +41,11 @@ void say_lines(const char *text, size_t size) {
 }
 
 void say(const char *format, ...) {
-    char words[2048];
+    struct buffer line = {0};
     va_list args;
     va_start(args, format);
-    (void)vsnprintf(words, sizeof words, format, args);
+    notice_add(&line, escape_add_text, format, args);
     va_end(args);
-    struct buffer line = {0};
-    buffer_add_text(&line, "devlog: ");
-    escape_add_text(&line, words, strlen(words));
-    buffer_add_char(&line, '\n');
     say_lines(line.bytes, line.size);
     buffer_free(&line);
 }

@@ -3,22 +3,21 @@
 
 #include "base/clock.h"
 #include "runtime/drain.h"
-#include "runtime/flavour.h"
-#include "runtime/launches.h"
+#include "runtime/home.h"
 #include "runtime/modules.h"
+#include "runtime/rings.h"
 #include "runtime/say.h"
 #include "runtime/settle.h"
+#include "runtime/setup.h"
+#include "runtime/streams.h"
 #include "runtime/tallies.h"
 #include "runtime/verdict.h"
 #include "runtime/watcher.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#define KEPT_DEAD_RINGS 4U               /* Of contexts that were reset with nothing to show. */
 #define EXIT_PATIENCE_NS (25 * NS_PER_S) /* Longer than another thread's stop can take. */
 
 enum phase {
@@ -33,11 +32,8 @@ static struct {
     pthread_mutex_t lock;
     _Atomic enum phase phase;
     struct settings settings;
-    struct home home;
     int program_errno;
     bool tried;
-    bool gave_up;                      /* On an output that stood still. One that fails says so itself. */
-    bool whole;                        /* Every output has taken all its records. */
     _Atomic unsigned long long failed; /* A context where starting failed, which is said only once. */
     devlog_level early_level;          /* Set before the start. */
 } session = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -52,33 +48,8 @@ static void unlock(void) {
     pthread_mutex_unlock(&session.lock);
 }
 
-/* A ring that took the number of a closed stderr would be printed over, so those numbers are held while files are
- * opened. Returns a bit for each. */
-static unsigned hold_closed_streams(void) {
-    unsigned held = 0;
-    int fd;
-    while ((fd = open("/", O_PATH | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
-        held |= 1U << fd;
-    if (fd >= 0)
-        close(fd);
-    return held;
-}
-
-static void release_streams(unsigned held) {
-    for (; held != 0; held &= held - 1)
-        close(__builtin_ctz(held));
-}
-
 static bool is_running(void) {
     return session.phase == PHASE_BY_ITSELF || session.phase == PHASE_STARTED;
-}
-
-bool session_under_run(void) {
-    return flavour_preloaded && session.home.identity.run[0] != '\0' && session.home.fd >= 0;
-}
-
-const char *session_folder(void) {
-    return session.home.fd >= 0 ? session.home.path : "";
 }
 
 /* The drain thread would wait for itself. */
@@ -89,7 +60,7 @@ static bool refused_in_callback(const char *function) {
 }
 
 static void stop(bool at_exit) {
-    session.gave_up |= !settle_all(at_exit);
+    const bool flushed = settle_all(at_exit);
     watcher_stop();
     /* A stop leaves failures for the program to take, but an error is final. */
     bool failed = false;
@@ -97,7 +68,7 @@ static void stop(bool at_exit) {
         failed |= device_state(device)->error != 0;
     if (failed || (at_exit && verdict_has_findings()))
         verdict_tell();
-    session.whole &= drain_stop() && !session.gave_up;
+    rings_note_stop(flushed, drain_stop());
     session.phase = PHASE_STOPPED;
 }
 
@@ -107,16 +78,6 @@ void session_note_exit(int status) {
         return;
     device_state(host)->exit_status = status & 0xff;
     __atomic_store_n(&device_state(host)->exited, true, __ATOMIC_RELEASE);
-}
-
-static void close_home(bool success) {
-    const bool clean = success && session.whole && !verdict_has_findings();
-    device_state(device_first())->clean = clean;
-    if (session.gave_up && !session_under_run() && session.home.fd >= 0)
-        say("an output didn't take every record; `devlog dump %s` shows those that the rings still hold",
-            session.home.path);
-    if (clean && !session_under_run())
-        home_close(&session.home, true);
 }
 
 static void at_exit(int status, void *unused) {
@@ -130,7 +91,7 @@ static void at_exit(int status, void *unused) {
     if (device_first() != NULL && session.phase != PHASE_EXITED) {
         /* After a stop too, since a fault surfaces late. */
         stop(true);
-        close_home((status & 0xff) == 0);
+        rings_close((status & 0xff) == 0);
     } else if (!session.tried && session.phase == PHASE_NEW && modules_added() > 0) {
         say("this program holds statements, but logging never started; call devlog_start(NULL), or use `devlog run`");
     }
@@ -141,7 +102,7 @@ static void at_exit(int status, void *unused) {
 /* The child has none of the threads, and must not write to its parent's rings. It may start afresh. */
 static void in_forked_child(void) {
     if (device_first() != NULL)
-        home_close(&session.home, false);
+        home_close(false);
     drain_forget();
     watcher_forget();
     verdict_forget();
@@ -162,53 +123,6 @@ void session_watch_exit(void) {
     pthread_once(&once, register_handlers);
 }
 
-/* A kernel that outlasted the stop, and a journalled graph, hold addresses in their ring. */
-static bool rings_are_in_use(void) {
-    for (struct device *device = device_first()->next; device != NULL; device = device->next) {
-        if (device_present(device) && (device_state(device)->ending == RING_OPEN || launches_serve_graphs(device)))
-            return true;
-    }
-    return false;
-}
-
-static void retire_rings(void) {
-    const bool found = verdict_has_findings();
-    device_state(device_first())->detached = true;
-    if (found)
-        verdict_tell();
-    verdict_forget();
-    home_close(&session.home, session.whole && !found);
-    device_retire_all();
-}
-
-/* The rings of an earlier start are used again, unless they are the wrong size or in the wrong place. */
-static bool open_rings(struct settings *settings, struct problem *problem) {
-    const struct settings *old = &session.settings;
-    if (device_first() != NULL) {
-        if (settings->device_ring_bytes == old->device_ring_bytes &&
-            settings->host_ring_bytes == old->host_ring_bytes && strcmp(settings->dir, old->dir) == 0)
-            return true;
-        if (rings_are_in_use()) {
-            say("devlog_start: a running kernel or a graph uses the rings, so they keep their size and folder; "
-                "choose those at the first start");
-            settings->device_ring_bytes = old->device_ring_bytes;
-            settings->host_ring_bytes = old->host_ring_bytes;
-            memcpy(settings->dir, old->dir, sizeof settings->dir);
-            return true;
-        }
-        retire_rings();
-    }
-    session.whole = true;
-    session.gave_up = false;
-    home_open(&session.home, settings);
-    if (device_add_host(&session.home, settings, problem) == NULL) {
-        home_close(&session.home, true);
-        return false;
-    }
-    device_state(device_first())->modules = modules_added();
-    return true;
-}
-
 static int start_host(const devlog_options *options, enum phase phase) {
     struct settings settings;
     const int status = settings_read(options, &settings);
@@ -223,7 +137,7 @@ static int start_host(const devlog_options *options, enum phase phase) {
 
     session_watch_exit();
     struct problem problem;
-    const bool opened = open_rings(&settings, &problem);
+    const bool opened = rings_open(&settings, &session.settings, &problem);
     if (opened)
         session.settings = settings;
     if (!opened || !drain_start(&settings, &problem)) {
@@ -238,22 +152,6 @@ static int start_host(const devlog_options *options, enum phase phase) {
     return status;
 }
 
-/* A program that resets its device again and again must not fill the folder. */
-static void reclaim_dead_rings(void) {
-    unsigned dead = 0;
-    for (struct device *device = device_first(); device != NULL; device = device->next)
-        dead += !device_present(device) && !device->reclaimed;
-    if (dead <= KEPT_DEAD_RINGS || !drain_flush(RING_HEADER) || verdict_has_findings())
-        return;
-    for (struct device *device = device_first(); device != NULL && dead > KEPT_DEAD_RINGS; device = device->next) {
-        if (device->drained && !device->reclaimed) {
-            device->reclaimed = true;
-            store_reclaim(&device->store, session.home.fd);
-            --dead;
-        }
-    }
-}
-
 /* For the current context. */
 static int start_device(bool bind) {
     unsigned long long id = 0;
@@ -262,10 +160,10 @@ static int start_device(bool bind) {
     if (driver.context_id(NULL, &id) != CUDA_SUCCESS || id + 1 == session.failed || (device != NULL && device->dead))
         return DEVLOG_ERROR_CUDA;
     if (device == NULL) {
-        reclaim_dead_rings();
-        const unsigned held = hold_closed_streams();
-        device = device_add_gpu(&session.home, &session.settings, &problem);
-        release_streams(held);
+        rings_reclaim_dead();
+        const unsigned held = streams_hold_closed();
+        device = setup_gpu(&session.settings, &problem);
+        streams_release(held);
     }
     if (device == NULL || (!device->logging && !device_configure(device, &session.settings))) {
         say("%s. Kernels there won't log", problem.text);
@@ -322,7 +220,7 @@ int devlog_start(const devlog_options *options) {
     if (refused_in_callback(__func__))
         return DEVLOG_ERROR_STATE;
     lock();
-    const unsigned held = hold_closed_streams();
+    const unsigned held = streams_hold_closed();
     int status = session.phase == PHASE_EXITED ? DEVLOG_ERROR_STATE : DEVLOG_OK;
     if (session.phase == PHASE_BY_ITSELF && options == NULL)
         session.phase = PHASE_STARTED;
@@ -332,7 +230,7 @@ int devlog_start(const devlog_options *options) {
         const int device_status = start_current_device();
         status = status != DEVLOG_OK ? status : device_status;
     }
-    release_streams(held);
+    streams_release(held);
     unlock();
     return status;
 }
@@ -341,10 +239,10 @@ void session_start_host(void) {
     if (session.phase != PHASE_NEW)
         return;
     lock();
-    const unsigned held = hold_closed_streams();
+    const unsigned held = streams_hold_closed();
     if (session.phase == PHASE_NEW)
         start_host(NULL, PHASE_BY_ITSELF);
-    release_streams(held);
+    streams_release(held);
     unlock();
 }
 

@@ -15,10 +15,4 @@ void session_watch_exit(void);
 /* Records the status of a process that leaves by _exit. It is async-signal-safe. */
 void session_note_exit(int status);
 
-/* Whether `devlog run` will report on this process, and remove its rings. */
-bool session_under_run(void);
-
-/* Where its rings are, or "" if they are in plain memory. */
-const char *session_folder(void);
-
 #endif

@@ -5,8 +5,8 @@
 #include "report/report.h"
 #include "ring/failures.h"
 #include "runtime/drain.h"
+#include "runtime/home.h"
 #include "runtime/say.h"
-#include "runtime/session.h"
 
 static pthread_mutex_t telling = PTHREAD_MUTEX_INITIALIZER;
 static unsigned errors_told;
@@ -52,7 +52,7 @@ bool verdict_has_findings(void) {
 /* A stall's report, if `still_ns` isn't 0. */
 static void print_report(int64_t still_ns) {
     struct process process;
-    process_init(&process, session_folder());
+    process_init(&process, home_path());
     process.alive = true;
     for (const struct device *device = device_first(); device != NULL; device = device->next) {
         struct ring *view = device->reclaimed ? NULL : store_view(&device->store);
@@ -82,7 +82,7 @@ void verdict_tell(void) {
         errors_told = errors;
         if (!drain_is_this_thread())
             drain_flush(RING_EVERYTHING);
-        if (!session_under_run())
+        if (!home_is_under_run())
             print_report(0);
         else if (failed != NULL)
             say("%s (%u) on GPU %d, pid %d; the report follows when the command ends",

@@ -1,6 +1,6 @@
 /* How `devlog run` speaks to the library that it preloads. */
-#ifndef DEVLOG_PRELOAD_ENVIRONMENT_H
-#define DEVLOG_PRELOAD_ENVIRONMENT_H
+#ifndef DEVLOG_BASE_ENVIRONMENT_H
+#define DEVLOG_BASE_ENVIRONMENT_H
 
 /* Within the library folder. It has the library's soname, so beside it ldconfig could take one for the other. */
 #define PRELOAD_FOLDER "devlog"
