@@ -95,7 +95,7 @@ typedef enum devlog_kind {
     DEVLOG_KIND_LOSS = 4      /* A gap of devlog_record_count records. */
 } devlog_kind;
 
-/* Where a record has no such field, an accessor gives 0 or "". */
+/* Where a record has no such field, an accessor gives 0 or "". A loss has the level warn. */
 DEVLOG_API devlog_kind devlog_record_kind(const devlog_record *record);
 DEVLOG_API devlog_level devlog_record_level(const devlog_record *record);
 DEVLOG_API uint64_t devlog_record_seq(const devlog_record *record);

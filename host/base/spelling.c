@@ -73,26 +73,42 @@ bool spell_bytes(const char *text, uint64_t *bytes, struct problem *problem) {
     return problem_set(problem, "expected a size, such as 64K, 4M or 1GiB");
 }
 
-bool spell_duration(const char *text, int64_t *ns, struct problem *problem) {
+/* Passes over a unit of time, and returns its nanoseconds, or 0 if none comes next. */
+static int64_t take_time_unit(const char **text) {
     static const struct {
         const char *names[5];
         int64_t ns;
     } units[] = {{{"us"}, NS_PER_US},
                  {{"ms", "msec"}, NS_PER_MS},
-                 {{"", "s", "sec", "second", "seconds"}, NS_PER_S},
+                 {{"s", "sec", "secs", "second", "seconds"}, NS_PER_S},
                  {{"m", "min", "mins", "minute", "minutes"}, 60 * NS_PER_S},
-                 {{"h", "hour", "hours"}, 3600 * NS_PER_S},
+                 {{"h", "hr", "hrs", "hour", "hours"}, 3600 * NS_PER_S},
                  {{"d", "day", "days"}, 86400 * NS_PER_S}};
+    for (size_t i = 0; i < sizeof units / sizeof *units; ++i) {
+        for (size_t j = 0; j < 5 && units[i].names[j] != NULL; ++j) {
+            const char *rest = *text;
+            if (take(&rest, units[i].names[j]) && !isalpha((unsigned char)*rest)) {
+                *text = rest;
+                return units[i].ns;
+            }
+        }
+    }
+    return 0;
+}
+
+bool spell_duration(const char *text, int64_t *ns, struct problem *problem) {
     if (is_word(text, "off") || is_word(text, "none"))
         text = "0";
+    double sum = 0;
     double number;
-    const bool counted = take_decimal(&text, &number);
-    for (size_t i = 0; counted && i < sizeof units / sizeof *units; ++i) {
-        for (size_t j = 0; j < 5 && units[i].names[j] != NULL; ++j) {
-            if (is_word(text, units[i].names[j]) && number * (double)units[i].ns < 0x1p62) {
-                *ns = (int64_t)(number * (double)units[i].ns + 0.5);
-                return true;
-            }
+    for (bool first = true; take_decimal(&text, &number); first = false) {
+        const int64_t unit_ns = first && is_word(text, "") ? NS_PER_S : take_time_unit(&text);
+        sum += number * (double)unit_ns;
+        if (unit_ns == 0 || sum >= 0x1p62)
+            break;
+        if (is_word(text, "")) {
+            *ns = (int64_t)(sum + 0.5);
+            return true;
         }
     }
     return problem_set(problem, "expected a time, such as 500ms, 10s or 5min");

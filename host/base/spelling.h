@@ -13,7 +13,7 @@
 /* 65536, 64K, 4m, 1.5 GiB, 256MB. The units are all powers of 1024. */
 bool spell_bytes(const char *text, uint64_t *bytes, struct problem *problem);
 
-/* 10 (seconds), 10s, 500ms, 1.5 min, 2h, 1d, off. */
+/* 10 (seconds), 10s, 500ms, 1.5 min, 2h, 1h30m, 1d, off. */
 bool spell_duration(const char *text, int64_t *ns, struct problem *problem);
 
 /* debug, info, warn or warning, error, off or none. */

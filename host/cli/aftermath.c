@@ -54,6 +54,7 @@ static void open_job(struct shelf *shelf, const struct job *job, struct merge *m
 struct survey {
     bool ours_unreported; /* One of this run's processes has something to show, and no report has covered it. */
     bool any_due;
+    const struct ring_identity *undelivered; /* A process whose rings may hold records that no output took. */
     bool used_gpu;
     bool bound_module;
 };
@@ -66,6 +67,8 @@ static struct survey survey_job(struct merge *merge, const struct job *job, bool
         const bool ours = is_ours(job, source_identity(source));
         const bool due = report_is_due(process) || (ours && killed && process->alive);
         survey.any_due |= due;
+        if (!process->alive && !state_of(source)->clean)
+            survey.undelivered = source_identity(source);
         survey.ours_unreported |= ours && due && !state_of(source)->reported;
         survey.used_gpu |= process->rings[process->ring_count - 1]->identity.device >= 0;
         survey.bound_module |= state_of(source)->modules != 0;
@@ -133,13 +136,16 @@ void aftermath_settle(struct shelf *shelf, const struct job *job, pid_t child, i
     const bool tidy = last && !survey.any_due;
     if (survey.ours_unreported)
         mark_reported(shelf, &merge);
-    if (tidy)
+    if (tidy && survey.undelivered == NULL)
         remove_dead(shelf, job, &merge);
     flock(shelf->fd, LOCK_UN);
 
     /* After the lock, since stderr may block. */
     if ((tidy || survey.ours_unreported) && survey.used_gpu && !survey.bound_module)
         say("saw no module with devlog statements; if you added some, a stale build is being loaded");
+    if (tidy && survey.undelivered != NULL)
+        say("an output didn't take every record, so the rings are kept; `devlog dump %d` shows what they hold",
+            survey.undelivered->pid);
     if (survey.ours_unreported)
         print_report(&merge);
     merge_close(&merge);

@@ -149,6 +149,8 @@ static int run(const struct options *options) {
     struct shelf shelf;
     if (shelf_open(&shelf, true, &problem))
         sign_show(shelf.fd, SIGN_RUNNING, job.name, true);
+    char folder[PATH_MAX];
+    setenv(RUN_FOLDER_VARIABLE, shelf.fd >= 0 && realpath(shelf.path, folder) != NULL ? folder : "", 1);
     const int status = supervise(options->operands, &shelf, &job);
     shelf_close(&shelf);
     return status;

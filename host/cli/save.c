@@ -22,6 +22,8 @@ static void save_tables(struct process *process, void *user) {
 
 /* The source is read while the file is written, and a ring is never replaced, as it may be the only evidence. */
 static bool may_replace(const char *path, struct source *source, struct problem *problem) {
+    if (strcmp(path, "-") == 0)
+        return problem_set(problem, "an archive can't go to standard output; name a file, such as crash.dlog");
     struct stat file, own;
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return true;

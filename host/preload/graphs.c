@@ -261,6 +261,7 @@ static int call_driver(void *context) {
 }
 
 static CUresult journal(struct arguments *arguments) {
+    entry_real(arguments->entry); /* Finding it takes the loader's lock, so that is done ahead of the journal's. */
     struct device *device = session_start_device();
     if (device == NULL)
         return (CUresult)call_driver(arguments);

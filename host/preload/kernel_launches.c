@@ -36,6 +36,7 @@ static bool is_dependent(const CUlaunchConfig *config) {
 
 static CUresult journal(struct arguments *arguments, bool per_thread) {
     const CUlaunchConfig *config = arguments->config;
+    entry_real(arguments->entry); /* Finding it takes the loader's lock, so that is done ahead of the journal's. */
     struct device *device = config != NULL ? session_start_device() : NULL;
     if (device == NULL)
         return (CUresult)call_driver(arguments);

@@ -5,6 +5,7 @@
 #include "runtime/verdict.h"
 #include "runtime/watcher.h"
 
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -81,7 +82,12 @@ CUresult wrap_copy_out_async(void *to, CUdeviceptr from, size_t size, CUstream s
 /* Python's workers leave this way, with no exit handlers, and would otherwise look as if they had been killed. */
 __attribute__((visibility("default"))) void
 _exit(int status) { // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-    session_note_exit(status);
+    session_leave(status);
     for (;;)
         syscall(SYS_exit_group, status);
+}
+
+__attribute__((visibility("default"))) void
+_Exit(int status) { // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+    _exit(status);
 }

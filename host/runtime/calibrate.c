@@ -40,7 +40,10 @@ void calibrate_now(const struct device *device, CUfunction show_clock) {
 
 int64_t calibrate_follow(const struct device *device, struct drift *drift, int64_t first_ns, int64_t last_ns,
                          int64_t empty_ns, int64_t seen_ns) {
-    int64_t correction_ns = last_ns - seen_ns > TOLERANCE_NS ? seen_ns - last_ns : 0;
+    const struct ring_header *header = device->store.ring->header;
+    /* With no measurement, the first entries are put as late as they can be. Later ones correct that at once. */
+    const bool unmeasured = header->state.clock_points == 1 && header->clock[0].offset_ns == 0;
+    int64_t correction_ns = unmeasured || last_ns - seen_ns > TOLERANCE_NS ? seen_ns - last_ns : 0;
     /* One entry can look late because its warp was preempted, so all of a second's entries have to agree. */
     if (correction_ns == 0 && empty_ns != 0) {
         if (drift->samples++ == 0)
@@ -53,7 +56,6 @@ int64_t calibrate_follow(const struct device *device, struct drift *drift, int64
         }
     }
     if (correction_ns != 0) {
-        const struct ring_header *header = device->store.ring->header;
         const uint64_t offset_ns =
             (uint64_t)header->clock[(header->state.clock_points - 1) % RING_CLOCK_POINTS].offset_ns;
         store_add_clock_point(&device->store, (int64_t)((uint64_t)first_ns - offset_ns),

@@ -2,20 +2,14 @@
 #include "runtime/device.h"
 
 #include "base/clock.h"
+#include "runtime/threads.h"
 
 #include <string.h>
 
 #define TRANSFER_PATIENCE_NS NS_PER_S
 
-struct devlog_control host_control;
-
 static _Atomic(struct device *) devices;
 static struct device *retired;
-
-/* An initialiser would put the whole block in the library's file. This runs before any module can see it. */
-__attribute__((constructor)) static void stop_host_writers(void) {
-    host_control.level = DEVLOG_STOPPED;
-}
 
 struct device *device_first(void) {
     return devices;
@@ -86,7 +80,7 @@ static void copy_words(void *to, const void *from, size_t size) {
 /* Exactly one of `in` and `out` is given. */
 static bool transfer(struct device *device, uint64_t address, const void *in, void *out, size_t size) {
     if (device->ordinal < 0) {
-        void *shared = (char *)&host_control + (address - device->control);
+        void *shared = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
         copy_words(in != NULL ? shared : out, in != NULL ? in : shared, size);
         return true;
     }
@@ -177,7 +171,7 @@ void device_retire_all(void) {
 }
 
 void device_forget_all(void) {
-    host_control.level = DEVLOG_STOPPED;
+    threads_set_control(NULL);
     for (struct device *device = devices; device != NULL; device = device->next)
         store_leave_to_parent(&device->store);
     device_retire_all();

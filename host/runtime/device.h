@@ -74,8 +74,4 @@ bool device_read(struct device *device, uint64_t address, void *bytes, size_t si
 /* Starts its writers with these settings, or stops them if that is NULL. */
 bool device_configure(struct device *device, const struct settings *settings);
 
-/* The host's control block. It is always there, and says DEVLOG_STOPPED until logging starts. */
-extern struct devlog_control host_control;
-#define HOST_THREAD_SLOTS 256U
-
 #endif

@@ -5,45 +5,65 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 struct driver driver;
 
-static enum driver_state state = DRIVER_ABSENT;
-static struct problem trouble;
+/* What one thread's loading found. */
+struct attempt {
+    struct driver functions;
+    CUresult started;
+    struct problem trouble;
+};
 
-static bool find(void *handle, const char *symbol, void *member) {
+static bool find(struct attempt *attempt, void *handle, const char *symbol, void *member) {
     void *function = flavour_dlsym(handle, symbol);
     memcpy(member, &function, sizeof function);
     if (function != NULL)
         return true;
     (void)dlerror();
-    return problem_set(&trouble, "the CUDA driver has no %s; upgrade it to one for CUDA 12.4 or later", symbol);
+    return problem_set(&attempt->trouble, "the CUDA driver has no %s; upgrade it to one for CUDA 12.4 or later",
+                       symbol);
 }
 
-static void load(void) {
+static enum driver_state load(struct attempt *attempt) {
     void *handle = dlopen(DRIVER_FILE_NAME, RTLD_NOW);
     if (handle == NULL)
         (void)dlerror(); /* The program would take it for its own. */
-    if (handle == NULL || !find(handle, "cuInit", &driver.init))
-        return;
-    const CUresult result = driver.init(0);
+    if (handle == NULL || !find(attempt, handle, "cuInit", &attempt->functions.init))
+        return DRIVER_ABSENT;
+    const CUresult result = attempt->functions.init(0);
     if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY)
-        return;
-    state = DRIVER_BROKEN;
-#define DRIVER_FIND(member, symbol, parameters) &&find(handle, #symbol, &driver.member)
+        return DRIVER_ABSENT;
+#define DRIVER_FIND(member, symbol, parameters) &&find(attempt, handle, #symbol, &attempt->functions.member)
     if (!(true DRIVER_FUNCTIONS(DRIVER_FIND)))
-        return;
-    if (result == CUDA_SUCCESS)
-        state = DRIVER_READY;
-    else
-        problem_set(&trouble, "the CUDA driver failed to start (%s); see whether nvidia-smi works",
-                    driver_error_name(result));
+        return DRIVER_BROKEN;
+    attempt->started = result;
+    return result == CUDA_SUCCESS ? DRIVER_READY : DRIVER_BROKEN;
 }
 
+/* Not pthread_once: a constructor would wait in it, holding the loader's lock, for a thread that needs that lock. */
 enum driver_state driver_load(struct problem *problem) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    static pthread_mutex_t publishing = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool loaded;
+    static enum driver_state state;
+    static struct problem trouble;
+    if (!loaded) {
+        struct attempt attempt = {0};
+        const enum driver_state found = load(&attempt);
+        pthread_mutex_lock(&publishing);
+        if (!loaded) {
+            driver = attempt.functions;
+            state = found;
+            trouble = attempt.trouble;
+            if (attempt.started != CUDA_SUCCESS)
+                problem_set(&trouble, "the CUDA driver failed to start (%s); see whether nvidia-smi works",
+                            driver_error_name(attempt.started));
+            loaded = true;
+        }
+        pthread_mutex_unlock(&publishing);
+    }
     if (state == DRIVER_BROKEN)
         *problem = trouble;
     return state;

@@ -69,7 +69,8 @@ extern struct driver driver;
 
 enum driver_state { DRIVER_READY, DRIVER_ABSENT, DRIVER_BROKEN };
 
-/* Loads and initialises it, the first time. Absent means that there is no driver or no GPU. */
+/* Loads and initialises it, the first time, which takes the loader's lock. Absent means that there is no driver or no
+ * GPU. */
 enum driver_state driver_load(struct problem *problem);
 
 const char *driver_error_name(CUresult error);

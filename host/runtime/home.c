@@ -24,7 +24,8 @@ static struct home {
     int fd; /* -1 if there is none, and its rings are in plain memory. */
     char name[48];
     char path[PATH_MAX + 49];
-    bool warned;
+    bool warned;    /* That a ring is in plain memory. */
+    bool run_reads; /* A `devlog run` started it, and looks in this folder. */
 } home = {.parent_fd = -1, .fd = -1};
 
 const struct ring_identity *home_identity(void) {
@@ -36,7 +37,7 @@ const char *home_path(void) {
 }
 
 bool home_is_under_run(void) {
-    return flavour_preloaded && home.identity.run[0] != '\0' && home.fd >= 0;
+    return home.run_reads && home.fd >= 0 && !home.warned;
 }
 
 static void read_command(char *command, size_t size) {
@@ -62,6 +63,13 @@ static void warn_of_plain_memory(const char *why, const char *remedy) {
     home.warned = true;
 }
 
+/* The program's own options or variables may have chosen another. */
+static bool is_runs_folder(const char *folder) {
+    const char *runs = getenv(RUN_FOLDER_VARIABLE);
+    char own[PATH_MAX];
+    return runs == NULL || (realpath(folder, own) != NULL && strcmp(own, runs) == 0);
+}
+
 void home_open(const struct settings *settings) {
     home = (struct home){.identity = {.process_start_ns = clock_wall_ns(), .pid = getpid(), .rank = settings->rank},
                          .fd = -1};
@@ -81,6 +89,7 @@ void home_open(const struct settings *settings) {
             home.fd = openat(home.parent_fd, home.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         problem_set(&problem, "can't make %s: %s; free some room there, or set DEVLOG_DIR", home.path, strerror(errno));
     }
+    home.run_reads = flavour_preloaded && identity->run[0] != '\0' && is_runs_folder(settings->dir);
     if (home.fd < 0)
         warn_of_plain_memory(problem.text, "");
 }

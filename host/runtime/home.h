@@ -14,7 +14,7 @@ const struct ring_identity *home_identity(void);
 /* Where its rings are, or "" if they are in plain memory. */
 const char *home_path(void);
 
-/* Whether `devlog run` will report on this process, and remove its rings. */
+/* Whether `devlog run` can see all its rings, and so will report on this process, and remove them. */
 bool home_is_under_run(void);
 
 /* Makes a ring in the folder, or else in plain memory, with a warning. `adopt` may be NULL; otherwise it is tried on

@@ -30,18 +30,20 @@ uint32_t kernels_add_text(struct kernels *kernels, struct device *device, const 
 }
 
 typedef char *demangler(const char *name, char *buffer, size_t *size, int *status);
-static demangler *demangle;
+static _Atomic(demangler *) demangle;
 
 /* Loaded and not linked, since a preloaded C++ runtime could displace the newer one that a program brings. */
-static void find_demangler(void) {
+void kernels_prepare(void) {
+    static atomic_bool tried;
+    if (tried)
+        return;
     void *handle = dlopen("libstdc++.so.6", RTLD_LAZY);
-    void *function = handle != NULL ? flavour_dlsym(handle, "__cxa_demangle") : NULL;
-    memcpy(&demangle, &function, sizeof function);
+    demangle = __extension__(demangler *)(handle != NULL ? flavour_dlsym(handle, "__cxa_demangle") : NULL);
+    (void)dlerror(); /* The program would take it for its own. */
+    tried = true;
 }
 
 static uint32_t add_name(struct kernels *kernels, struct device *device, const char *name) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_demangler);
     int status;
     char *plain = demangle != NULL && strncmp(name, "_Z", 2) == 0 ? demangle(name, NULL, NULL, &status) : NULL;
     const uint32_t offset = kernels_add_text(kernels, device, plain != NULL ? plain : name);

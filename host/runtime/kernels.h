@@ -22,6 +22,9 @@ struct kernels {
     uint32_t texts[4096]; /* Heap offsets by hash, so that a text is seldom stored twice. */
 };
 
+/* Call it before kernels_find, with no lock held: the first time, it takes the loader's. */
+void kernels_prepare(void);
+
 /* Looks a kernel up, and binds its module if that is new. `name` is for one that has none. The pointer holds until the
  * next call, and is NULL if memory ran out. */
 struct kernel *kernels_find(struct kernels *kernels, struct device *device, void *handle, const char *name);

@@ -175,6 +175,7 @@ static void unlock(struct device *device) {
 }
 
 struct kernel launches_learn(struct device *device, void *handle, const char *name) {
+    kernels_prepare();
     lock(device);
     const struct kernel *found = kernels_find(&device->launches->kernels, device, handle, name);
     const struct kernel kernel = found != NULL ? *found : (struct kernel){0};

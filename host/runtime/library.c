@@ -1,4 +1,5 @@
 /* What the header finds at run time, and the public functions that need no more of the session than its devices. */
+#include "runtime/drain.h"
 #include "runtime/flavour.h"
 #include "runtime/kernels.h"
 #include "runtime/launcher.h"
@@ -21,8 +22,12 @@ static int launch(const struct devlog_launch_call *call) {
 }
 
 static void before_abort(void) {
-    if (__atomic_load_n(&host_control.level, __ATOMIC_RELAXED) != DEVLOG_STOPPED)
-        verdict_tell();
+    if (threads_level() == DEVLOG_STOPPED)
+        return;
+    /* If a GPU's error has been told already, no report follows to deliver the assertion. */
+    if (!drain_is_this_thread())
+        drain_flush(RING_EVERYTHING);
+    verdict_tell();
 }
 
 static void remove_module(const struct devlog_module *module) {
@@ -30,15 +35,11 @@ static void remove_module(const struct devlog_module *module) {
     kernels_expire();
 }
 
-static const struct devlog_library library = {.control = &host_control,
-                                              .thread_id = threads_id,
-                                              .thread_slot = threads_slot,
-                                              .launch = launch,
-                                              .before_abort = before_abort,
-                                              .remove_module = remove_module};
-
-__attribute__((constructor)) static void connect_notes(void) {
-    note_connect(&library);
+__attribute__((constructor)) static void connect_writers(void) {
+    threads_library.launch = launch;
+    threads_library.before_abort = before_abort;
+    threads_library.remove_module = remove_module;
+    note_connect(&threads_library);
 }
 
 DEVLOG_API const struct devlog_library *devlog_add_module(const struct devlog_module *module);
@@ -46,13 +47,12 @@ DEVLOG_API const struct devlog_library *devlog_add_module(const struct devlog_mo
 const struct devlog_library *devlog_add_module(const struct devlog_module *module) {
     if (!modules_layout_served(module->layout))
         return NULL;
-    modules_add(module);
+    /* The preloaded library binds a module by name, ahead of its first launch. */
+    modules_add(module, !flavour_preloaded);
     session_watch_exit();
     if (flavour_preloaded)
         session_start_host();
-    for (struct device *device = device_first(); device != NULL && !flavour_preloaded; device = device->next)
-        modules_bind(device);
-    return &library;
+    return &threads_library;
 }
 
 int devlog_bind_module(void *cu_module) {
@@ -71,7 +71,7 @@ int devlog_bind_module(void *cu_module) {
 void devlog_note(const char *format, ...) {
     if (flavour_preloaded)
         session_start_host();
-    if (__atomic_load_n(&host_control.level, __ATOMIC_ACQUIRE) > DEVLOG_LEVEL_INFO)
+    if (threads_level() > DEVLOG_LEVEL_INFO)
         return;
     char text[NOTE_BYTES + 3]; /* A newline that is dropped, one more byte to show a cut, and the NUL. */
     va_list args;

@@ -25,20 +25,6 @@ unsigned modules_added(void) {
     return added;
 }
 
-void modules_add(const struct devlog_module *module) {
-    struct listed *node = module->locate != NULL ? list : NULL;
-    while (node != NULL && node->module != NULL)
-        node = node->next;
-    if (node == NULL && module->locate != NULL && (node = malloc(sizeof *node)) != NULL) {
-        *node = (struct listed){.next = list, .lock = PTHREAD_MUTEX_INITIALIZER};
-        while (!atomic_compare_exchange_weak(&list, &node->next, node))
-            ;
-    }
-    if (node != NULL)
-        node->module = module;
-    ++added;
-}
-
 void modules_remove(const struct devlog_module *module) {
     for (struct listed *node = list; node != NULL; node = node->next) {
         if (node->module != module)
@@ -96,6 +82,35 @@ static void bind_listed(struct device *device, struct listed *node) {
     else if (++node->tries == MAX_TRIES)
         say("a module can't log on GPU %d (CUDA error %d); see that it was built for this GPU", device->ordinal,
             status);
+}
+
+/* A free node, locked. NULL if memory ran out. */
+static struct listed *claim_node(void) {
+    struct listed *node = list;
+    while (node != NULL && node->module != NULL)
+        node = node->next;
+    if (node == NULL && (node = malloc(sizeof *node)) != NULL) {
+        *node = (struct listed){.next = list, .lock = PTHREAD_MUTEX_INITIALIZER};
+        while (!atomic_compare_exchange_weak(&list, &node->next, node))
+            ;
+    }
+    if (node != NULL)
+        pthread_mutex_lock(&node->lock);
+    return node;
+}
+
+void modules_add(const struct devlog_module *module, bool bind) {
+    ++added;
+    struct listed *node = module->locate != NULL ? claim_node() : NULL;
+    if (node == NULL)
+        return;
+    node->module = module;
+    /* Only this one, and before any other thread can: one that is binding may be waiting for the loader's lock. */
+    for (struct device *device = bind ? device_first() : NULL; device != NULL; device = device->next) {
+        if (device->ordinal >= 0)
+            bind_listed(device, node);
+    }
+    pthread_mutex_unlock(&node->lock);
 }
 
 void modules_bind(struct device *device) {

@@ -4,9 +4,9 @@
 
 #include "runtime/device.h"
 
-/* The source files that include devlog.cuh. These two run under the loader's lock, so they wait for no other lock that
- * a thread might hold while it loads a library. */
-void modules_add(const struct devlog_module *module);
+/* The source files that include devlog.cuh. These two run under the loader's lock, so they wait for no lock but the
+ * module's own. With `bind`, it is bound to the devices that there are. */
+void modules_add(const struct devlog_module *module, bool bind);
 void modules_remove(const struct devlog_module *module);
 
 /* In a forked child, whose exit removes the modules: the watcher may have held a lock. */

@@ -23,6 +23,10 @@ void rings_note_stop(bool flushed, bool closed) {
     delivery.whole &= flushed && closed;
 }
 
+bool rings_were_delivered(void) {
+    return delivery.whole;
+}
+
 /* A kernel that outlasted the stop, and a journalled graph, hold addresses in their ring. */
 static bool rings_are_in_use(void) {
     for (struct device *device = device_first()->next; device != NULL; device = device->next) {

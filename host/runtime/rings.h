@@ -15,6 +15,9 @@ void rings_reclaim_dead(void);
 /* Whether a stop's last flush was answered, and whether the outputs then closed with every record. */
 void rings_note_stop(bool flushed, bool closed);
 
+/* Whether that was so at every stop. */
+bool rings_were_delivered(void);
+
 /* At exit: removes the rings, unless they hold something that somebody may want. */
 void rings_close(bool success);
 

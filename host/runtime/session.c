@@ -59,8 +59,26 @@ static bool refused_in_callback(const char *function) {
     return drain_is_this_thread();
 }
 
-static void stop(bool at_exit) {
+/* A child of vfork sees its parent's. */
+static bool has_own_rings(void) {
+    const struct device *host = device_first();
+    return host != NULL && host->store.ring->identity.pid == getpid();
+}
+
+static void note_exit(int status) {
+    if (!has_own_rings())
+        return;
+    device_state(device_first())->exit_status = status & 0xff;
+    __atomic_store_n(&device_state(device_first())->exited, true, __ATOMIC_RELEASE);
+}
+
+/* `status` is NULL unless the process is exiting. */
+static void stop(const int *status) {
+    const bool at_exit = status != NULL;
     const bool flushed = settle_all(at_exit);
+    /* Only now, so that a process that is killed during that wait doesn't seem to have exited. */
+    if (at_exit)
+        note_exit(*status);
     watcher_stop();
     /* A stop leaves failures for the program to take, but an error is final. */
     bool failed = false;
@@ -72,25 +90,27 @@ static void stop(bool at_exit) {
     session.phase = PHASE_STOPPED;
 }
 
-void session_note_exit(int status) {
-    const struct device *host = device_first();
-    if (host == NULL || host->store.ring->identity.pid != getpid())
-        return;
-    device_state(host)->exit_status = status & 0xff;
-    __atomic_store_n(&device_state(host)->exited, true, __ATOMIC_RELEASE);
+void session_leave(int status) {
+    /* An archive is left cut, and without the records that it hadn't yet written. */
+    if (has_own_rings() && session.phase != PHASE_EXITED)
+        device_state(device_first())->clean =
+            rings_were_delivered() &&
+            (!is_running() || (!drain_is_this_thread() && settle_await_quiet() && session.settings.file[0] == '\0'));
+    note_exit(status);
 }
 
 static void at_exit(int status, void *unused) {
     (void)unused;
-    session_note_exit(status);
     /* The lock's holder may be stuck in the driver behind a hung kernel, or be this thread, in a signal handler. */
     const struct timespec until = clock_timespec(clock_wall_ns() + EXIT_PATIENCE_NS);
-    if (drain_is_this_thread() || pthread_mutex_timedlock(&session.lock, &until) != 0)
+    if (drain_is_this_thread() || pthread_mutex_timedlock(&session.lock, &until) != 0) {
+        note_exit(status);
         return;
+    }
     session.program_errno = errno;
     if (device_first() != NULL && session.phase != PHASE_EXITED) {
         /* After a stop too, since a fault surfaces late. */
-        stop(true);
+        stop(&status);
         rings_close((status & 0xff) == 0);
     } else if (!session.tried && session.phase == PHASE_NEW && modules_added() > 0) {
         say("this program holds statements, but logging never started; call devlog_start(NULL), or use `devlog run`");
@@ -133,7 +153,7 @@ static int start_host(const devlog_options *options, enum phase phase) {
         settings.level = session.early_level;
     session.early_level = DEVLOG_LEVEL_DEFAULT;
     if (is_running())
-        stop(false);
+        stop(NULL);
 
     session_watch_exit();
     struct problem problem;
@@ -216,9 +236,21 @@ static int start_current_device(void) {
     return DEVLOG_ERROR_CUDA;
 }
 
+/* Ahead of the session's lock, for which a constructor may be waiting under the loader's. */
+static void load_driver(void) {
+    const int saved = errno;
+    const unsigned held = streams_hold_closed();
+    struct problem said_later;
+    driver_load(&said_later);
+    streams_release(held);
+    errno = saved;
+}
+
 int devlog_start(const devlog_options *options) {
     if (refused_in_callback(__func__))
         return DEVLOG_ERROR_STATE;
+    if (session.phase != PHASE_EXITED)
+        load_driver();
     lock();
     const unsigned held = streams_hold_closed();
     int status = session.phase == PHASE_EXITED ? DEVLOG_ERROR_STATE : DEVLOG_OK;
@@ -270,7 +302,7 @@ void devlog_stop(void) {
         return;
     lock();
     if (is_running())
-        stop(false);
+        stop(NULL);
     unlock();
 }
 

@@ -12,7 +12,8 @@ struct device *session_start_device(void);
 /* Sees that the exit handler runs, if only to hint that logging never started. */
 void session_watch_exit(void);
 
-/* Records the status of a process that leaves by _exit. It is async-signal-safe. */
-void session_note_exit(int status);
+/* For a process that leaves by _exit: gives the drain thread a moment, and records the status. It is
+ * async-signal-safe. */
+void session_leave(int status);
 
 #endif

@@ -17,10 +17,12 @@
 
 /* Each reader changes `settings` only if the text is good. */
 static bool read_output(const char *text, struct settings *settings, struct problem *problem) {
+    static const devlog_output outputs[] = {DEVLOG_OUTPUT_TEXT, DEVLOG_OUTPUT_JSON, DEVLOG_OUTPUT_NONE,
+                                            DEVLOG_OUTPUT_NONE};
     size_t index;
-    if (!spell_choice(text, (const char *const[]){"text", "json", "none", NULL}, &index, problem))
+    if (!spell_choice(text, (const char *const[]){"text", "json", "none", "off", NULL}, &index, problem))
         return false;
-    settings->output = (devlog_output)(DEVLOG_OUTPUT_TEXT + index);
+    settings->output = outputs[index];
     return true;
 }
 

@@ -13,6 +13,7 @@
 
 #define SILENT_NS (5 * NS_PER_S)   /* How long a kernel that shows nothing is waited for, */
 #define LONGEST_NS (10 * NS_PER_S) /* and any kernel. */
+#define QUIET_PATIENCE_NS (2 * NS_PER_S)
 
 struct waiter {
     struct device *device;
@@ -89,6 +90,30 @@ bool settle_flush(void) {
         }
     }
     return !again || drain_flush(RING_HEADER);
+}
+
+static uint64_t sum_of_last_moves(void) {
+    uint64_t sum = 0;
+    for (const struct device *device = device_first(); device != NULL; device = device->next)
+        sum += (uint64_t)__atomic_load_n(&device_state(device)->moved_ns, __ATOMIC_RELAXED);
+    return sum;
+}
+
+bool settle_await_quiet(void) {
+    const int64_t *turn_ns = &device_state(device_first())->alive_ns;
+    const int64_t deadline_ns = clock_steady_ns() + QUIET_PATIENCE_NS;
+    /* Of three turns' ends, only the second is sure to have begun since, and to have noted all its rings. */
+    for (unsigned quiet_turns = 0; quiet_turns < 3;) {
+        const uint64_t moves = sum_of_last_moves();
+        const int64_t seen_ns = __atomic_load_n(turn_ns, __ATOMIC_RELAXED);
+        do {
+            if (clock_steady_ns() > deadline_ns)
+                return false;
+            clock_sleep_ns(NS_PER_MS);
+        } while (__atomic_load_n(turn_ns, __ATOMIC_RELAXED) == seen_ns);
+        quiet_turns = sum_of_last_moves() == moves ? quiet_turns + 1 : 0;
+    }
+    return true;
 }
 
 bool settle_all(bool at_exit) {

@@ -11,4 +11,7 @@ bool settle_all(bool at_exit);
 /* The work of devlog_flush. */
 bool settle_flush(void);
 
+/* Waits, for a bounded time, until the drain thread finds nothing more to deliver. It is async-signal-safe. */
+bool settle_await_quiet(void);
+
 #endif

@@ -4,10 +4,11 @@
 #include "runtime/calibrate.h"
 #include "runtime/home.h"
 #include "runtime/launches.h"
+#include "runtime/threads.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#define NO_MEMORY "there is no memory to start logging"
 #define HIGHEST_PRIORITY (-100) /* The driver clamps it. */
 
 static uint32_t host_depths[HOST_THREAD_SLOTS * 32];
@@ -15,21 +16,10 @@ static uint32_t host_depths[HOST_THREAD_SLOTS * 32];
 static struct device *device_new(int ordinal, struct problem *problem) {
     struct device *device = malloc(sizeof *device);
     if (device == NULL)
-        problem_set(problem, "there is no memory to start logging");
+        problem_set(problem, NO_MEMORY);
     else
         *device = (struct device){.ordinal = ordinal, .transfer_lock = PTHREAD_MUTEX_INITIALIZER};
     return device;
-}
-
-static bool write_control_head(struct device *device, uint64_t depths) {
-    struct devlog_control *control = malloc(sizeof *control);
-    if (control == NULL)
-        return false;
-    store_describe(&device->store, device->address, control);
-    control->depths = depths;
-    const bool written = device_write(device, device->control, control, CONTROL_HEAD_BYTES);
-    free(control);
-    return written;
 }
 
 struct device *setup_host(const struct settings *settings, struct problem *problem) {
@@ -37,15 +27,33 @@ struct device *setup_host(const struct settings *settings, struct problem *probl
         .identity = *home_identity(), .data_bytes = settings->host_ring_bytes, .warp_slots = HOST_THREAD_SLOTS};
     plan.identity.device = -1;
     struct device *device = device_new(-1, problem);
-    if (device == NULL || !home_add_ring(&plan, &device->store, NULL, NULL, problem)) {
+    /* Each ring gets its own block, or a statement that is under way would mix one ring's sites and size with
+     * another's. */
+    struct devlog_control *control = device != NULL ? calloc(1, sizeof *control) : NULL;
+    if (control == NULL)
+        problem_set(problem, NO_MEMORY);
+    if (control == NULL || !home_add_ring(&plan, &device->store, NULL, NULL, problem)) {
+        free(control);
         free(device);
         return NULL;
     }
-    device->control = (uintptr_t)&host_control;
+    device->control = (uintptr_t)control;
     device->address = (uintptr_t)device->store.ring->header;
-    memset((char *)&host_control + CONTROL_HEAD_BYTES, 0, sizeof host_control - CONTROL_HEAD_BYTES);
-    write_control_head(device, (uintptr_t)host_depths);
+    store_describe(&device->store, device->address, control);
+    control->depths = (uintptr_t)host_depths;
+    threads_set_control(control);
     return device_append(device);
+}
+
+static bool write_control_head(struct device *device) {
+    struct devlog_control *control = malloc(sizeof *control);
+    if (control == NULL)
+        return false;
+    store_describe(&device->store, device->address, control);
+    control->depths = device->control + sizeof *control;
+    const bool written = device_write(device, device->control, control, CONTROL_HEAD_BYTES);
+    free(control);
+    return written;
 }
 
 static bool pin(const struct store *store, void *context, struct problem *problem) {
@@ -119,7 +127,7 @@ static bool prepare_gpu(struct device *device, const struct settings *settings, 
     if (!home_add_ring(&plan, &device->store, pin, device, problem))
         return false;
     device->launches = launches_create();
-    if (device->launches == NULL || !write_control_head(device, device->control + sizeof(struct devlog_control)))
+    if (device->launches == NULL || !write_control_head(device))
         return problem_set(problem, "GPU %d didn't answer; call devlog_start before launching a kernel that fills it",
                            device->ordinal);
     load_own_kernels(device);

@@ -1,12 +1,20 @@
-/* Gives each host thread what a warp has: an id, and a slot for its marks. */
+/* Gives each host thread what a warp has: a control block, an id, and a slot for its marks. */
 #ifndef DEVLOG_RUNTIME_THREADS_H
 #define DEVLOG_RUNTIME_THREADS_H
 
+#include <devlog/detail/layout.h>
+
 #include <stdint.h>
 
-uint32_t threads_id(void);
+#define HOST_THREAD_SLOTS 256U
 
-/* It is freed when the thread ends. HOST_THREAD_SLOTS or more means that none is left. */
-uint32_t threads_slot(void);
+/* What modules are given. The functions that reach beyond this file are for library.c to fill in. */
+extern struct devlog_library threads_library;
+
+/* Later statements use this block, or with NULL do nothing. One that is under way keeps the last, so never free it. */
+void threads_set_control(struct devlog_control *control);
+
+/* The lowest level that is recorded, or DEVLOG_STOPPED. */
+uint32_t threads_level(void);
 
 #endif

@@ -109,6 +109,16 @@ void start_with_ring(std::uint64_t bytes) {
 void take_and_exit(std::uint64_t) {
     devlog_take_failures([](const devlog_record *const *, size_t, void *) { std::exit(0); }, nullptr);
 }
+
+void start_and_die_in_the_exit(std::uint64_t) {
+    devlog_options options = DEVLOG_OPTIONS_INIT;
+    options.callback = [](const devlog_record *const *, size_t, void *) {
+        while (devlog::detail::started())
+            std::this_thread::yield();
+        std::raise(SIGKILL);
+    };
+    devlog_start(&options);
+}
 #endif
 
 constexpr struct {
@@ -130,12 +140,14 @@ constexpr struct {
     {"raise", [](std::uint64_t number) { std::raise(static_cast<int>(number)); }},
     {"exit", [](std::uint64_t status) { std::exit(static_cast<int>(status)); }},
     {"_exit", [](std::uint64_t status) { _exit(static_cast<int>(status)); }},
+    {"_Exit", [](std::uint64_t status) { std::_Exit(static_cast<int>(status)); }},
 #ifndef UNLINKED
     {"start", [](std::uint64_t) { devlog_start(nullptr); }},
     {"flush", [](std::uint64_t) { devlog_flush(); }},
     {"stop", [](std::uint64_t) { devlog_stop(); }},
     {"resize", start_with_ring},
     {"take_and_exit", take_and_exit},
+    {"start_and_die_in_the_exit", start_and_die_in_the_exit},
     {"close", [](std::uint64_t fd) { close(static_cast<int>(fd)); }},
 #endif
 };

@@ -62,6 +62,9 @@ class Whole(Case):
             self.assertIn("another file", self.refusal("save", source, target))
         self.assertEqual(numbers(self.records(pid)), [0, 1, 2])
 
+    def test_save_does_not_take_a_dash_for_a_files_name(self):
+        self.assertIn("standard output", self.refusal("save", self.dead("count=1"), "-"))
+
     def test_two_archives_of_one_process_are_refused(self):
         archive = self.archive("count=1")
         self.assertEqual(numbers(self.records(archive, "run.dlog")), [0])

@@ -98,7 +98,7 @@ class Filters(Case):
             for option, launches in ("--since", {2, 3}), ("--until", {1, 2}):
                 found = self.records(archive, option, spelling, TZ="JST-9")
                 self.assertEqual({record["launch"] for record in found}, launches, (option, spelling))
-        for age in "1h", "-1h", "60 min ago":
+        for age in "1h", "-1h", "60 min ago", "0h60m":
             self.assertEqual(len(self.records(archive, "--since", age)), 192)
             self.assertEqual(self.records(archive, "--until", age), [])
 

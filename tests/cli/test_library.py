@@ -88,6 +88,10 @@ class Lifecycle(Case):
         subject.status()
         self.assertRegex(self.conclusion(subject.pid), "^KILLED ")
 
+    def test_a_kill_while_the_exit_waits_is_a_kill(self):
+        self.finish(SUBJECT, "start_and_die_in_the_exit", "count=1", status=-signal.SIGKILL)
+        self.assertRegex(self.conclusion(), "^KILLED ")
+
     def test_an_archive_that_a_stop_closed_claims_no_more_than_that(self):
         self.finish(SUBJECT, "start", "count=1", "stop", "exit=3", file="run.dlog", status=3)
         self.assertRegex(self.conclusion(), "^EXITED  with status 3")
@@ -137,6 +141,8 @@ class BadInput(Case):
     def test_ordinary_spellings_work(self):
         _, err = self.finish(SUBJECT, "start", "levels", output=" JSON", level="Warning", ring_size="1.5 MiB")
         self.assertEqual([record["level"] for record in parse_lines(err)], ["warn", "error"])
+        for stall in "1m30s", "1 hr 5 mins", "10 secs":
+            self.assertEqual(self.finish(SUBJECT, "start", "levels", output="Off", stall=stall), ("", ""))
 
     def test_without_a_ring_folder_the_live_log_goes_on(self):
         settings = {"dir": self.folder / "absent/rings", "output": "text"}

@@ -1,6 +1,7 @@
 """`devlog run`, with no GPU: what it passes on, what it reports, and what it leaves."""
 
 import os
+import re
 import shutil
 import signal
 import sys
@@ -94,9 +95,23 @@ class Logs(Case):
             self.assertEqual(numbers(parse_lines(err)), [0, 1, 2])
             self.assertEqual(self.pids(), set())
 
-    def test_leaving_by_underscore_exit_is_clean(self):
-        self.assertEqual(self.finish(*RUN, UNLINKED, "count=1", "_exit=0"), ("", ""))
-        self.assertEqual(self.pids(), set())
+    def test_leaving_with_no_exit_handlers_is_clean_and_loses_nothing(self):
+        for step in "_exit=0", "_Exit=0":
+            _, err = self.finish(*RUN, UNLINKED, "count=3", step, output="json")
+            self.assertEqual(numbers(parse_lines(err)), [0, 1, 2])
+            self.assertEqual(self.pids(), set())
+
+    def test_the_rings_are_kept_when_an_output_lacks_records(self):
+        for file, step in ("absent/run.dlog", "exit=0"), ("run.dlog", "_exit=0"):
+            _, err = self.finish(*RUN, UNLINKED, "count=3", step, file=file)
+            (pid,) = re.findall(r"didn't take every record.*`devlog dump (\d+)`", err)
+            self.assertEqual(numbers(self.records(pid)), [0, 1, 2])
+
+    def test_a_process_with_another_ring_folder_reports_and_tidies_for_itself(self):
+        elsewhere = *RUN, "env", "DEVLOG_DIR=elsewhere", UNLINKED
+        self.finish(*elsewhere, "count=1")
+        self.assertEqual(list((self.folder / "elsewhere").iterdir()), [])
+        self.assertIn("FAILED  expectation", self.finish(*elsewhere, "expect=11")[1])
 
     def test_a_failure_gets_one_report_and_keeps_its_rings(self):
         for step, status in ("raise=9", -9), ("assert=11", -6), ("expect=11", 0), ("exit=3", 3):

@@ -1,14 +1,22 @@
 # Each fake has the driver's name, so it gets a folder of its own, away from the real libraries.
 foreach(age current old)
-  add_library(fake_driver_${age} MODULE answers.c error_names.c)
+  add_library(fake_driver_${age} MODULE answers.c bodies.c)
   target_include_directories(fake_driver_${age} PRIVATE ${PROJECT_SOURCE_DIR}/host)
   target_include_directories(fake_driver_${age} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   set_target_properties(fake_driver_${age} PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${age})
   devlog_strict(fake_driver_${age})
-  add_dependencies(fake_driver_${age} cli_subject) # The test runs it against them.
+  add_dependencies(fake_driver_${age} cli_subject driver_loading) # The test runs these against them.
 endforeach()
 target_link_options(fake_driver_old PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/old.map)
+
+add_executable(driver_loading loading.c)
+target_link_libraries(driver_loading PRIVATE devlog::devlog devlog_core ${CMAKE_DL_LIBS})
+set_target_properties(driver_loading PROPERTIES ENABLE_EXPORTS ON)
+add_library(driver_plugin MODULE plugin.c)
+add_dependencies(driver_loading driver_plugin devlog_cli devlog_preload)
+devlog_strict(driver_loading)
+devlog_strict(driver_plugin)
 
 add_test(NAME test_driver COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_driver.py -v)
 set_tests_properties(test_driver PROPERTIES LABELS unit TIMEOUT 300

@@ -1,10 +1,11 @@
-/* A fake driver, for error paths only. The function that FAKE_DRIVER_FAILS names fails, and the rest do nothing. */
+/* A fake driver, which runs no kernel. The function that FAKE_DRIVER_FAILS names fails, and most do nothing. */
+#include "answers.h"
 #include "runtime/driver.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static CUresult answer(const char *symbol) {
+CUresult answer(const char *symbol) {
     const char *failing = getenv("FAKE_DRIVER_FAILS");
     return failing != NULL && strcmp(failing, symbol) == 0 ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_SUCCESS;
 }

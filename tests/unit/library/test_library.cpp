@@ -1,15 +1,19 @@
 // The public API, with statements on CPU threads.
 #include <devlog/devlog.cuh>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <csetjmp>
+#include <csignal>
 #include <cstdarg>
 #include <cstdlib>
 #include <string>
 #include <thread>
 #include <vector>
+
+#include <sys/mman.h>
 
 extern "C" {
 #include <cmocka.h>
@@ -205,6 +209,32 @@ void a_callback_that_a_stop_gave_up_on_is_not_called_again(void **) {
     assert_int_equal(calls, 1);
 }
 
+// The statement is held by the fault that its string gives, after it has looked up its site.
+void a_statement_under_way_stays_out_of_rings_that_replace_its_own(void **) {
+    static std::string lines;
+    static char *const page = static_cast<char *>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    static const auto start = [](size_t ring_bytes) {
+        devlog_options options = DEVLOG_OPTIONS_INIT;
+        options.ring_bytes = ring_bytes;
+        options.callback = [](const devlog_record *const *records, size_t count, void *) {
+            std::for_each(records, records + count, lines_into(lines));
+        };
+        devlog_start(&options);
+    };
+    struct sigaction replace {};
+    replace.sa_handler = [](int) {
+        devlog_stop();
+        start(1 << 17);
+        DEVLOG("new %s", "rings");
+        mprotect(page, 1, PROT_READ);
+    };
+    sigaction(SIGSEGV, &replace, nullptr); // cmocka puts its own back after each test.
+    start(1 << 20);
+    DEVLOG("old %s", page);
+    devlog_stop();
+    assert_string_equal(lines.c_str(), "new rings\n");
+}
+
 void options_of_other_versions_are_taken_as_far_as_they_are_understood(void **) {
     struct {
         devlog_options known = DEVLOG_OPTIONS_INIT;
@@ -263,6 +293,7 @@ int main() {
         cmocka_unit_test(overwriting_threads_are_accounted_for_at_a_flush),
         cmocka_unit_test(taken_failures_are_cleared_and_kept_afresh),
         cmocka_unit_test(the_callback_is_refused_calls_that_would_wait_for_it),
+        cmocka_unit_test(a_statement_under_way_stays_out_of_rings_that_replace_its_own),
         cmocka_unit_test(options_of_other_versions_are_taken_as_far_as_they_are_understood),
         cmocka_unit_test(the_time_between_a_stop_and_a_start_is_no_standstill),
         cmocka_unit_test(a_module_of_a_newer_layout_is_refused),
