@@ -5,7 +5,6 @@
 #include "runtime/verdict.h"
 #include "runtime/watcher.h"
 
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -85,9 +84,4 @@ _exit(int status) { // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl
     session_leave(status);
     for (;;)
         syscall(SYS_exit_group, status);
-}
-
-__attribute__((visibility("default"))) void
-_Exit(int status) { // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-    _exit(status);
 }
