@@ -2,7 +2,7 @@
 #ifndef DEVLOG_DETAIL_LAUNCH_CUH
 #define DEVLOG_DETAIL_LAUNCH_CUH
 
-#include "module.cuh"
+#include "writer.cuh"
 
 namespace devlog::detail {
 
@@ -20,7 +20,7 @@ struct launcher {
         const void *symbol = reinterpret_cast<const void *>(kernel);
         auto launch = [&] { return cudaLaunchKernel(symbol, grid, block, addresses, shared_bytes, stream); };
 #ifndef DEVLOG_DISABLE
-        if (library != nullptr && __atomic_load_n(&library->control->level, __ATOMIC_RELAXED) != DEVLOG_STOPPED) {
+        if (started()) {
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
             stream = stream != nullptr ? stream : cudaStreamPerThread;
 #endif

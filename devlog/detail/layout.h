@@ -34,6 +34,7 @@ typedef unsigned char devlog_u8;
 #define DEVLOG_LAYOUT 1U
 
 #define DEVLOG_UNIT_BYTES 16U /* Positions count these. */
+#define DEVLOG_LINE_UNITS 4U  /* An entry takes whole cache lines of the host. */
 #define DEVLOG_MAX_ARGS 32U
 #define DEVLOG_MAX_STRING_BYTES 256U
 #define DEVLOG_MAX_ENTRY_BYTES 12288U
@@ -122,7 +123,7 @@ DEVLOG_SIZE_IS(devlog_entry, 32);
 #define DEVLOG_ENTRY_WARP_SHIFT 26U
 #define DEVLOG_ENTRY_WIDE 0x80000000U
 
-/* Follows a wide header. It is left out when it would say nothing, which saves a store. */
+/* Follows a wide header. After a narrow one its place means nothing, which saves finding the tag. */
 struct devlog_entry_extension {
     devlog_u32 block_yz; /* y | z << 16 */
     devlog_u32 shape;    /* blockDim.x | blockDim.y << 11 | ten more bits of the grid's id << 22 */
@@ -130,6 +131,15 @@ struct devlog_entry_extension {
     devlog_u32 tag_high;
 };
 DEVLOG_SIZE_IS(devlog_entry_extension, 16);
+
+/* With a lane for each of its units, the first line is sent in one store, so the body begins after it. */
+DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_body_offset(devlog_u32 records) {
+    return records >= DEVLOG_LINE_UNITS ? 64U : 48U;
+}
+
+DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_entry_units(devlog_u32 records, devlog_u32 body_bytes) {
+    return (devlog_body_offset(records) + body_bytes + 63U) / 64U * DEVLOG_LINE_UNITS;
+}
 
 /* One step of an entry's checksum. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_mix(devlog_u32 state, devlog_u32 word) {
@@ -141,9 +151,19 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_lane_seed(devlog_u32 rank) {
     return (rank + 1U) * 0xc2b2ae35U;
 }
 
-/* A cheaper step, for marks and launch shapes. */
+/* `sum` is of each record's checksum, and of devlog_fold_unit over the header's second half and its extension. */
+DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_entry_check(devlog_u32 sum, devlog_u32 lanes, devlog_u32 site,
+                                                             devlog_u32 position, devlog_u32 count) {
+    return devlog_mix(sum ^ devlog_mix(devlog_mix(lanes, site), position), count);
+}
+
+/* A cheaper step, for words that are seldom alike. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_fold(devlog_u32 state, devlog_u32 word) {
     return state * 0x9e3779b1U + word;
+}
+
+DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_fold_unit(devlog_u32 x, devlog_u32 y, devlog_u32 z, devlog_u32 w) {
+    return devlog_fold(devlog_fold(devlog_fold(x, y), z), w);
 }
 
 /* ---- Marks ---- */

@@ -21,8 +21,7 @@ DEVLOG_INLINE mark_arrival arrive_at_mark(control_ref control, u32 thread) {
     arrival.depth_word = port::peek(at<u32>(port::depth_address(thread)));
     const triple block = port::block();
     arrival.warp = {block.x, block_yz(block), static_cast<u32>(port::grid_id()), warp_index()};
-    arrival.identity =
-        devlog_fold(devlog_fold(devlog_fold(arrival.warp.x, arrival.warp.y), arrival.warp.z), arrival.warp.w);
+    arrival.identity = fold_quad(arrival.warp);
     return arrival;
 }
 

@@ -12,7 +12,7 @@ namespace devlog::detail::port {
 #include DEVLOG_DETAIL_TEST_PORT
 #else
 DEVLOG_INLINE devlog_control *control() {
-    return library != nullptr ? library->control : nullptr;
+    return library != nullptr ? __atomic_load_n(&library->control, __ATOMIC_ACQUIRE) : nullptr;
 }
 DEVLOG_INLINE void after_send() {}
 

@@ -40,21 +40,19 @@ DEVLOG_INLINE bool needs_extension(control_ref control) {
     return (beyond_x | static_cast<u32>(port::grid_id() >> 32) | port::peek(&control->tags[0].used)) != 0;
 }
 
-DEVLOG_INLINE u32 mix_quad(u32 check, quad words) {
-    return devlog_mix(devlog_mix(check ^ devlog_mix(words.x, 0), words.y) ^ devlog_mix(words.z, 0), words.w);
+DEVLOG_INLINE u32 fold_quad(quad words) {
+    return devlog_fold_unit(words.x, words.y, words.z, words.w);
 }
 
 DEVLOG_INLINE void send_quad(u64 to, quad words) {
     port::send(to, words.x, words.y, words.z, words.w);
 }
 
-DEVLOG_INLINE u32 send_extension(control_ref control, u64 to, u32 check) {
+DEVLOG_INLINE quad extension(control_ref control) {
     const u64 tag = launch_tag(control);
     const triple size = port::block_size();
     const u32 shape = size.x | size.y << 11 | static_cast<u32>(port::grid_id() >> 32) << 22;
-    const quad words{block_yz(port::block()), shape, static_cast<u32>(tag), static_cast<u32>(tag >> 32)};
-    send_quad(to, words);
-    return mix_quad(check, words);
+    return {block_yz(port::block()), shape, static_cast<u32>(tag), static_cast<u32>(tag >> 32)};
 }
 
 // Stores the fixed words as columns that are as wide as a store can be, since the bus charges for each store.
@@ -145,27 +143,32 @@ DEVLOG_INLINE quad stamp(seat mine) {
 DEVLOG_INLINE quad seal(u64 ticket, u32 lanes, u32 site, u32 check) {
     const u32 position = static_cast<u32>(ticket);
     const u32 first = static_cast<u32>(ticket >> 32);
-    check = devlog_mix(check ^ devlog_mix(devlog_mix(lanes, site), position), first);
-    return {check, (position & ~DEVLOG_SITE_MASK) | site, first, lanes};
+    return {devlog_entry_check(check, lanes, site, position, first), (position & ~DEVLOG_SITE_MASK) | site, first,
+            lanes};
 }
 
-// `check` is the sum of the lanes' checksums.
+// Every lane calls this, with its own checksum. The bus is far slower with parts of a line than with whole ones, so the
+// first four lanes take a unit each, and send them in one store. With fewer lanes, the first sends them one by one.
 DEVLOG_INLINE void send_header(control_ref control, u64 entry, u64 ticket, u32 lanes, seat mine, u32 check) {
-    if (mine.wide())
-        check = send_extension(control, entry + 32U, check);
-    const quad when = stamp(mine);
-    send_quad(entry + 16U, when);
-    send_quad(entry, seal(ticket, lanes, mine.site(), mix_quad(check, when)));
+    const bool shared = mine.count() >= DEVLOG_LINE_UNITS;
+    quad words = stamp(mine);
+    check += mine.rank() == (shared ? 1U : 0U) ? fold_quad(words) : 0U;
+    port::send_if(!shared && mine.rank() == 0, entry + 16U, words);
+    if (mine.wide() && mine.rank() == (shared ? 2U : 0U)) {
+        words = extension(control);
+        check += fold_quad(words);
+        port::send_if(!shared, entry + 32U, words);
+    }
+    check = port::reduce<false>(lanes, check);
+    if (mine.rank() == 0)
+        words = seal(ticket, lanes, mine.site(), check);
+    port::send_if(mine.rank() < (shared ? DEVLOG_LINE_UNITS : 1U), entry + mine.rank() * DEVLOG_UNIT_BYTES, words);
 }
 
 constexpr u32 no_room = ~0U; // As an offset in the ring
 
 DEVLOG_INLINE u32 offset_of(u64 ticket, u32 unit_mask) {
     return (static_cast<u32>(ticket) & unit_mask) * DEVLOG_UNIT_BYTES;
-}
-
-DEVLOG_INLINE constexpr u32 units_of(bool wide, u32 words) {
-    return (wide ? 3U : 2U) + (words + 3U) / 4U;
 }
 
 // `zero` must be one that ptxas can't foresee, or it would hold the counter's address throughout the statement.
@@ -178,7 +181,7 @@ DEVLOG_INLINE u64 take_ticket(channel_ref channel, u32 count, u32 units, u32 zer
 // nothing and hands its ticket on.
 template <class Payload>
 DEVLOG_INLINE bool write_alone(channel_ref channel, u32 site, const Payload &values, u64 &ticket) {
-    constexpr u32 units = units_of(false, Payload::word_count);
+    constexpr u32 units = devlog_entry_units(1, Payload::word_count * 4U);
     const u32 zero = port::afresh(site) >> DEVLOG_SITE_BITS;
     ticket = take_ticket(channel, 1, units, zero);
     const u32 limit = port::load(&channel->limit);
@@ -193,17 +196,19 @@ DEVLOG_INLINE bool write_alone(channel_ref channel, u32 site, const Payload &val
         return false;
 
     const quad when = stamp(mine);
-    check = mix_quad(check, when);
+    check += fold_quad(when);
     const u64 entry = data + offset_of(ticket, unit_mask);
-    send_quad(entry + 16U, when);
+    // Stores that rise through a line with no gap cross the bus faster, even with one more of them.
     send_quad(entry, seal(ticket, port::lanes_below() + 1U, site, check));
-    send_columns(entry + 32U, 1, zero, values);
+    send_quad(entry + 16U, when);
+    send_quad(entry + 32U, {});
+    send_columns(entry + devlog_body_offset(1), 1, zero, values);
     return true;
 }
 
-// Every lane of `lanes` calls this, for the same site. `handed` is 0 unless the lane has a ticket already.
+// Every lane of `lanes` calls this, for the same site. `ticket` is 0 unless the lane has one already.
 template <class Payload>
-DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const Payload &values, u64 handed) {
+DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const Payload &values, u64 ticket) {
     constexpr bool has_strings = Payload::string_count > 0;
     u32 columns = Payload::word_count;
     [[maybe_unused]] u32 string_columns[Payload::string_count + 1U] = {};
@@ -220,8 +225,7 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
     const u32 count = port::count_bits(lanes);
     // With no site nobody could read the entry. Taking no space still counts its records as lost.
     const bool has_site = mine.site() != 0;
-    const u32 units = !has_site ? 0U : units_of(mine.wide(), columns * count);
-    u64 ticket = 0;
+    const u32 units = !has_site ? 0U : devlog_entry_units(count, columns * count * 4U);
     u32 limit = 0;
     u32 unit_mask = 0;
     if (leads) {
@@ -231,15 +235,12 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
             ticket = take_ticket(channel, count, units, port::lanes_below() >> 31);
     }
 
-    // The ticket takes hundreds of cycles to arrive, so whatever doesn't depend on it is done meanwhile.
     mine.take(port::count_bits(below), count);
-    u32 check = lane_check(mine.rank(), values);
-    if constexpr (!has_strings)
-        check = port::reduce<false>(lanes, check);
+    // Made here, so that the values needn't be held until the header is.
+    u32 check = port::afresh(lane_check(mine.rank(), values));
 
     // An entry never wraps: there is room after the ring's end for the longest one.
     u64 entry = port::peek(&channel->data);
-    ticket |= handed;
     const u32 end = static_cast<u32>(ticket) + units;
     u32 offset = offset_of(ticket, unit_mask);
     offset = port::from_first(lanes, leads && (!has_site || ahead(limit, end) < 0) ? no_room : offset);
@@ -254,7 +255,7 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
     }
     entry += offset;
 
-    const u64 body = entry + (mine.wide() ? 48U : 32U);
+    const u64 body = entry + devlog_body_offset(mine.count());
     send_columns(body, mine.count(), mine.rank(), values);
     if constexpr (has_strings) {
         u32 column = Payload::word_count;
@@ -264,10 +265,8 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
                                 values.strings[i], values.lengths[i], check);
             column += string_columns[i];
         }
-        check = port::reduce<false>(lanes, check);
     }
-    if (leads)
-        send_header(channel.control, entry, ticket, lanes, mine, check);
+    send_header(channel.control, entry, ticket, lanes, mine, check);
 }
 
 DEVLOG_INLINE bool has_this_lane(u32 lanes) {
@@ -278,20 +277,21 @@ DEVLOG_INLINE bool has_this_lane(u32 lanes) {
 // waited for room while another held an earlier ticket could wait for ever.
 template <class Payload>
 DEVLOG_INLINE void write_groups(channel_ref channel, u32 rest, seat mine, const Payload &values, u64 ticket = 0) {
-    constexpr u32 fit = Payload::most_bytes == 0 ? 32U : (DEVLOG_MAX_ENTRY_BYTES - 48U) / Payload::most_bytes;
+    constexpr u32 room = DEVLOG_MAX_ENTRY_BYTES - devlog_body_offset(32);
+    constexpr u32 fit = Payload::most_bytes == 0 ? 32U : room / Payload::most_bytes;
     DEVLOG_ROLLED
     for (;;) {
         // The compiler may merge the code of two statements, so lanes that arrive together can be at different sites.
         const bool one_site = port::all_equal(rest, mine.site());
         const u32 lowest = rest & (0U - rest);
         const u32 lanes = !one_site ? lowest : fit < 32U ? rest & lowest * ((1U << fit % 32U) - 1U) : rest;
-        const bool my_turn = has_this_lane(lanes);
-        if (my_turn)
+        if (has_this_lane(lanes)) {
             write_entry(channel, lanes, mine, values, ticket);
-        // No lane goes on until the entry is whole.
-        port::meet(rest);
-        if (my_turn)
+            // No lane goes on until the entry is whole.
+            port::meet(rest);
             return;
+        }
+        port::meet(rest);
         rest &= ~lanes;
         ticket = 0;
     }

@@ -76,11 +76,6 @@ body_checksum(const struct site *site, uint32_t count, const uint8_t *body, uint
     return count == 32 ? sum_lanes(site, 32, body, bytes) : sum_lanes(site, count, body, bytes);
 }
 
-static uint32_t mix_quad(uint32_t check, const uint8_t *quad) {
-    check = devlog_mix(check ^ devlog_mix(word_at(quad, 0), 0), word_at(quad, 4));
-    return devlog_mix(check ^ devlog_mix(word_at(quad, 8), 0), word_at(quad, 12));
-}
-
 static void decode_header(struct ring *ring, const struct devlog_entry *header,
                           const struct devlog_entry_extension *extension, struct entry *entry) {
     entry->ring = ring;
@@ -118,23 +113,23 @@ uint32_t entry_take(struct ring *ring, uint32_t position, const uint8_t *from, s
     /* The fixed columns come first, since they hold the strings' lengths, and so the entry's size. */
     struct devlog_entry_extension extension = {0};
     const bool wide = (header.time_high & DEVLOG_ENTRY_WIDE) != 0;
-    const size_t header_bytes = sizeof header + (wide ? sizeof extension : 0);
     const uint32_t count = (uint32_t)__builtin_popcount(header.lanes);
+    const size_t header_bytes = devlog_body_offset(count);
     const size_t fixed_bytes = whole_units((size_t)site->word_count * count * 4);
     uint32_t body_bytes;
     if (header_bytes + fixed_bytes > available)
         return 0;
-    ring_copy_shared(&extension, from + sizeof header, header_bytes - sizeof header);
+    ring_copy_shared(&extension, from + sizeof header, wide ? sizeof extension : 0);
     ring_copy_shared(copy, from + header_bytes, fixed_bytes);
     if (!entry_body_bytes(site, count, copy, available - header_bytes, &body_bytes))
         return 0;
     ring_copy_shared(copy + fixed_bytes, from + header_bytes + fixed_bytes, whole_units(body_bytes) - fixed_bytes);
 
-    uint32_t check = body_checksum(site, count, copy, body_bytes);
+    uint32_t sum = body_checksum(site, count, copy, body_bytes);
+    sum += devlog_fold_unit(header.time_low, header.time_high, header.block_x, header.grid_id);
     if (wide)
-        check = mix_quad(check, (const uint8_t *)&extension);
-    check = mix_quad(check, (const uint8_t *)&header + offsetof(struct devlog_entry, time_low));
-    if (devlog_mix(check ^ devlog_mix(devlog_mix(header.lanes, site->number), position), header.count) != header.check)
+        sum += devlog_fold_unit(extension.block_yz, extension.shape, extension.tag_low, extension.tag_high);
+    if (devlog_entry_check(sum, header.lanes, site->number, position, header.count) != header.check)
         return 0;
 
     entry->site = site;
@@ -143,5 +138,5 @@ uint32_t entry_take(struct ring *ring, uint32_t position, const uint8_t *from, s
     entry->body = copy;
     entry->body_bytes = body_bytes;
     decode_header(ring, &header, &extension, entry);
-    return (uint32_t)((header_bytes + whole_units(body_bytes)) / DEVLOG_UNIT_BYTES);
+    return devlog_entry_units(count, body_bytes);
 }

@@ -7,7 +7,7 @@
 
 struct kept {
     size_t entry_count;
-    struct entry entries[KEPT_UNITS / 2];
+    struct entry entries[KEPT_UNITS / DEVLOG_LINE_UNITS];
     _Alignas(16) uint8_t bodies[RING_KEPT_BYTES];
     size_t failure_count;
     struct failure failures[DEVLOG_SITE_COUNT];
@@ -29,7 +29,7 @@ static void read_entries(struct ring *ring, struct kept *kept) {
         struct entry entry;
         const uint32_t units = entry_take(ring, first + unit, ring_table(ring, ring->geometry.kept_offset + offset),
                                           RING_KEPT_BYTES - offset, kept->bodies + offset, &entry);
-        unit += units != 0 ? units : 1;
+        unit += units != 0 ? units : DEVLOG_LINE_UNITS;
         if (units == 0 || !site_is_failure(entry.site))
             continue;
         entry.seq = 0;

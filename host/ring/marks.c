@@ -16,7 +16,7 @@ static const struct site *checked_site(struct ring *ring, const struct devlog_wa
     const struct site *site = mark_site(ring, mark->place & DEVLOG_SITE_MASK);
     if (site == NULL)
         return NULL;
-    uint32_t check = devlog_fold(devlog_fold(devlog_fold(warp->block_x, warp->block_yz), warp->grid_id), warp->index);
+    uint32_t check = devlog_fold_unit(warp->block_x, warp->block_yz, warp->grid_id, warp->index);
     for (uint32_t i = 0; i < DEVLOG_MARK_WORDS; ++i)
         check = devlog_fold(check, i < site->word_count ? mark->words[i] : 0);
     check = devlog_fold(devlog_fold(devlog_fold(check, site->number), mark->time), 0);

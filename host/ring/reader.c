@@ -11,13 +11,14 @@
 #define NEAR_UNITS 1024U  /* A look ahead covers this much after the cursor, which is more than any entry, */
 #define SWEEP_UNITS 2048U /* and this much more of a sweep that goes round the ring. */
 #define LONGEST_UNITS (DEVLOG_MAX_ENTRY_BYTES / DEVLOG_UNIT_BYTES)
-#define RECORDS_PER_UNIT 16U /* At most: a whole warp, in a bare header. */
+#define RECORDS_PER_UNIT (32U / DEVLOG_LINE_UNITS) /* At most: a whole warp, with no arguments. */
 #define SURVEY_UNITS 16384U
+#define PROMISED_UNITS (UINT64_C(1) << 26) /* More than all resident warps can take ahead of the last entry. */
 #define GLANCES 256U
 #define PREFETCH_BYTES 4096U
-#define SOONEST_LOOK_NS                                                                                                \
-    (200 * NS_PER_US) /* Looks ahead grow rarer while they find nothing, as idling must be cheap.                      \
-                       */
+
+/* Looks ahead grow rarer while they find nothing, as idling must be cheap. */
+#define SOONEST_LOOK_NS (200 * NS_PER_US)
 #define LATEST_LOOK_NS (50 * NS_PER_MS)
 
 /* How long a hole's writer gets. It must be less than the writers' own patience with the drain thread. */
@@ -89,7 +90,7 @@ static uint64_t count_origin(const struct ring *ring, uint64_t position) {
 }
 
 static uint64_t widen_seq(const struct ring *ring, uint64_t position, uint32_t count) {
-    /* The oldest entry of the largest ring can be 2^31 records behind the recent count, and the newest 2^28 ahead. */
+    /* The oldest entry of the largest ring can be 2^30 records behind the recent count, and the newest 2^27 ahead. */
     const uint64_t least = __atomic_load_n(&ring->header->words.near_count, __ATOMIC_RELAXED) - (UINT64_C(3) << 30);
     return least + (uint32_t)(count - (uint32_t)least) - count_origin(ring, position);
 }
@@ -152,7 +153,7 @@ static uint32_t probe(struct reader *reader, uint64_t position, uint64_t least, 
 
 static void scan(struct reader *reader, uint64_t from, uint64_t units) {
     for (uint64_t at = from, found; at < from + units;)
-        at += larger(probe(reader, at, larger(reader->head.position, reader->cursor), &found), 1);
+        at += larger(probe(reader, at, larger(reader->head.position, reader->cursor), &found), DEVLOG_LINE_UNITS);
 }
 
 /* The ring's start can be judged only once the rest is known, so whichever side of it this begins, it comes again. */
@@ -182,8 +183,8 @@ static bool seek(struct reader *reader) {
         uint64_t found = 0;
         const uint32_t units = probe(reader, reader->cursor, reader->cursor, &found);
         found_entry = units != 0 && found == reader->cursor;
-        reader->cursor += !found_entry;
-        steps += larger(units, 1);
+        reader->cursor += found_entry ? 0 : DEVLOG_LINE_UNITS;
+        steps += larger(units, DEVLOG_LINE_UNITS);
         catch_up(reader);
     }
     reader->spoiled_before = larger(reader->head.position, reader->cursor) + reader->units;
@@ -267,7 +268,7 @@ static bool find_entry(struct reader *reader) {
         const uint64_t before = reader->cursor;
         if (!cross_gap(reader) && !reader->finishing)
             return false;
-        reader->cursor += reader->finishing && reader->cursor == before;
+        reader->cursor += reader->finishing && reader->cursor == before ? DEVLOG_LINE_UNITS : 0;
     }
     return false;
 }
@@ -340,8 +341,10 @@ void reader_skip_to(struct reader *reader, uint64_t seq) {
     reader->next = NULL;
 }
 
+/* One that is far past every entry comes from words that were scribbled on, and reading up to it would never end. */
 static void note_boundary(struct reader *reader, struct boundary boundary) {
-    if (boundary.position >= reader->ticket.position && boundary.seq >= reader->ticket.seq)
+    if (boundary.position >= reader->ticket.position && boundary.seq >= reader->ticket.seq &&
+        boundary.position < reader->head.position + PROMISED_UNITS)
         reader->ticket = boundary;
 }
 
@@ -352,8 +355,7 @@ void reader_finish(struct reader *reader) {
     const struct ring_state *state = &reader->ring->header->state;
     const struct boundary last = {__atomic_load_n(&state->final_position, __ATOMIC_RELAXED),
                                   __atomic_load_n(&state->final_count, __ATOMIC_RELAXED)};
-    /* A ticket is never further ahead of the entries than all resident warps can take it. */
-    if (last.position - reader->head.position < UINT64_C(1) << 26)
+    if (last.position >= reader->head.position)
         note_boundary(reader, last);
     reader->finishing = true;
     if (reader->entry_units == 0)
@@ -385,8 +387,10 @@ uint64_t reader_survey(struct reader *reader) {
 uint64_t reader_note_ticket(struct reader *reader, uint64_t ticket) {
     struct boundary boundary;
     ticket_widen(reader->ring, ticket, &boundary.position, &boundary.seq);
+    if (boundary.position >= reader->head.position + PROMISED_UNITS)
+        scan_all(reader);
     note_boundary(reader, boundary);
-    return boundary.position;
+    return smaller(boundary.position, reader->ticket.position);
 }
 
 /* While other rings have entries to give, an empty one gets only a glance, which costs no clock and no look ahead. */

@@ -33,7 +33,7 @@ uint64_t reader_survey(struct reader *reader);
 /* Whether records may have been lost with no later entry to show it, so that only the ticket can tell. */
 bool reader_may_hide_loss(const struct reader *reader);
 
-/* Tells it of a ticket that was read from the writers' counter. Returns the position in it. */
+/* Tells it of a ticket that was read from the writers' counter. Returns the position to read up to. */
 uint64_t reader_note_ticket(struct reader *reader, uint64_t ticket);
 
 /* Widens the halves of a ticket by the ring's recent values. */

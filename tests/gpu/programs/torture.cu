@@ -38,8 +38,8 @@ __global__ void mixed(unsigned first_round, unsigned rounds) {
             log_plain(id);
         else if (seal % 3 == 1)
             DEVLOG_WARN("%u %u %d %.1f", id, seal, -4096LL * seal, id + 0.5);
-        else
-            DEVLOG("%u %u %s", id, seal, text_of(seal));
+        else // A whole warp's strings might not fit one entry, so its lanes take turns.
+            DEVLOG("%u %u %s%s", id, seal, text_of(seal), "");
     }
 }
 

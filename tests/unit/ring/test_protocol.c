@@ -14,7 +14,7 @@
 
 #define SEED 20261225U
 #define UNITS (RING_MIN_BYTES / DEVLOG_UNIT_BYTES)
-#define SMALL_UNITS 3U /* Of one lane's SHAPE_THREE_WORDS. */
+#define SMALL_UNITS 4U /* Of one lane's SHAPE_THREE_WORDS. */
 
 static uint32_t random_word(unsigned *seed) {
     return (uint32_t)rand_r(seed) << 16 ^ (uint32_t)rand_r(seed);
@@ -45,8 +45,8 @@ static void every_record_arrives_whatever_its_lanes_and_shape(void **state) {
     struct reader *readers[2] = {reader_open(rig->store.ring), reader_open(file)};
     struct audit audits[2] = {0};
     for (int round = 0; round < 250; ++round) {
-        const uint32_t masks[] = {UINT32_MAX, random_word(&seed) | 1U << 31, 1U << round % 32, 0xf};
-        struct warp warp = rig_warp(rig, masks[rand_r(&seed) % 4]);
+        const uint32_t masks[] = {UINT32_MAX, random_word(&seed) | 1U << 31, 1U << round % 32, 0xf, 0x70, 0x101};
+        struct warp warp = rig_warp(rig, masks[rand_r(&seed) % 6]);
         warp.block[1] = (uint32_t)round % 2;
         rig_log(rig, &warp, (unsigned)rand_r(&seed) % (SHAPE_COUNT + 1));
         for (int i = 0; i < 2; ++i) {
@@ -86,7 +86,7 @@ static void a_record_knows_its_thread_block_grid_and_time(void **state) {
     assert_memory_equal(thread, ((uint32_t[]){6, 2, 15}), sizeof thread);
     assert_memory_equal(entry->block, warp.block, sizeof warp.block);
     assert_int_equal(entry->grid_id, warp.grid_id);
-    assert_int_equal(entry->time_ns, warp_clock_ns - 1234);
+    assert_int_equal(entry->time_ns, warp_clock_ns + 5 - 1234);
     reader_close(reader);
     rig_close(rig);
 }
@@ -95,6 +95,7 @@ static void a_record_knows_its_thread_block_grid_and_time(void **state) {
 struct interruption {
     struct rig *rig;
     unsigned stores_left;
+    uint32_t lanes;
     size_t meanwhile; /* Small records that others write. */
     struct audit dump;
     uint64_t logged;
@@ -115,7 +116,7 @@ static void interrupt(void *user) {
 }
 
 static uint32_t log_interrupted(struct interruption *stop, unsigned shape) {
-    struct warp warp = rig_warp(stop->rig, 0x80000101);
+    struct warp warp = rig_warp(stop->rig, stop->lanes);
     warp.block[2] = 1;
     warp.after_store = interrupt;
     warp.user = stop;
@@ -123,18 +124,18 @@ static uint32_t log_interrupted(struct interruption *stop, unsigned shape) {
 }
 
 static void a_writer_that_dies_after_any_store_hides_nothing_else(void **state) {
-    (void)state;
+    const uint32_t lanes = *(const uint32_t *)*state, count = (uint32_t)__builtin_popcount(lanes);
     for (unsigned shape = 0; shape <= SHAPE_STRINGS; ++shape) {
         unsigned stores = 0;
         for (bool happened = true; happened; ++stores) {
             /* Its site is new, so the stores that publish it are among them. */
-            struct interruption stop = {rig_open(DEVLOG_FULL_OVERWRITE), .stores_left = stores, .meanwhile = 5};
+            struct interruption stop = {rig_open(DEVLOG_FULL_OVERWRITE), stores, lanes, .meanwhile = 5};
             log_interrupted(&stop, shape);
             happened = stop.happened;
             assert_int_equal(stop.dump.wrong, 0);
-            /* Its three records have no ticket yet, or are torn, or are whole. */
-            assert_true(!happened || (stop.dump.shown == 5 && stop.dump.lost % 3 == 0) ||
-                        (stop.dump.shown == 8 && stop.dump.lost == 0));
+            /* Its records have no ticket yet, or are torn, or are whole. */
+            assert_true(!happened || (stop.dump.shown == 5 && stop.dump.lost % count == 0) ||
+                        (stop.dump.shown == 5 + count && stop.dump.lost == 0));
 
             const struct audit after = audit_dump(stop.rig->store.ring, 0);
             assert_int_equal(after.shown, stop.rig->logged);
@@ -146,10 +147,10 @@ static void a_writer_that_dies_after_any_store_hides_nothing_else(void **state) 
 }
 
 static void a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits(void **state) {
-    (void)state;
+    const uint32_t lanes = *(const uint32_t *)*state, count = (uint32_t)__builtin_popcount(lanes);
     for (unsigned shape = 0; shape <= SHAPE_STRINGS; ++shape) {
         for (unsigned stores = 0, happened = true; happened; ++stores) {
-            struct interruption stop = {rig_open(DEVLOG_FULL_OVERWRITE), .stores_left = UINT32_MAX};
+            struct interruption stop = {rig_open(DEVLOG_FULL_OVERWRITE), UINT32_MAX, lanes, .meanwhile = 0};
             struct reader *live = reader_open(stop.rig->store.ring);
             struct audit seen = {0};
             log_interrupted(&stop, shape);
@@ -166,13 +167,13 @@ static void a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits(voi
             const struct audit dump = audit_dump(stop.rig->store.ring, id);
             assert_int_equal(dump.wrong + stop.dump.wrong, 0);
             assert_int_equal(dump.shown + dump.lost, stop.rig->logged);
-            assert_int_equal(dump.found, happened ? 0 : 3);
+            assert_int_equal(dump.found, happened ? 0 : count);
             if (happened) {
                 assert_int_equal(stop.dump.shown, UNITS / SMALL_UNITS);
                 assert_in_range(stop.dump.shown - dump.shown, 0, own_units / SMALL_UNITS + 2);
             }
             read_to_the_end(&seen, live, stop.rig);
-            assert_int_equal(seen.shown, dump.shown + (happened ? 3 : 0));
+            assert_int_equal(seen.shown, dump.shown + (happened ? count : 0));
             reader_close(live);
             rig_close(stop.rig);
         }
@@ -185,7 +186,7 @@ static void a_live_reader_waits_at_a_hole_and_then_steps_over_it(void **state) {
     struct reader *reader = reader_open(rig->store.ring);
     struct audit audit = {0};
     log_small(rig, 2);
-    rig->log->ticket += UINT64_C(7) << 32 | 9; /* A writer that died with its ticket. */
+    rig->log->ticket += UINT64_C(7) << 32 | 12; /* A writer that died with its ticket. */
     rig->logged += 7;
     log_small(rig, 3);
     audit_read(&audit, reader);
@@ -209,13 +210,13 @@ static void counts_stay_exact_through_many_wraps_that_nobody_watched(void **stat
     const uint32_t jump_units = (1U << 23) - SMALL_UNITS;
     for (int i = 0; i < 3 * 512; ++i) {
         log_small(rig, 1);
-        rig->log->ticket += (uint64_t)jump_units * 16 << 32 | jump_units;
-        rig->logged += (uint64_t)jump_units * 16;
+        rig->log->ticket += (uint64_t)jump_units * 8 << 32 | jump_units;
+        rig->logged += (uint64_t)jump_units * 8;
     }
     /* The first entry is still there, as the ring's start can be, and its position looks current again. */
     log_small(rig, 400);
     read_to_the_end(&audit, reader, rig);
-    assert_true(audit.lost > UINT64_C(40) << 32);
+    assert_true(audit.lost > UINT64_C(20) << 32);
 
     const struct audit dump = audit_dump(rig->store.ring, 0);
     assert_int_equal(dump.shown, 400);
@@ -340,6 +341,19 @@ static void scribbles_never_become_records(void **state) {
     rig_close(rig);
 }
 
+static void a_ticket_that_a_scribble_puts_far_ahead_is_not_waited_for(void **state) {
+    (void)state;
+    struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
+    struct reader *reader = reader_open(rig->store.ring);
+    rig->store.ring->header->words.near_position += UINT64_C(1) << 40;
+    rig->store.ring->header->words.near_count += UINT64_C(1) << 40;
+    assert_int_equal(reader_note_ticket(reader, rig->log->ticket), reader_position(reader));
+    reader_finish(reader);
+    assert_null(reader_peek(reader));
+    reader_close(reader);
+    rig_close(rig);
+}
+
 static void a_file_that_is_cut_while_it_is_read_gives_what_is_left(void **state) {
     (void)state;
     struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
@@ -355,11 +369,15 @@ static void a_file_that_is_cut_while_it_is_read_gives_what_is_left(void **state)
 }
 
 int main(void) {
+    /* One lane sends the header, or four share it. */
+    static uint32_t three_lanes = 0x80000101, four_lanes = 0x80000501;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_arrives_whatever_its_lanes_and_shape),
         cmocka_unit_test(a_record_knows_its_thread_block_grid_and_time),
-        cmocka_unit_test(a_writer_that_dies_after_any_store_hides_nothing_else),
-        cmocka_unit_test(a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits),
+        cmocka_unit_test_prestate(a_writer_that_dies_after_any_store_hides_nothing_else, &three_lanes),
+        cmocka_unit_test_prestate(a_writer_that_dies_after_any_store_hides_nothing_else, &four_lanes),
+        cmocka_unit_test_prestate(a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits, &three_lanes),
+        cmocka_unit_test_prestate(a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits, &four_lanes),
         cmocka_unit_test(a_live_reader_waits_at_a_hole_and_then_steps_over_it),
         cmocka_unit_test(counts_stay_exact_through_many_wraps_that_nobody_watched),
         cmocka_unit_test(writers_wait_for_a_slow_drain_and_lose_nothing),
@@ -367,6 +385,7 @@ int main(void) {
         cmocka_unit_test(nothing_is_overwritten_after_a_failed_assertion),
         cmocka_unit_test(records_of_a_site_that_does_not_fit_are_counted),
         cmocka_unit_test(scribbles_never_become_records),
+        cmocka_unit_test(a_ticket_that_a_scribble_puts_far_ahead_is_not_waited_for),
         cmocka_unit_test(a_file_that_is_cut_while_it_is_read_gives_what_is_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,7 +9,7 @@ inline void after_send() {
 }
 
 inline u64 now_ns() {
-    return warp_clock_ns;
+    return warp_clock_ns + warp_lane(); // Lanes that have diverged read different times.
 }
 
 inline void nap(u32 ns) {
