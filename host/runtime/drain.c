@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SLEEP_NS (4 * NS_PER_MS)
+#define SLEEP_NS (4600 * NS_PER_US)   /* Waking is most of the cost of idling, and a record should wait under 5 ms. */
 #define STREAM_GAP_NS (6 * NS_PER_MS) /* Arrivals this close together are a stream, and worth spinning for. */
 #define SPIN_NS (2 * NS_PER_MS)
 #define STANDSTILL_NS ((DEVLOG_PATIENCE_MS + 1000) * NS_PER_MS)

@@ -10,7 +10,9 @@
 #include "runtime/say.h"
 #include "runtime/verdict.h"
 
+#include <errno.h>
 #include <semaphore.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define WATCH_NS (40 * NS_PER_MS)
@@ -18,8 +20,7 @@
 
 static struct {
     pthread_t thread;
-    bool running;
-    sem_t stop;
+    sem_t *stop; /* NULL unless it runs. Each thread has its own, as one that was stuck may outlive its stop. */
     pthread_mutex_t in_driver;
     int64_t stall_ns;
 } watcher = {.in_driver = PTHREAD_MUTEX_INITIALIZER};
@@ -70,12 +71,13 @@ static void look_for_stall(struct stillness *still) {
     }
 }
 
-static void *watch(void *unused) {
+static void *watch(void *stop) {
     struct stillness still = {0};
     for (;;) {
         const struct timespec until = clock_timespec(clock_steady_ns() + WATCH_NS);
-        if (sem_clockwait(&watcher.stop, CLOCK_MONOTONIC, &until) == 0)
-            return unused;
+        if (sem_clockwait(stop, CLOCK_MONOTONIC, &until) == 0)
+            return NULL;
+        look_for_stall(&still);
         bool failed = false;
         pthread_mutex_lock(&watcher.in_driver);
         for (struct device *device = device_first(); device != NULL; device = device->next) {
@@ -87,30 +89,35 @@ static void *watch(void *unused) {
         pthread_mutex_unlock(&watcher.in_driver);
         if (failed)
             verdict_tell();
-        look_for_stall(&still);
     }
 }
 
 void watcher_start(int64_t stall_ns) {
-    if (watcher.running)
+    if (watcher.stop != NULL)
         return;
     watcher.stall_ns = stall_ns;
-    sem_init(&watcher.stop, 0, 0);
-    const int error = thread_start(&watcher.thread, "devlog-watch", watch, NULL);
-    watcher.running = error == 0;
-    if (error != 0)
-        say("can't start the watcher thread, so errors are reported only at exit: %s; raise `ulimit -u`",
-            strerror(error));
+    sem_t *stop = malloc(sizeof *stop);
+    const int error =
+        stop != NULL && sem_init(stop, 0, 0) == 0 ? thread_start(&watcher.thread, "devlog-watch", watch, stop) : ENOMEM;
+    if (error == 0) {
+        watcher.stop = stop;
+        return;
+    }
+    free(stop);
+    say("can't start the watcher thread, so errors are reported only at exit: %s; raise `ulimit -u`", strerror(error));
 }
 
 void watcher_stop(void) {
-    if (!watcher.running)
+    sem_t *stop = watcher.stop;
+    if (stop == NULL)
         return;
-    watcher.running = false;
-    sem_post(&watcher.stop);
+    watcher.stop = NULL;
+    sem_post(stop);
     /* It may be stuck in the driver, behind another thread's call. */
     const struct timespec until = clock_timespec(clock_wall_ns() + STOP_PATIENCE_NS);
-    if (pthread_timedjoin_np(watcher.thread, NULL, &until) != 0)
+    if (pthread_timedjoin_np(watcher.thread, NULL, &until) == 0)
+        free(stop);
+    else
         pthread_detach(watcher.thread);
 }
 
@@ -122,6 +129,7 @@ void watcher_resume(void) {
 }
 
 void watcher_forget(void) {
-    watcher.running = false;
+    free(watcher.stop);
+    watcher.stop = NULL;
     pthread_mutex_init(&watcher.in_driver, NULL);
 }
