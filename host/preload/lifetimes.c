@@ -85,3 +85,8 @@ _exit(int status) { // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl
     for (;;)
         syscall(SYS_exit_group, status);
 }
+
+__attribute__((visibility("default"))) void
+_Exit(int status) { // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+    _exit(status);
+}

@@ -140,6 +140,7 @@ constexpr struct {
     {"raise", [](std::uint64_t number) { std::raise(static_cast<int>(number)); }},
     {"exit", [](std::uint64_t status) { std::exit(static_cast<int>(status)); }},
     {"_exit", [](std::uint64_t status) { _exit(static_cast<int>(status)); }},
+    {"_Exit", [](std::uint64_t status) { std::_Exit(static_cast<int>(status)); }},
 #ifndef UNLINKED
     {"start", [](std::uint64_t) { devlog_start(nullptr); }},
     {"flush", [](std::uint64_t) { devlog_flush(); }},

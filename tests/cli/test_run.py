@@ -96,9 +96,10 @@ class Logs(Case):
             self.assertEqual(self.pids(), set())
 
     def test_leaving_with_no_exit_handlers_is_clean_and_loses_nothing(self):
-        _, err = self.finish(*RUN, UNLINKED, "count=3", "_exit=0", output="json")
-        self.assertEqual(numbers(parse_lines(err)), [0, 1, 2])
-        self.assertEqual(self.pids(), set())
+        for step in "_exit=0", "_Exit=0":
+            _, err = self.finish(*RUN, UNLINKED, "count=3", step, output="json")
+            self.assertEqual(numbers(parse_lines(err)), [0, 1, 2])
+            self.assertEqual(self.pids(), set())
 
     def test_the_rings_are_kept_when_an_output_lacks_records(self):
         for file, step in ("absent/run.dlog", "exit=0"), ("run.dlog", "_exit=0"):
