@@ -52,6 +52,7 @@ static void note_damage(struct archive_reader *reader) {
     if (reader->damaged_chunks++ == 0)
         reader->first_damage = reader->scanner.start;
     ++reader->mishaps;
+    reader->process->damaged = true;
 }
 
 static bool take_table_room(struct archive_reader *reader, uint64_t bytes) {

@@ -11,7 +11,8 @@ struct archive_reader;
 bool archive_has_magic(const void *bytes, size_t size);
 
 /* It owns `fd`, even when it fails. Rings are added to `process`, and patched, as their chunks are read. The first is
- * there on return, unless the file is cut before it. A wrong, empty or newer file is refused by `name`. */
+ * there on return, unless the file is cut before it. A damaged chunk sets the process's `damaged`. A wrong, empty or
+ * newer file is refused by `name`. */
 struct archive_reader *archive_open(int fd, const char *name, struct process *process, struct problem *problem);
 void archive_reader_close(struct archive_reader *reader);
 

@@ -46,11 +46,10 @@ bool bars_note(struct bars *bars, const struct entry *entry, const struct text_s
     const char *label = entry->site->format;
     struct bar *bar = find(bars, entry->site);
     const bool is_new = bar->site == NULL;
-    const int rounds_on = (int16_t)(uint16_t)(reading.round - bar->now.round);
-    if (!is_new && (rounds_on < 0 || (rounds_on == 0 && reading.done < bar->now.done)))
+    if (!is_new && bar_is_ahead(&bar->now, &reading))
         return ends && !drawing;
 
-    if (is_new || rounds_on > 0) {
+    if (is_new || reading.round != bar->now.round) {
         set_label(bar, entry->ring, label, style);
         bar->first_done = reading.done;
         bar->first_ns = entry->time_ns;

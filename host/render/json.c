@@ -29,11 +29,6 @@ static inline void add_if_known(struct buffer *buffer, const char *key, uint64_t
         add_number(buffer, key, number);
 }
 
-static inline void add_string(struct buffer *buffer, const char *key, const char *text) {
-    buffer_add_text(buffer, key);
-    escape_add_json(buffer, text, strlen(text));
-}
-
 /* Not gmtime_r, which takes a lock. Years here start on 1 March, so that a leap day is the last of its year. */
 static void add_time(struct buffer *buffer, int64_t time_ns) {
     uint64_t ns, second;
@@ -112,7 +107,7 @@ static void add_arguments(struct buffer *buffer, const struct devlog_record *rec
         struct values values;
         record_values(record, &values);
         for (uint32_t i = 0; i < values.count; ++i) {
-            add_string(buffer, i == 0 ? "" : ",", site->arguments[i].name);
+            escape_add_json_after(buffer, i == 0 ? "" : ",", site->arguments[i].name);
             buffer_add_char(buffer, ':');
             add_value(buffer, &values.of[i]);
         }
@@ -122,9 +117,9 @@ static void add_arguments(struct buffer *buffer, const struct devlog_record *rec
 
 static void add_origin(struct buffer *buffer, const struct devlog_record *record) {
     const struct entry *entry = record->entry;
-    add_string(buffer, ",\"file\":", entry->site->file);
+    escape_add_json_after(buffer, ",\"file\":", entry->site->file);
     add_number(buffer, ",\"line\":", entry->site->line);
-    add_string(buffer, ",\"function\":", entry->site->function);
+    escape_add_json_after(buffer, ",\"function\":", entry->site->function);
     if (entry->ring->identity.device < 0) {
         add_number(buffer, ",\"tid\":", entry->block[0]);
         return;
@@ -146,22 +141,26 @@ void json_add_record(struct buffer *buffer, const struct devlog_record *record) 
     const struct entry *entry = record->entry;
     const struct site *site = entry->site;
     const struct ring_identity *identity = &entry->ring->identity;
-    const bool failure = site != NULL && (site->kind == DEVLOG_SITE_ASSERT || site->kind == DEVLOG_SITE_EXPECT);
+    const bool failure = site != NULL && site_is_failure(site);
     struct bar_reading reading;
     const bool progress = site != NULL && message_read_bar(record, &reading);
 
-    add_string(buffer, "{\"kind\":", site == NULL ? "loss" : failure ? "failure" : progress ? "progress" : "log");
+    escape_add_json_after(buffer, "{\"kind\":",
+                          site == NULL ? "loss"
+                          : failure    ? "failure"
+                          : progress   ? "progress"
+                                       : "log");
     add_number(buffer, ",\"seq\":", site == NULL ? entry->seq : record_seq(record));
     buffer_add_text(buffer, ",\"time\":");
     add_time(buffer, entry->time_ns);
-    add_string(buffer, ",\"host\":", identity->host);
+    escape_add_json_after(buffer, ",\"host\":", identity->host);
     add_number(buffer, ",\"pid\":", (uint32_t)identity->pid);
     if (identity->rank >= 0)
         add_number(buffer, ",\"rank\":", (uint32_t)identity->rank);
     if (identity->device >= 0)
         add_number(buffer, ",\"device\":", (uint32_t)identity->device);
     if (site != NULL)
-        add_string(buffer, ",\"level\":", level_name(site->level));
+        escape_add_json_after(buffer, ",\"level\":", level_name(site->level));
 
     buffer_add_text(buffer, ",\"message\":");
     const size_t start = begin_string(buffer);
@@ -169,10 +168,10 @@ void json_add_record(struct buffer *buffer, const struct devlog_record *record) 
     end_string(buffer, start);
 
     if (failure) {
-        add_string(buffer, ",\"expression\":", site->expression);
+        escape_add_json_after(buffer, ",\"expression\":", site->expression);
         buffer_add_text(buffer, site->kind == DEVLOG_SITE_ASSERT ? ",\"fatal\":true" : ",\"fatal\":false");
     } else if (progress) {
-        add_string(buffer, ",\"label\":", site->format);
+        escape_add_json_after(buffer, ",\"label\":", site->format);
         add_number(buffer, ",\"done\":", reading.done);
         add_number(buffer, ",\"total\":", reading.total);
         add_number(buffer, ",\"round\":", reading.round);

@@ -81,12 +81,10 @@ void message_add_formatted(struct buffer *buffer, const struct devlog_record *re
 
 bool message_read_bar(const struct devlog_record *record, struct bar_reading *reading) {
     const struct site *site = record->entry->site;
-    if (site == NULL || site->kind != DEVLOG_SITE_PROGRESS || site->argument_count != 3 || site->string_count != 0 ||
-        record->entry->body == NULL)
+    if (site == NULL || site->kind != DEVLOG_SITE_PROGRESS)
         return false;
-    struct values values;
-    record_values(record, &values);
-    *reading = (struct bar_reading){values.of[0].bits[0], values.of[1].bits[0], (uint16_t)values.of[2].bits[0]};
+    *reading = (struct bar_reading){record_number(record, 0).bits[0], record_number(record, 1).bits[0],
+                                    (uint16_t)record_number(record, 2).bits[0]};
     return true;
 }
 
@@ -121,14 +119,14 @@ void message_add(struct buffer *buffer, const struct devlog_record *record) {
         add_loss(buffer, record->entry);
         return;
     }
-    if (site->kind == DEVLOG_SITE_ASSERT || site->kind == DEVLOG_SITE_EXPECT) {
+    if (site_is_failure(site)) {
         buffer_add_text(buffer, site->expression);
         buffer_add_text(buffer, site->kind == DEVLOG_SITE_ASSERT ? ": assertion failed" : ": expectation failed");
         buffer_add_text(buffer, site->format[0] != '\0' ? ": " : "");
     }
     message_add_formatted(buffer, record);
     struct bar_reading reading;
-    if (site->kind == DEVLOG_SITE_PROGRESS && message_read_bar(record, &reading)) {
+    if (message_read_bar(record, &reading)) {
         digits_add_after(buffer, " ", message_percent(reading.done, reading.total));
         digits_add_after(buffer, "% ", reading.done);
         digits_add_after(buffer, "/", reading.total);

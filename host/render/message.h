@@ -24,6 +24,11 @@ struct bar_reading {
     uint16_t round; /* From 0. It wraps. */
 };
 
+/* Whether a reading is further on than another of the same bar. */
+static inline bool bar_is_ahead(const struct bar_reading *one, const struct bar_reading *other) {
+    return one->round != other->round ? (uint16_t)(one->round - other->round) < 0x8000 : one->done > other->done;
+}
+
 /* False unless it is a progress record. */
 bool message_read_bar(const struct devlog_record *record, struct bar_reading *reading);
 

@@ -97,7 +97,6 @@ static void send_buffer(struct printer *printer, struct buffer *buffer) {
     if (buffer->failed) {
         printer->error = ENOMEM;
         buffer_free(buffer);
-        *buffer = (struct buffer){0};
     }
     for (size_t done = 0; done < buffer->size && printer->error == 0;) {
         const char *bytes = buffer->bytes + done;

@@ -81,7 +81,7 @@ static void add_prefix(struct buffer *buffer, const struct entry *entry, const s
         add_color(buffer, style, PLAIN DIM);
         buffer_add_char(buffer, ' ');
     }
-    const char *slash = strrchr(site->file, '/'), *name = slash != NULL ? slash + 1 : site->file;
+    const char *name = site_file_name(site);
     escape_add_text(buffer, name, strlen(name));
     digits_add_after(buffer, ":", site->line);
     if (entry->launch != 0)

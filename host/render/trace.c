@@ -65,11 +65,6 @@ static void add_microseconds(struct buffer *buffer, const char *key, int64_t ns)
     buffer_add(buffer, fraction, sizeof fraction);
 }
 
-static void add_string(struct buffer *buffer, const char *key, const char *text) {
-    buffer_add_text(buffer, key);
-    escape_add_json(buffer, text, strlen(text));
-}
-
 /* Names the process the first time. */
 static uint32_t process_of(struct trace *trace, const struct ring_identity *identity) {
     bool taken = false;
@@ -132,7 +127,7 @@ static void add_instant(struct trace *trace, const struct devlog_record *record,
     struct buffer *buffer = trace->buffer;
     begin_event(trace, "i", pid, tid);
     add_microseconds(buffer, ",\"ts\":", record->entry->time_ns);
-    add_string(buffer, ",\"s\":\"t\",\"cat\":", record->entry->site != NULL ? "record" : "loss");
+    escape_add_json_after(buffer, ",\"s\":\"t\",\"cat\":", record->entry->site != NULL ? "record" : "loss");
     buffer_add_text(buffer, ",\"name\":\"");
     const size_t start = buffer->size;
     message_add(buffer, record);
@@ -147,7 +142,7 @@ static void add_counter(struct trace *trace, const struct entry *entry, uint32_t
     const int32_t device = entry->ring->identity.device;
     begin_event(trace, "C", pid, 0);
     add_microseconds(buffer, ",\"ts\":", entry->time_ns);
-    add_string(buffer, ",\"cat\":\"progress\",\"name\":", entry->site->format);
+    escape_add_json_after(buffer, ",\"cat\":\"progress\",\"name\":", entry->site->format);
     if (device > 0) /* So that each GPU has a counter of its own. */
         buffer_printf(buffer, ",\"id\":\"GPU %" PRId32 "\"", device);
     digits_add_after(buffer, ",\"args\":{\"done\":", done);
@@ -177,7 +172,7 @@ static void add_launch_details(struct buffer *buffer, const struct launch *launc
         [LAUNCH_QUEUED] = "queued",   [LAUNCH_RUNNING] = "running",   [LAUNCH_FINISHED] = "finished"};
     buffer_add_text(buffer, ",\"args\":{\"launch\":");
     json_add_unsigned(buffer, launch->number);
-    add_string(buffer, ",\"state\":", states[launch->state]);
+    escape_add_json_after(buffer, ",\"state\":", states[launch->state]);
     buffer_add_text(buffer, ",\"stream\":");
     json_add_unsigned(buffer, launch->stream);
     if (launch->is_graph) {
@@ -192,7 +187,7 @@ static void add_launch_details(struct buffer *buffer, const struct launch *launc
         digits_add_after(buffer, ",\"shared_bytes\":", launch->shared_bytes);
     }
     if (launch->state == LAUNCH_REFUSED && launch->reason != NULL)
-        add_string(buffer, ",\"reason\":", launch->reason);
+        escape_add_json_after(buffer, ",\"reason\":", launch->reason);
     buffer_add_text(buffer, "}}");
 }
 
@@ -214,7 +209,7 @@ void trace_add_launch(struct trace *trace, const struct ring *ring, const struct
     if (launch->is_graph && launch->name[0] == '\0')
         buffer_printf(buffer, ",\"name\":\"graph %" PRIu32 "\"", launch->graph);
     else
-        add_string(buffer, ",\"name\":", launch->name);
+        escape_add_json_after(buffer, ",\"name\":", launch->name);
     buffer_add_text(buffer, ",\"cat\":\"launch\"");
     add_launch_details(buffer, launch);
 }

@@ -49,7 +49,8 @@ static void add_ending(struct buffer *out, const struct findings *findings) {
         buffer_add_text(out, "by ");
         phrase_add_signal(out, findings->signal);
     } else if (findings->outcome == OUTCOME_KILLED) {
-        buffer_add_text(out, "by a signal, or it left through _exit");
+        buffer_add_text(out, findings->damaged ? "by a signal or _exit, unless the damage hides its exit"
+                                               : "by a signal, or it left through _exit");
     } else {
         if (findings->exited)
             buffer_printf(out, "with status %" PRId32, findings->exit_status);
@@ -66,7 +67,7 @@ void conclusion_add(struct buffer *out, const struct findings *findings) {
         buffer_add_text(out, "last moved ");
         text_add_duration(out, findings->quiet_ns);
         buffer_add_text(out, " ago");
-        if (findings->rings->ring->header->state.ending != RING_OPEN)
+        if (findings->stopped)
             buffer_add_text(out, ", and has stopped logging");
     } else {
         add_ending(out, findings);
@@ -87,12 +88,12 @@ enum likeness { SAME_LAUNCH_NUMBERS, SAME_VALUES, SAME_PLACES };
 static void add_suspects(struct buffer *out, const struct found_launches *launches, enum likeness likeness) {
     for (size_t i = 0; i < launches->suspect_count && i < SUMMARY_ITEMS; ++i) {
         buffer_add_text(out, i == 0 ? ", in " : " and ");
-        if (likeness == SAME_LAUNCH_NUMBERS)
+        if (likeness == SAME_LAUNCH_NUMBERS && launches->suspects[i].number != 0)
             buffer_printf(out, "launch %" PRIu64 " ", launches->suspects[i].number);
         phrase_add_kernel(out, &launches->suspects[i], SHORT_COLUMNS);
     }
     if (launches->suspect_count > SUMMARY_ITEMS)
-        buffer_printf(out, " and %zu more", launches->suspect_count - SUMMARY_ITEMS);
+        buffer_printf(out, " and %zu more", launches->suspect_count + launches->unlisted - SUMMARY_ITEMS);
     if (launches->suspect_count == 0 && launches->launched > 0)
         buffer_add_text(out, ", with no launch in flight");
 }

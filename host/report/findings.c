@@ -13,15 +13,15 @@ static const struct history *history_of(const struct ring_findings *found) {
 }
 
 struct failure_search {
-    struct ring_findings *found;
-    enum devlog_site_kind kind;
+    struct buffer assertions;
+    struct buffer expectations;
     bool failed;
 };
 
 static void add_failure(const struct failure *failure, void *user) {
     struct failure_search *search = user;
-    struct buffer *failures = &search->found->failures;
-    if (failure->site->kind != search->kind || buffer_reserve(failures, sizeof(struct found_failure)) == NULL)
+    struct buffer *failures = failure->site->kind == DEVLOG_SITE_ASSERT ? &search->assertions : &search->expectations;
+    if (buffer_reserve(failures, sizeof(struct found_failure)) == NULL)
         return;
     struct found_failure copy = {.site = failure->site, .count = failure->count};
     for (uint32_t i = 0; i < failure->record_count; ++i) {
@@ -35,14 +35,24 @@ static void add_failure(const struct failure *failure, void *user) {
     buffer_add(failures, &copy, sizeof copy);
 }
 
+static void free_failures(struct buffer *failures) {
+    for (size_t i = 0; i < ITEM_COUNT(struct found_failure, *failures); ++i)
+        for (size_t record = 0; record < DEVLOG_KEPT_FAILURES; ++record)
+            buffer_free(&ITEMS(struct found_failure, *failures)[i].records[record].body);
+    buffer_free(failures);
+}
+
 static bool gather_failures(struct ring_findings *found) {
-    struct failure_search search = {found, DEVLOG_SITE_ASSERT, false};
+    struct failure_search search = {0};
     failures_visit(found->ring, add_failure, &search);
-    const bool fatal = found->failures.size > 0;
-    search.kind = DEVLOG_SITE_EXPECT;
-    failures_visit(found->ring, add_failure, &search);
-    found->assertion = fatal ? ITEMS(struct found_failure, found->failures) : NULL;
-    return !search.failed && !found->failures.failed;
+    found->failures = search.assertions;
+    buffer_add(&found->failures, search.expectations.bytes, search.expectations.size);
+    found->assertion = search.assertions.size > 0 ? ITEMS(struct found_failure, found->failures) : NULL;
+    const bool whole = !search.failed && !search.expectations.failed && !found->failures.failed;
+    if (found->failures.size > search.assertions.size)
+        search.expectations.size = 0; /* They have moved. */
+    free_failures(&search.expectations);
+    return whole;
 }
 
 /* A site's copy can land out of order, and its records can be overwritten, so the further of the two is right. */
@@ -53,20 +63,20 @@ static bool gather_bars(struct ring_findings *found) {
         if (site->kind != DEVLOG_SITE_PROGRESS)
             continue;
         const struct devlog_site *tallies = site_tallies(found->ring, site);
-        struct bar bar = {.site = site,
-                          .done = tallies->tally % (UINT64_C(1) << DEVLOG_ROUND_SHIFT),
-                          .total = tallies->total,
-                          .round = (uint32_t)(tallies->tally >> DEVLOG_ROUND_SHIFT)};
-        for (size_t i = 0; i < ITEM_COUNT(struct bar, *recorded); ++i) {
-            const struct bar *other = &ITEMS(struct bar, *recorded)[i];
+        struct progress bar = {.site = site,
+                               .now = {.done = tallies->tally % (UINT64_C(1) << DEVLOG_ROUND_SHIFT),
+                                       .total = tallies->total,
+                                       .round = (uint16_t)(tallies->tally >> DEVLOG_ROUND_SHIFT)}};
+        for (size_t i = 0; i < ITEM_COUNT(struct progress, *recorded); ++i) {
+            const struct progress *other = &ITEMS(struct progress, *recorded)[i];
             if (other->site != site)
                 continue;
             bar.per_second = other->per_second;
-            if (!bar_is_ahead(&bar, other) || bar.total == 0)
+            if (!bar_is_ahead(&bar.now, &other->now) || bar.now.total == 0)
                 bar = *other;
         }
-        bar.done = bar.done < bar.total ? bar.done : bar.total;
-        if (bar.total != 0)
+        bar.now.done = bar.now.done < bar.now.total ? bar.now.done : bar.now.total;
+        if (bar.now.total != 0)
             buffer_add(&found->bars, &bar, sizeof bar);
     }
     return !found->bars.failed;
@@ -142,7 +152,16 @@ static bool is_graver(const struct ring_findings *found, const struct ring_findi
     return gravity_of(found) > gravity_of(other);
 }
 
-static void judge(struct findings *findings) {
+/* Only the host's ring says how a process ended. It comes first unless damage hid it for a while, and a user may name a
+ * GPU's ring alone. */
+static const struct ring *leading_ring(const struct process *process) {
+    for (size_t i = 0; i < process->ring_count; ++i)
+        if (process->rings[i]->identity.device < 0)
+            return process->rings[i];
+    return process->rings[0];
+}
+
+static void judge(struct findings *findings, const struct ring *leading) {
     const struct ring_findings *odd = findings->rings;
     for (size_t i = 1; i < findings->ring_count; ++i)
         if (is_graver(&findings->rings[i], odd))
@@ -150,7 +169,8 @@ static void judge(struct findings *findings) {
     const enum gravity gravity = gravity_of(odd);
     findings->odd = gravity == FINE ? NULL : odd;
 
-    const bool ended = findings->exited || findings->rings->ring->header->state.detached != 0;
+    const bool ended = findings->exited || leading->header->state.detached != 0 ||
+                       (leading->identity.device >= 0 && findings->stopped);
     if (gravity >= ERRED)
         findings->outcome = OUTCOME_FAILED;
     else if (findings->live)
@@ -163,10 +183,12 @@ static void judge(struct findings *findings) {
 }
 
 void findings_gather(struct findings *findings, struct process *process, struct history *histories, int64_t now_ns) {
-    const struct ring_state *state = &process->rings[0]->header->state;
+    const struct ring *leading = leading_ring(process);
+    const struct ring_state *state = &leading->header->state;
     *findings = (struct findings){.process = process,
-                                  .identity = &process->rings[0]->identity,
+                                  .identity = &leading->identity,
                                   .live = process->alive && state->exited == 0 && state->detached == 0,
+                                  .stopped = state->ending != RING_OPEN,
                                   .exited = state->exited != 0,
                                   .exit_status = state->exited != 0 ? state->exit_status : 0,
                                   .signal = state->signal,
@@ -203,16 +225,13 @@ void findings_gather(struct findings *findings, struct process *process, struct 
     }
     findings->quiet_ns = span_ns(moved_ns, end_ns);
     findings->lost_exact &= !findings->damaged;
-    judge(findings);
+    judge(findings, leading);
 }
 
 void findings_free(struct findings *findings) {
     for (size_t i = 0; i < findings->ring_count; ++i) {
         struct ring_findings *found = &findings->rings[i];
-        for (size_t failure = 0; failure < ITEM_COUNT(struct found_failure, found->failures); ++failure)
-            for (size_t record = 0; record < DEVLOG_KEPT_FAILURES; ++record)
-                buffer_free(&ITEMS(struct found_failure, found->failures)[failure].records[record].body);
-        buffer_free(&found->failures);
+        free_failures(&found->failures);
         buffer_free(&found->bars);
         buffer_free(&found->warps.groups);
         buffer_free(&found->warps.blocks);

@@ -70,7 +70,7 @@ struct ring_findings {
     const struct found_failure *assertion; /* The one that stopped it, or NULL. */
     struct found_launches launches;
     struct found_warps warps;
-    struct buffer bars; /* struct bar */
+    struct buffer bars; /* struct progress */
     size_t last_count;
     struct entry last[HISTORY_RECORDS];
     bool last_from_suspect;
@@ -83,7 +83,8 @@ struct findings {
     const struct process *process;
     const struct ring_identity *identity;
     enum outcome outcome;
-    bool live; /* Alive, and not yet in its exit. */
+    bool live;    /* Alive, and not yet in its exit. */
+    bool stopped; /* It no longer logs. */
     bool exited;
     int32_t exit_status;
     int32_t signal;

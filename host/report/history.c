@@ -59,20 +59,20 @@ static void add_gap(struct history *history, const struct entry *loss) {
     history->failed |= history->gaps.failed;
 }
 
-static void advance_bar(struct history *history, struct bar seen, int64_t time_ns) {
-    seen.first_done = seen.done;
-    seen.first_ns = time_ns;
-    for (size_t i = 0; i < ITEM_COUNT(struct bar, history->bars); ++i) {
-        struct bar *bar = &ITEMS(struct bar, history->bars)[i];
+static void advance_bar(struct history *history, const struct entry *entry, const struct bar_reading *reading) {
+    struct progress seen = {
+        .site = entry->site, .now = *reading, .first_done = reading->done, .first_ns = entry->time_ns};
+    for (size_t i = 0; i < ITEM_COUNT(struct progress, history->bars); ++i) {
+        struct progress *bar = &ITEMS(struct progress, history->bars)[i];
         if (bar->site != seen.site)
             continue;
-        if (!bar_is_ahead(&seen, bar))
+        if (!bar_is_ahead(reading, &bar->now))
             return;
-        if (seen.round == bar->round) {
+        if (reading->round == bar->now.round) {
             seen.first_done = bar->first_done;
             seen.first_ns = bar->first_ns;
-            const double seconds = ((double)time_ns - (double)bar->first_ns) / (double)NS_PER_S;
-            seen.per_second = seconds > 0 ? (double)(seen.done - seen.first_done) / seconds : 0;
+            const double seconds = ((double)entry->time_ns - (double)bar->first_ns) / (double)NS_PER_S;
+            seen.per_second = seconds > 0 ? (double)(reading->done - seen.first_done) / seconds : 0;
         }
         *bar = seen;
         return;
@@ -82,20 +82,11 @@ static void advance_bar(struct history *history, struct bar seen, int64_t time_n
 }
 
 static void add_progress(struct history *history, const struct entry *entry) {
-    struct values values;
     history->last_step = *entry;
     history->last_step.body = NULL;
-    struct devlog_record record = records_of(entry);
-    while (record_next(&record)) {
-        record_values(&record, &values);
-        if (values.count < 3)
-            return;
-        const struct bar seen = {.site = entry->site,
-                                 .done = values.of[0].bits[0],
-                                 .total = values.of[1].bits[0],
-                                 .round = (uint32_t)values.of[2].bits[0]};
-        advance_bar(history, seen, entry->time_ns);
-    }
+    struct bar_reading reading;
+    for (struct devlog_record record = records_of(entry); record_next(&record) && message_read_bar(&record, &reading);)
+        advance_bar(history, entry, &reading);
 }
 
 static const struct entry *newest(const struct tail *tail) {

@@ -3,6 +3,7 @@
 #define DEVLOG_REPORT_HISTORY_H
 
 #include "base/buffer.h"
+#include "render/message.h"
 #include "ring/journal.h"
 
 #define HISTORY_RECORDS 8U
@@ -27,11 +28,9 @@ struct tail {
     struct held entries[HISTORY_RECORDS];
 };
 
-struct bar {
+struct progress {
     const struct site *site;
-    uint64_t done;
-    uint64_t total;
-    uint32_t round;
+    struct bar_reading now;
     double per_second; /* 0 if it is unknown. */
     uint64_t first_done;
     int64_t first_ns; /* Of this round's first record. */
@@ -50,7 +49,7 @@ struct history {
     int64_t last_ns;
     uint64_t last_grid_id;
 
-    struct buffer bars;     /* struct bar */
+    struct buffer bars;     /* struct progress */
     struct entry last_step; /* Of any bar, without its body. It shows which launch was running. */
     struct tail tails[HISTORY_TAILS];
     size_t current_tail;
@@ -78,10 +77,5 @@ static inline bool entry_names_launch(const struct entry *entry) {
 }
 
 bool entry_is_from(const struct entry *entry, const struct launch *launch);
-
-/* Whether a bar is further on than another of the same site. Rounds are counted in 16 bits, which wrap. */
-static inline bool bar_is_ahead(const struct bar *bar, const struct bar *other) {
-    return bar->round != other->round ? (uint16_t)(bar->round - other->round) < 0x8000 : bar->done > other->done;
-}
 
 #endif

@@ -24,25 +24,34 @@ static bool is_listed(const struct found_launches *launches, const struct launch
     return false;
 }
 
+struct tally {
+    struct found_launches *launches;
+    uint64_t captured;
+    uint64_t refused;
+    uint64_t last_late;
+};
+
+static void count_launch(const struct launch *launch, void *user) {
+    struct tally *tally = user;
+    struct found_launches *launches = tally->launches;
+    tally->captured += launch->state == LAUNCH_CAPTURED;
+    tally->refused += launch->state == LAUNCH_REFUSED;
+    launches->untracked += launch->state == LAUNCH_UNTRACKED;
+    if (launch->state == LAUNCH_QUEUED && launches->queued++ == 0)
+        launches->first_queued = *launch;
+    if (launch->state != LAUNCH_REFUSED || is_listed(launches, launch))
+        return;
+    if (tally->last_late == 0 || launch->number != tally->last_late + 1)
+        launches->first_late = *launch;
+    tally->last_late = launch->number;
+}
+
 /* The journal keeps only its last launches, so the finished ones are counted as all that are nothing else. */
 static void count_launches(const struct ring *ring, struct found_launches *launches) {
-    uint64_t captured = 0;
-    uint64_t refused = 0;
-    const uint64_t kept = launches->launched - less(launches->launched, ring->geometry.journal_slots);
-    for (uint64_t age = 0; age < kept; ++age) {
-        struct launch launch;
-        if (!journal_get(ring, launches->launched - age, &launch))
-            continue;
-        captured += launch.state == LAUNCH_CAPTURED;
-        refused += launch.state == LAUNCH_REFUSED;
-        launches->untracked += launch.state == LAUNCH_UNTRACKED;
-        if (launch.state == LAUNCH_QUEUED)
-            launches->first_queued = launch;
-        if (launch.state == LAUNCH_REFUSED && launches->late == age && !is_listed(launches, &launch)) {
-            ++launches->late;
-            launches->first_late = launch;
-        }
-    }
+    struct tally tally = {.launches = launches};
+    journal_visit(ring, count_launch, &tally);
+    if (tally.last_late != 0 && tally.last_late == launches->launched)
+        launches->late = tally.last_late - launches->first_late.number + 1;
     uint64_t ever_refused = launches->late;
     for (size_t i = 0; i < launches->refusal_count; ++i)
         ever_refused += launches->refusals[i].refusals;
@@ -53,8 +62,8 @@ static void count_launches(const struct ring *ring, struct found_launches *launc
         const bool same_graph = i > 0 && launch->is_graph && launch->number == launch[-1].number;
         running += !launch->captured && !same_graph;
     }
-    const uint64_t accepted = less(launches->launched, ever_refused > refused ? ever_refused : refused);
-    launches->finished = less(less(accepted, captured + launches->untracked + running), launches->queued);
+    const uint64_t accepted = less(launches->launched, ever_refused > tally.refused ? ever_refused : tally.refused);
+    launches->finished = less(less(accepted, tally.captured + launches->untracked + running), launches->queued);
 }
 
 static void settle_on(struct found_launches *launches, struct launch launch) {
@@ -88,7 +97,6 @@ void launches_gather(struct ring_findings *found) {
     const struct ring *ring = found->ring;
     struct found_launches *launches = &found->launches;
     launches->launched = ring->header->state.launch_count;
-    launches->queued = journal_queued(ring);
     launches->refusal_count = journal_refusals(ring, launches->refusals);
     const size_t running = journal_running(ring, launches->suspects, FINDINGS_MAX_SUSPECTS);
     launches->unlisted = less(running, FINDINGS_MAX_SUSPECTS);

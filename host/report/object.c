@@ -1,5 +1,6 @@
 /* Writes findings as one JSON object. docs/report.md lists its fields. */
 #include "base/clock.h"
+#include "render/digits.h"
 #include "render/escape.h"
 #include "render/json.h"
 #include "report/conclusion.h"
@@ -16,7 +17,8 @@ static void add_separator(struct buffer *out) {
 
 static void add_key(struct buffer *out, const char *key) {
     add_separator(out);
-    buffer_printf(out, "\"%s\":", key);
+    escape_add_json(out, key, strlen(key));
+    buffer_add_char(out, ':');
 }
 
 static void open_array(struct buffer *out, const char *key) {
@@ -57,7 +59,7 @@ static void add_seconds(struct buffer *out, const char *key, int64_t ns) {
 
 static void add_triple(struct buffer *out, const uint32_t triple[3]) {
     add_separator(out);
-    buffer_printf(out, "[%" PRIu32 ",%" PRIu32 ",%" PRIu32 "]", triple[0], triple[1], triple[2]);
+    digits_add_triple(out, triple);
 }
 
 static void add_record(struct buffer *out, const struct entry *entry) {
@@ -161,12 +163,12 @@ static void add_mark(struct buffer *out, const struct ring_findings *found, cons
     buffer_add_char(out, '}');
 }
 
-static void add_bar(struct buffer *out, const struct bar *bar) {
+static void add_bar(struct buffer *out, const struct progress *bar) {
     open_object(out);
     add_text(out, "label", bar->site->format);
-    add_count(out, "done", bar->done);
-    add_count(out, "total", bar->total);
-    add_count(out, "round", bar->round);
+    add_count(out, "done", bar->now.done);
+    add_count(out, "total", bar->now.total);
+    add_count(out, "round", bar->now.round);
     buffer_add_char(out, '}');
 }
 
@@ -190,8 +192,8 @@ static void add_ring(struct buffer *out, const struct ring_findings *found) {
         add_mark(out, found, &ITEMS(struct warp_group, found->warps.groups)[i]);
     buffer_add_char(out, ']');
     open_array(out, "progress");
-    for (size_t i = 0; i < ITEM_COUNT(struct bar, found->bars); ++i)
-        add_bar(out, &ITEMS(struct bar, found->bars)[i]);
+    for (size_t i = 0; i < ITEM_COUNT(struct progress, found->bars); ++i)
+        add_bar(out, &ITEMS(struct progress, found->bars)[i]);
     buffer_add_text(out, "]}");
 }
 

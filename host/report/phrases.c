@@ -6,27 +6,15 @@
 #include <inttypes.h>
 #include <signal.h>
 
-/* By UTF-8's first byte, with no locale: from U+3000 on, most letters are two columns wide. */
-static size_t columns_of(unsigned char byte) {
-    if ((byte & 0xc0U) == 0x80U)
-        return 0;
-    return byte >= 0xe3U ? 2 : 1;
-}
-
 void phrase_cut(struct buffer *out, size_t start, size_t columns) {
-    const size_t dots = columns < 3 ? columns : 3;
-    size_t used = 0;
-    size_t keep = start;
-    for (size_t at = start; at < out->size; ++at) {
-        used += columns_of((unsigned char)out->bytes[at]);
-        if (used + dots <= columns)
-            keep = at + 1;
-        if (used > columns) {
-            out->size = keep;
-            buffer_add(out, "...", dots);
-            return;
-        }
-    }
+    const unsigned most = columns < UINT_MAX ? (unsigned)columns : UINT_MAX;
+    const size_t whole = out->size;
+    escape_fit(out, start, most);
+    if (out->size == whole)
+        return;
+    const unsigned dots = most < 3 ? most : 3;
+    escape_fit(out, start, most - dots);
+    buffer_add(out, "...", dots);
 }
 
 void phrase_add_lines(struct buffer *out, const struct buffer *lines, size_t width, size_t height) {
@@ -91,8 +79,7 @@ void phrase_add_index(struct buffer *out, const uint32_t index[3]) {
 }
 
 void phrase_add_place(struct buffer *out, const struct site *site) {
-    const char *slash = strrchr(site->file, '/');
-    phrase_add_text(out, slash != NULL ? slash + 1 : site->file, SHORT_COLUMNS);
+    phrase_add_text(out, site_file_name(site), SHORT_COLUMNS);
     buffer_printf(out, ":%" PRIu32, site->line);
 }
 

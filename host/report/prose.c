@@ -191,23 +191,32 @@ static void add_ring(struct buffer *out, const struct findings *findings, const 
 }
 
 static void add_losses(struct buffer *out, const struct findings *findings) {
+    if (findings->damaged)
+        buffer_add_text(out, "The file is damaged or cut short.");
+    const char *space = findings->damaged ? " " : "";
     if (findings->lost > 0) {
-        buffer_add_text(out, findings->lost_exact ? "" : "At least ");
+        buffer_printf(out, "%s%s", space, findings->lost_exact ? "" : "At least ");
         phrase_add_count(out, findings->lost, "record was lost", "records were lost");
         buffer_add_text(out, findings->sites_full ? ": the table of statements is full."
+                             : findings->damaged  ? "."
                                                   : " (a larger DEVLOG_RING_SIZE holds more).");
     } else if (findings->overtaken > 0) {
+        buffer_add_text(out, space);
         phrase_add_count(out, findings->overtaken, "record was", "records were");
         buffer_add_text(out, " overwritten ahead of the live stream (a larger DEVLOG_RING_SIZE holds more).");
-    } else {
+    } else if (!findings->damaged) {
         buffer_add_text(out, findings->lost_exact ? "Nothing was lost." : "Nothing was lost, as far as can be told.");
     }
     if (findings->overwritten > 0) {
         buffer_add_char(out, ' ');
-        phrase_add_count(out, findings->overwritten, "older record was", "older records were");
-        buffer_add_text(out, " delivered, and since overwritten.");
+        if (findings->damaged)
+            phrase_add_count(out, findings->overwritten, "record that was delivered is not in it.",
+                             "records that were delivered are not in it.");
+        else
+            phrase_add_count(out, findings->overwritten, "older record was delivered, and since overwritten.",
+                             "older records were delivered, and since overwritten.");
     }
-    buffer_add_text(out, findings->damaged ? " The file is damaged or cut short.\n" : "\n");
+    buffer_add_char(out, '\n');
 }
 
 /* The conclusion names the fault, and so leaves this out. */

@@ -193,19 +193,20 @@ void section_add_warps(struct buffer *out, const struct ring_findings *found, si
 }
 
 void section_add_bars(struct buffer *out, const struct ring_findings *found, size_t most, unsigned width) {
-    const size_t count = ITEM_COUNT(struct bar, found->bars);
+    const size_t count = ITEM_COUNT(struct progress, found->bars);
     for (size_t i = 0; i < count && i < most; ++i) {
-        const struct bar *bar = &ITEMS(struct bar, found->bars)[i];
+        const struct progress *bar = &ITEMS(struct progress, found->bars)[i];
+        const struct bar_reading *now = &bar->now;
         if (width != 0) {
-            text_add_bar(out, bar->site->format, bar->done, bar->total, bar->per_second, width);
+            text_add_bar(out, bar->site->format, now->done, now->total, bar->per_second, width);
         } else {
             buffer_add_text(out, "Progress  ");
             phrase_add_text(out, bar->site->format, SHORT_COLUMNS);
-            buffer_printf(out, "  %" PRIu64 " of %" PRIu64 " (%" PRIu64 "%%)", bar->done, bar->total,
-                          bar->done * 100 / bar->total);
-            if (bar->round > 0) {
+            buffer_printf(out, "  %" PRIu64 " of %" PRIu64 " (%u%%)", now->done, now->total,
+                          message_percent(now->done, now->total));
+            if (now->round > 0) {
                 buffer_add_text(out, ", after ");
-                phrase_add_count(out, bar->round, "full round", "full rounds");
+                phrase_add_count(out, now->round, "full round", "full rounds");
             }
         }
         buffer_add_char(out, '\n');

@@ -13,7 +13,7 @@
 static void add_rate(struct buffer *out, const struct findings *findings) {
     double per_second = 0;
     for (size_t i = 0; i < findings->ring_count; ++i)
-        if (findings->rings[i].history != NULL)
+        if (findings->rings[i].history != NULL && !ring_is_dead(&findings->rings[i]))
             per_second += history_rate(findings->rings[i].history, findings->rings[i].until_ns);
     if (per_second >= 1e6)
         buffer_printf(out, "%.1fM records/s", per_second / 1e6);

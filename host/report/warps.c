@@ -10,6 +10,8 @@
 /* How far a mark's time and the journal's can disagree. */
 #define CLOCK_SLACK_NS (3 * NS_PER_MS)
 
+#define MESSAGE_BYTES 1024U /* Every warp has a copy, and a stored width alone can ask for four times this. */
+
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A sighting, as a group of one. */
@@ -24,25 +26,42 @@ struct seen {
 struct search {
     struct found_warps *warps;
     struct buffer seen;
+    uint32_t formats[DEVLOG_SITE_COUNT]; /* Of each site's first sighting with no values: its index, plus one. */
 };
+
+static void add_message(struct search *search, const struct sighting *sighting, struct warp_group *group) {
+    struct buffer *messages = &search->warps->messages;
+    uint32_t *first = &search->formats[group->site->number];
+    if (!sighting->has_values && *first != 0 && !search->seen.failed) {
+        group->message = ITEMS(struct seen, search->seen)[*first - 1].group.message;
+        group->length = ITEMS(struct seen, search->seen)[*first - 1].group.length;
+        return;
+    }
+    group->message = messages->size;
+    if (sighting->has_values) {
+        message_add_formatted(messages, &(struct devlog_record){&sighting->entry, 0, 0});
+    } else {
+        buffer_add_text(messages, group->site->format);
+        *first = (uint32_t)ITEM_COUNT(struct seen, search->seen) + 1;
+    }
+    if (messages->size - group->message > MESSAGE_BYTES) {
+        messages->size = group->message + MESSAGE_BYTES;
+        buffer_add_text(messages, "...");
+    }
+    group->length = messages->size - group->message;
+}
 
 static void add_sighting(const struct sighting *sighting, void *user) {
     struct search *search = user;
-    struct buffer *messages = &search->warps->messages;
     const struct entry *entry = &sighting->entry;
     struct seen seen = {.group = {.site = entry->site,
                                   .inside = sighting->inside,
                                   .has_values = sighting->has_values,
-                                  .message = messages->size,
                                   .since_ns = entry->time_ns},
                         .block = {{entry->block[0], entry->block[1], entry->block[2]}},
                         .warp = entry->warp,
                         .grid_id = (uint32_t)entry->grid_id};
-    if (sighting->has_values)
-        message_add_formatted(messages, &(struct devlog_record){entry, 0, 0});
-    else
-        buffer_add_text(messages, entry->site->format);
-    seen.group.length = messages->size - seen.group.message;
+    add_message(search, sighting, &seen.group);
     buffer_add(&search->seen, &seen, sizeof seen);
     search->warps->newest_ns = later_ns(search->warps->newest_ns, entry->time_ns);
 }

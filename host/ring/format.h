@@ -18,6 +18,7 @@
 #define RING_MAX_BYTES (UINT64_C(2) << 30)
 #define RING_MAX_TABLE_BYTES (UINT64_C(16) << 20)
 #define RING_MAX_HEAP_BYTES (UINT64_C(16) << 20)
+#define RING_MAX_TEXT_BYTES 1024U /* Of a name or a reason in the heap, with its NUL. */
 #define RING_SITE_BYTES ((size_t)DEVLOG_SITE_COUNT * DEVLOG_SITE_GRANULE_BYTES)
 #define RING_KEPT_BYTES 32768U
 #define RING_CLOCK_POINTS 128U

@@ -31,19 +31,36 @@ static uint32_t branch_word(const struct ring *ring, uint32_t branch) {
     return branch < ring->geometry.branch_count ? __atomic_load_n(&words[branch], __ATOMIC_ACQUIRE) : 0;
 }
 
+/* What a pass from old to new knows of each stream's latest unfinished launch, so that it follows a chain only once. */
+struct pass {
+    struct {
+        uint64_t number;
+        bool may_have_finished;
+    } latest[RING_TRACKS];
+};
+
+static bool is_chained(const struct ring_launch *slot) {
+    return (slot->flags & RING_LAUNCH_CHAINED) != 0;
+}
+
 /* Whether everything before it on its stream has finished, or may have without a write to show it. */
-static bool is_first(const struct ring *ring, const struct ring_launch *slot) {
+static bool is_first(const struct ring *ring, const struct ring_launch *slot, const struct pass *pass) {
     const uint64_t finished = finished_on(ring, slot->track);
-    struct ring_launch before = *slot;
-    while (before.previous > finished) {
-        if (before.previous >= before.number || !read_slot(ring, before.previous, &before) ||
-            (before.flags & RING_LAUNCH_CHAINED) == 0)
+    if (pass != NULL && slot->previous > finished && slot->previous == pass->latest[slot->track].number)
+        return pass->latest[slot->track].may_have_finished;
+    for (struct ring_launch at = *slot, before; at.previous > finished; at = before) {
+        if (at.previous >= at.number)
+            return false;
+        if (!read_slot(ring, at.previous, &before))
+            return is_chained(&at); /* The chain may be longer than the journal. */
+        if (!is_chained(&before))
             return false;
     }
     return true;
 }
 
-static enum launch_state state_of(const struct ring *ring, const struct ring_launch *slot) {
+/* `pass` may be NULL. */
+static enum launch_state state_of(const struct ring *ring, const struct ring_launch *slot, struct pass *pass) {
     if ((slot->flags & RING_LAUNCH_REFUSED) != 0)
         return LAUNCH_REFUSED;
     if ((slot->flags & RING_LAUNCH_CAPTURED) != 0)
@@ -52,7 +69,12 @@ static enum launch_state state_of(const struct ring *ring, const struct ring_lau
         return LAUNCH_UNTRACKED;
     if (slot->number <= finished_on(ring, slot->track))
         return LAUNCH_FINISHED;
-    return is_first(ring, slot) ? LAUNCH_RUNNING : LAUNCH_QUEUED;
+    const bool first = is_first(ring, slot, pass);
+    if (pass != NULL) {
+        pass->latest[slot->track].number = slot->number;
+        pass->latest[slot->track].may_have_finished = first && is_chained(slot);
+    }
+    return first ? LAUNCH_RUNNING : LAUNCH_QUEUED;
 }
 
 static void describe_kernel(const struct ring *ring, const struct ring_kernel *kernel, struct launch *launch) {
@@ -75,15 +97,16 @@ static int64_t sane_time(int64_t ns) {
     return ns > 0 && ns < INT64_C(1) << 62 ? ns : 0;
 }
 
-static void describe(const struct ring *ring, const struct ring_launch *slot, struct launch *launch) {
+static void describe(const struct ring *ring, const struct ring_launch *slot, enum launch_state state,
+                     struct launch *launch) {
     *launch = (struct launch){.number = slot->number,
                               .previous = slot->previous,
-                              .state = state_of(ring, slot),
+                              .state = state,
                               .stream = slot->stream,
                               .queued_ns = sane_time(slot->queued_ns),
                               .finished_ns = sane_time(slot->finished_ns),
                               .is_graph = (slot->flags & RING_LAUNCH_GRAPH) != 0,
-                              .chained = (slot->flags & RING_LAUNCH_CHAINED) != 0,
+                              .chained = is_chained(slot),
                               .replay = slot->replay,
                               .reason = ""};
     describe_kernel(ring, &slot->kernel, launch);
@@ -107,8 +130,20 @@ bool journal_get(const struct ring *ring, uint64_t number, struct launch *launch
     struct ring_launch slot;
     if (!read_slot(ring, number, &slot))
         return false;
-    describe(ring, &slot, launch);
+    describe(ring, &slot, state_of(ring, &slot, NULL), launch);
     return true;
+}
+
+void journal_visit(const struct ring *ring, void (*each)(const struct launch *launch, void *user), void *user) {
+    struct pass pass = {0};
+    for (uint64_t number = oldest_number(ring), newest = newest_number(ring); number <= newest; ++number) {
+        struct ring_launch slot;
+        struct launch launch;
+        if (!read_slot(ring, number, &slot))
+            continue;
+        describe(ring, &slot, state_of(ring, &slot, &pass), &launch);
+        each(&launch, user);
+    }
 }
 
 struct list {
@@ -130,7 +165,7 @@ static bool node_finished(const struct ring *ring, const struct ring_graph *grap
 
 static void add_running(const struct ring *ring, const struct ring_launch *slot, struct list *list) {
     struct launch whole;
-    describe(ring, slot, &whole);
+    describe(ring, slot, LAUNCH_RUNNING, &whole);
     const struct ring_graph *graph = graph_of(ring, slot);
     const size_t before = list->count;
     for (uint32_t i = 0; graph != NULL && i < graph->node_count; ++i) {
@@ -164,17 +199,13 @@ static void add_captured(const struct ring *ring, struct list *list) {
 size_t journal_running(const struct ring *ring, struct launch *launches, size_t most) {
     struct list list = {launches, most, 0};
     bool named[RING_TRACKS] = {false};
-    bool blocked[RING_TRACKS] = {false};
+    struct pass pass = {0};
     for (uint64_t number = oldest_number(ring), newest = newest_number(ring); number <= newest; ++number) {
         struct ring_launch slot;
-        const enum launch_state state =
-            read_slot(ring, number, &slot) && !blocked[slot.track] ? state_of(ring, &slot) : LAUNCH_FINISHED;
-        if (state == LAUNCH_QUEUED)
-            blocked[slot.track] = true;
-        if (state == LAUNCH_RUNNING) {
-            named[slot.track] = true;
-            add_running(ring, &slot, &list);
-        }
+        if (!read_slot(ring, number, &slot) || state_of(ring, &slot, &pass) != LAUNCH_RUNNING)
+            continue;
+        named[slot.track] |= slot.previous <= finished_on(ring, slot.track);
+        add_running(ring, &slot, &list);
     }
     for (uint32_t track = 0; track < RING_TRACKS; ++track) {
         const uint64_t finished = finished_on(ring, track);
@@ -185,21 +216,13 @@ size_t journal_running(const struct ring *ring, struct launch *launches, size_t 
     return list.count;
 }
 
-uint64_t journal_queued(const struct ring *ring) {
-    uint64_t queued = 0;
-    struct ring_launch slot;
-    for (uint64_t number = oldest_number(ring), newest = newest_number(ring); number <= newest; ++number)
-        queued += read_slot(ring, number, &slot) && state_of(ring, &slot) == LAUNCH_QUEUED;
-    return queued;
-}
-
 size_t journal_refusals(const struct ring *ring, struct launch launches[RING_REFUSALS]) {
     size_t count = 0;
     for (uint32_t i = 0; i < ring->header->state.refusal_count && i < RING_REFUSALS; ++i) {
         const struct ring_refusal *refusal = &ring->header->refusals[i];
         if ((refusal->first.flags & RING_LAUNCH_REFUSED) == 0)
             continue;
-        describe(ring, &refusal->first, &launches[count]);
+        describe(ring, &refusal->first, LAUNCH_REFUSED, &launches[count]);
         launches[count++].refusals = refusal->count;
     }
     return count;

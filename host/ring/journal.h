@@ -39,12 +39,12 @@ struct launch {
 /* Launches are numbered from 1 to state.launch_count. The last geometry.journal_slots of them are kept. */
 bool journal_get(const struct ring *ring, uint64_t number, struct launch *launch);
 
+/* Calls `each` for all that are kept, oldest first. */
+void journal_visit(const struct ring *ring, void (*each)(const struct launch *launch, void *user), void *user);
+
 /* The launches that are running or dead, with a graph's running nodes in its place. Stores at most `most`, oldest
  * first, and returns how many there are. */
 size_t journal_running(const struct ring *ring, struct launch *launches, size_t most);
-
-/* How many launches wait behind those. */
-uint64_t journal_queued(const struct ring *ring);
 
 /* The first of each distinct refusal. Returns how many. */
 size_t journal_refusals(const struct ring *ring, struct launch launches[RING_REFUSALS]);

@@ -28,7 +28,7 @@ static bool geometry_valid(const struct ring_geometry *shape) {
            (shape->data_bytes & (shape->data_bytes - 1)) == 0 &&
            shape->heap_offset >= end + shape->data_bytes + DEVLOG_MAX_ENTRY_BYTES &&
            shape->heap_offset <= 2 * RING_MAX_BYTES && shape->first_position <= UINT32_MAX &&
-           shape->first_count <= UINT32_MAX;
+           shape->first_position % DEVLOG_LINE_UNITS == 0 && shape->first_count <= UINT32_MAX;
 }
 
 static bool header_valid(const struct ring_header *header, const char *name, struct problem *problem) {
@@ -133,7 +133,8 @@ void ring_close(struct ring *ring) {
     if (ring == NULL)
         return;
     for (size_t i = 0; i < DEVLOG_SITE_COUNT; ++i)
-        free(ring->sites[i]);
+        if (ring->sites[i] != NULL) /* Most are NULL, and the test is quicker than the call. */
+            free(ring->sites[i]);
     if (ring->data == NULL) {
         free(ring->header);
         if (ring->heap != NULL)
@@ -190,7 +191,9 @@ const void *ring_heap_object(const struct ring *ring, uint64_t offset, size_t si
 
 const char *ring_heap_text(const struct ring *ring, uint32_t offset) {
     const char *text = ring_heap_object(ring, offset, 1);
-    return text != NULL && memchr(text, '\0', ring_heap_bytes(ring) - offset) != NULL ? text : "";
+    const size_t room = ring_heap_bytes(ring) - offset;
+    return text != NULL && memchr(text, '\0', room < RING_MAX_TEXT_BYTES ? room : RING_MAX_TEXT_BYTES) != NULL ? text
+                                                                                                               : "";
 }
 
 int64_t ring_time_ns(const struct ring *ring, uint64_t stored_ns, unsigned bits) {

@@ -67,7 +67,7 @@ void ring_read(struct ring *ring, uint64_t offset, void *to, size_t size);
 /* The heap's bytes in use. */
 size_t ring_heap_bytes(const struct ring *ring);
 
-/* NULL, or "" for text, if it isn't wholly in the heap. */
+/* NULL, or "" for text, if it isn't wholly in the heap, or is longer than text may be. */
 const void *ring_heap_object(const struct ring *ring, uint64_t offset, size_t size);
 const char *ring_heap_text(const struct ring *ring, uint32_t offset);
 

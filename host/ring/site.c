@@ -146,10 +146,10 @@ static uint64_t site_offset(const struct ring *ring, uint32_t number) {
 }
 
 /* The size that the site claims, or 0 if it can't be right. */
-static uint32_t claimed_bytes(const struct ring *ring, uint32_t number) {
-    struct devlog_site fixed;
-    ring_copy_shared(&fixed, ring_table(ring, site_offset(ring, number)), sizeof fixed);
-    const uint32_t granules = fixed.key & DEVLOG_SITE_MASK;
+static inline uint32_t claimed_bytes(const struct ring *ring, uint32_t number) {
+    uint64_t key;
+    ring_copy_shared(&key, ring_table(ring, site_offset(ring, number) + offsetof(struct devlog_site, key)), sizeof key);
+    const uint32_t granules = key & DEVLOG_SITE_MASK;
     const uint32_t bytes = granules * DEVLOG_SITE_GRANULE_BYTES;
     return number + granules <= DEVLOG_SITE_COUNT && bytes <= MAX_SITE_BYTES ? bytes : 0;
 }
@@ -190,15 +190,19 @@ const struct site *site_next(struct ring *ring, uint32_t after) {
     const struct site *last = after < DEVLOG_SITE_COUNT ? ring->sites[after] : NULL;
     const uint32_t first = after + (last != NULL ? last->bytes / DEVLOG_SITE_GRANULE_BYTES : 1);
     for (uint32_t number = first; number < DEVLOG_SITE_COUNT; ++number) {
-        const struct site *site = load_site(ring, number);
-        if (site != NULL)
-            return site;
+        if ((ring->sites[number] != NULL || claimed_bytes(ring, number) != 0) && load_site(ring, number) != NULL)
+            return ring->sites[number];
     }
     return NULL;
 }
 
 const struct devlog_site *site_tallies(const struct ring *ring, const struct site *site) {
     return (const void *)ring_table(ring, site_offset(ring, site->number));
+}
+
+const char *site_file_name(const struct site *site) {
+    const char *slash = strrchr(site->file, '/');
+    return slash != NULL ? slash + 1 : site->file;
 }
 
 bool site_same_statement(const struct site *a, const struct site *b) {

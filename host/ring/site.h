@@ -32,6 +32,9 @@ static inline bool site_is_failure(const struct site *site) {
     return site->kind == DEVLOG_SITE_ASSERT || site->kind == DEVLOG_SITE_EXPECT;
 }
 
+/* Its file, without the folders. */
+const char *site_file_name(const struct site *site);
+
 /* NULL unless a whole, valid site starts there. */
 const struct site *site_get(struct ring *ring, uint32_t number);
 

@@ -21,14 +21,18 @@ uint32_t dice_below(struct dice *dice, uint32_t limit) {
 }
 
 struct ring *sample_ring(int32_t device) {
+    return sample_ring_with(device, 8, 5);
+}
+
+struct ring *sample_ring_with(int32_t device, uint32_t journal_slots, uint32_t warp_slots) {
     struct ring_header header = {.format = RING_FORMAT, .layout = DEVLOG_LAYOUT};
     memcpy(header.magic, RING_MAGIC, sizeof header.magic);
     struct ring_geometry *shape = &header.geometry;
     *shape = (struct ring_geometry){.sites_offset = sizeof header,
                                     .data_bytes = RING_MIN_BYTES,
                                     .branch_count = 4,
-                                    .journal_slots = 8,
-                                    .warp_slots = 5};
+                                    .journal_slots = journal_slots,
+                                    .warp_slots = warp_slots};
     shape->kept_offset = shape->sites_offset + RING_SITE_BYTES;
     shape->branches_offset = shape->kept_offset + RING_KEPT_BYTES;
     shape->journal_offset = shape->branches_offset + shape->branch_count * sizeof(uint32_t);
@@ -52,17 +56,19 @@ static uint64_t key_add(uint64_t key, const char *bytes, size_t size) {
 }
 
 const struct site *sample_site(struct ring *ring, struct statement statement) {
-    static const char function[] = "scatter";
+    const char *function = statement.function != NULL ? statement.function : "scatter";
+    const size_t function_size = strlen(function) + 1;
     const uint32_t kind = statement.kind != 0 ? statement.kind : DEVLOG_SITE_LOG;
     const uint32_t level = statement.level != 0 ? statement.level : DEVLOG_LEVEL_INFO;
     const char *types = (const char *)statement.types;
-    const size_t count = strlen(types), file = count + sizeof function;
+    const size_t count = strlen(types), file = count + function_size;
     struct buffer text = {0};
     buffer_printf(&text, "%s%s%csrc/scatter.cu%c%s%c%s%c", types, function, 0, 0,
                   statement.written != NULL ? statement.written : "", 0, statement.format, 0);
 
-    struct devlog_site site = {.line = 41, .traits = kind | level << 8 | (uint32_t)count << 16};
-    uint64_t key = key_add(DEVLOG_KEY_SEED, function, sizeof function) << 16 | sizeof function;
+    struct devlog_site site = {.line = statement.line != 0 ? statement.line : 41,
+                               .traits = kind | level << 8 | (uint32_t)count << 16};
+    uint64_t key = key_add(DEVLOG_KEY_SEED, function, function_size) << 16 | function_size;
     key = key_add(key_add(key, text.bytes + file, text.size - file), types, count);
     const uint32_t granules = (uint32_t)(sizeof site + text.size - 1) / DEVLOG_SITE_GRANULE_BYTES + 1;
     site.key = (devlog_key_add(devlog_key_add(key, site.line), site.traits) & ~(uint64_t)DEVLOG_SITE_MASK) | granules;
@@ -77,15 +83,18 @@ const struct site *sample_site(struct ring *ring, struct statement statement) {
     return site_get(ring, number);
 }
 
-const struct site *sample_bar(struct ring *ring, const char *label) {
-    return sample_site(ring, (struct statement){.kind = DEVLOG_SITE_PROGRESS,
-                                                .written = "label, done, total, round",
-                                                .format = label,
-                                                .types = {TYPE(U64, 1), TYPE(U64, 1), TYPE(U32, 1)}});
+struct statement sample_bar_statement(const char *label) {
+    return (struct statement){.kind = DEVLOG_SITE_PROGRESS,
+                              .written = "label, done, total, round",
+                              .format = label,
+                              .types = {TYPE(U64, 1), TYPE(U64, 1), TYPE(U32, 1)}};
 }
 
-const struct site *sample_any_site(struct ring *ring, struct dice *dice, enum devlog_site_kind kind,
-                                   const char *format) {
+const struct site *sample_bar(struct ring *ring, const char *label) {
+    return sample_site(ring, sample_bar_statement(label));
+}
+
+struct statement sample_any_statement(struct dice *dice, enum devlog_site_kind kind, const char *format) {
     static const uint8_t types[] = {TYPE(I32, 1),  TYPE(U32, 3), TYPE(BOOL, 1),   TYPE(CHAR, 1), TYPE(F16, 2),
                                     TYPE(BF16, 1), TYPE(F32, 1), TYPE(STRING, 1), TYPE(I64, 1),  TYPE(U64, 1),
                                     TYPE(F64, 1),  TYPE(F64, 4), TYPE(POINTER, 1)};
@@ -97,7 +106,12 @@ const struct site *sample_any_site(struct ring *ring, struct dice *dice, enum de
         const uint8_t type = types[dice_below(dice, sizeof types)];
         statement.types[i] = kind == DEVLOG_SITE_MARK && type == TYPE(STRING, 1) ? TYPE(SHORT_STRING, 2) : type;
     }
-    return kind == DEVLOG_SITE_PROGRESS ? sample_bar(ring, statement.format) : sample_site(ring, statement);
+    return kind == DEVLOG_SITE_PROGRESS ? sample_bar_statement(statement.format) : statement;
+}
+
+const struct site *sample_any_site(struct ring *ring, struct dice *dice, enum devlog_site_kind kind,
+                                   const char *format) {
+    return sample_site(ring, sample_any_statement(dice, kind, format));
 }
 
 struct entry sample_entry(const struct ring *ring, const struct site *site, uint32_t lanes, const void *body) {
@@ -154,4 +168,56 @@ struct entry sample_any_entry(const struct ring *ring, const struct site *site, 
     }
     entry.time_ns = (int64_t)(dice_bits(dice, 8) >> 2);
     return entry;
+}
+
+uint32_t sample_store_entry(const struct entry *entry, uint64_t ticket, uint64_t tag, uint8_t *to) {
+    const uint32_t position = (uint32_t)ticket, count = (uint32_t)entry->count, site = entry->site->number;
+    const struct devlog_entry_extension more = {entry->block[1] | entry->block[2] << 16,
+                                                entry->block_size[0] | entry->block_size[1] << 11 |
+                                                    (uint32_t)(entry->grid_id >> 32) << 22,
+                                                (uint32_t)tag, (uint32_t)(tag >> 32)};
+    const bool wide = (more.block_yz | more.shape | tag) != 0;
+    struct devlog_entry header = {.place = (position & ~DEVLOG_SITE_MASK) | site,
+                                  .count = (uint32_t)(ticket >> 32),
+                                  .lanes = entry->lanes,
+                                  .time_low = (uint32_t)entry->time_ns,
+                                  .time_high = (uint32_t)(entry->time_ns >> 32) % (1U << DEVLOG_ENTRY_WARP_SHIFT) |
+                                               entry->warp << DEVLOG_ENTRY_WARP_SHIFT | (wide ? DEVLOG_ENTRY_WIDE : 0),
+                                  .block_x = entry->block[0],
+                                  .grid_id = (uint32_t)entry->grid_id};
+    uint32_t sum = devlog_fold_unit(header.time_low, header.time_high, header.block_x, header.grid_id);
+    sum += wide ? devlog_fold_unit(more.block_yz, more.shape, more.tag_low, more.tag_high) : 0;
+    for (uint32_t rank = 0; rank < count; ++rank) {
+        uint32_t check = devlog_lane_seed(rank), value;
+        for (uint32_t word = 0; word < entry->body_bytes / 4 / count; ++word) {
+            memcpy(&value, entry->body + entry_word_offset(entry->site->word_count, count, rank, word), sizeof value);
+            check = devlog_mix(check, value);
+        }
+        sum += check;
+    }
+    header.check = devlog_entry_check(sum, header.lanes, site, position, header.count);
+    memcpy(to, &header, sizeof header);
+    memcpy(to + sizeof header, &more, sizeof more);
+    memcpy(to + devlog_body_offset(count), entry->body, entry->body_bytes);
+    return devlog_entry_units(count, entry->body_bytes);
+}
+
+void sample_store_mark(const struct entry *entry, uint32_t level, uint32_t inside, struct devlog_warp *warp) {
+    const uint32_t site = entry->site->number;
+    warp->block_x = entry->block[0];
+    warp->block_yz = entry->block[1] | entry->block[2] << 16;
+    warp->grid_id = (uint32_t)entry->grid_id;
+    warp->index = entry->warp;
+    struct devlog_mark *mark = &warp->marks[level];
+    mark->time = (uint32_t)(entry->time_ns >> DEVLOG_MARK_TIME_SHIFT);
+    memset(mark->words, 0, sizeof mark->words);
+    memcpy(mark->words, entry->body, (size_t)entry->site->word_count * 4);
+    uint32_t check = devlog_fold_unit(warp->block_x, warp->block_yz, warp->grid_id, warp->index);
+    for (size_t i = 0; i < DEVLOG_MARK_WORDS; ++i)
+        check = devlog_fold(check, mark->words[i]);
+    check = devlog_fold(devlog_fold(devlog_fold(check, site), mark->time), 0);
+    mark->place = (check & ~DEVLOG_SITE_MASK) | site;
+    for (uint32_t lane = 0; lane < 32; ++lane)
+        if ((inside >> lane & 1) != 0)
+            mark->inside[lane] = (uint8_t)devlog_mark_tag(site);
 }

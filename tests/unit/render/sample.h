@@ -22,6 +22,7 @@ uint32_t dice_below(struct dice *dice, uint32_t limit);
 
 /* Of pid 4121 on "node3", with tables and no data. */
 struct ring *sample_ring(int32_t device);
+struct ring *sample_ring_with(int32_t device, uint32_t journal_slots, uint32_t warp_slots);
 
 struct statement {
     unsigned kind;  /* 0 means a log, */
@@ -29,13 +30,17 @@ struct statement {
     const char *written;
     const char *format;
     uint8_t types[DEVLOG_MAX_ARGS + 1];
+    const char *function; /* NULL means "scatter", */
+    uint32_t line;        /* and 0 means 41. */
 };
 
-/* Publishes it, as line 41 of src/scatter.cu. NULL if it is not a valid site. */
+/* Publishes it, in src/scatter.cu. NULL if it is not a valid site. */
 const struct site *sample_site(struct ring *ring, struct statement statement);
+struct statement sample_bar_statement(const char *label);
 const struct site *sample_bar(struct ring *ring, const char *label);
 
 /* Up to six arguments of any types, with %v for each unless `format` is given. */
+struct statement sample_any_statement(struct dice *dice, enum devlog_site_kind kind, const char *format);
 const struct site *sample_any_site(struct ring *ring, struct dice *dice, enum devlog_site_kind kind,
                                    const char *format);
 
@@ -45,5 +50,11 @@ struct entry sample_entry(const struct ring *ring, const struct site *site, uint
 /* Any lanes, values and origin. A loss if `site` is NULL. */
 struct entry sample_any_entry(const struct ring *ring, const struct site *site, struct dice *dice,
                               uint32_t body[DEVLOG_MAX_ENTRY_BYTES / 4]);
+
+/* Stores an entry as a writer would, given its ticket and its launch's tag. Returns its size in units. */
+uint32_t sample_store_entry(const struct entry *entry, uint64_t ticket, uint64_t tag, uint8_t *to);
+
+/* Stores a mark's one record in a slot, at a depth, with these lanes inside it. */
+void sample_store_mark(const struct entry *entry, uint32_t level, uint32_t inside, struct devlog_warp *warp);
 
 #endif

@@ -79,6 +79,7 @@ static void damage_at_any_byte_is_reported_and_counted(void **state) {
         read_with_exact_accounts(fixture);
         assert_true(archive_damage(fixture->reader, &fixture->problem));
         assert_contains(fixture->problem.text, "run.dlog has 1 damaged chunk at byte");
+        assert_true(fixture->process.damaged);
     }
     buffer_free(&written.bytes);
 }

@@ -73,9 +73,11 @@ static void a_note_is_a_host_log_with_no_arguments(void **state) {
 
 static void a_failure_names_its_expression(void **state) {
     struct fixture *fixture = *state;
-    const struct site *site = sample_site(
-        fixture->gpu,
-        (struct statement){DEVLOG_SITE_ASSERT, DEVLOG_LEVEL_ERROR, "i < n, \"\", i", "i=%d", {TYPE(I32, 1)}});
+    const struct site *site = sample_site(fixture->gpu, (struct statement){.kind = DEVLOG_SITE_ASSERT,
+                                                                           .level = DEVLOG_LEVEL_ERROR,
+                                                                           .written = "i < n, \"\", i",
+                                                                           .format = "i=%d",
+                                                                           .types = {TYPE(I32, 1)}});
     const struct entry entry = sample_entry(fixture->gpu, site, 1, &seven);
     assert_string_equal(plain(fixture, &entry),
                         TIME "error scatter.cu:41 block 77 thread 0: i < n: assertion failed: i=7\n");

@@ -1,3 +1,3 @@
 foreach(topic verdicts launches warps records views)
-  devlog_unit_test(report_${topic} test_${topic}.c scene.c)
+  devlog_unit_test(report_${topic} test_${topic}.c scene.c ../render/sample.c)
 endforeach()

@@ -25,7 +25,6 @@ struct scene {
     struct ring_state *state; /* The GPU's. */
     struct report *report;
     struct buffer output;
-    uint32_t next_site;
     uint32_t next_slot;
     uint32_t kept_units;
     uint64_t seq;

@@ -156,6 +156,52 @@ static void launches_after_the_fault_never_ran(void **state) {
     assert_says(scene_json(scene), "\"launched\":4,\"finished\":0,\"queued\":0");
 }
 
+static void a_chain_longer_than_the_journal_is_not_said_to_have_never_run(void **state) {
+    for (unsigned i = 0; i < SCENE_JOURNAL_SLOTS * 2; ++i)
+        scene_launch(*state, "decode()", 0)->flags = RING_LAUNCH_CHAINED;
+    scene_fault(*state, 700);
+    assert_says(scene_text(*state), "Died in one of 65 suspects");
+    assert_omits(scene_text(*state), "never ran");
+    assert_says(scene_json(*state), "\"queued\":0,");
+}
+
+static void a_chain_behind_an_unfinished_launch_never_ran(void **state) {
+    scene_launch(*state, "spin()", 0);
+    for (unsigned i = 0; i < 5; ++i)
+        scene_launch(*state, "decode()", 0)->flags = RING_LAUNCH_CHAINED;
+    assert_says(scene_text(*state), "The 5 launches queued behind it never ran, from launch 2 decode().");
+}
+
+static void a_launch_that_left_the_journal_is_given_no_number(void **state) {
+    scene_launch(*state, "spin()", 0);
+    for (unsigned i = 0; i < SCENE_JOURNAL_SLOTS; ++i)
+        scene_finish(*state, scene_launch(*state, "chatter()", 1), 2000);
+    assert_says(scene_text(*state), "Unfinished: a launch that is too old to be in the journal");
+    assert_says(scene_json(*state), "_exit, in an unnamed kernel\"");
+}
+
+static void a_summary_counts_the_suspects_beyond_the_list(void **state) {
+    struct scene *scene = *state;
+    struct {
+        struct ring_graph graph;
+        struct ring_node nodes[300];
+    } wide = {.graph = {5, 300}};
+    struct ring_launch *launch = scene_launch(scene, "", 0);
+    launch->flags = RING_LAUNCH_GRAPH;
+    launch->detail = scene_heap(scene, &wide, sizeof wide);
+    assert_says(scene_json(scene), " and 297 more\"");
+}
+
+/* Each launch would repeat it, so a small file could ask for gigabytes. */
+static void a_name_longer_than_the_library_stores_is_not_read(void **state) {
+    char name[RING_MAX_TEXT_BYTES + 1] = {0};
+    memset(name, 'x', RING_MAX_TEXT_BYTES);
+    scene_launch(*state, name, 0);
+    scene_launch(*state, name + 1, 1);
+    assert_says(scene_json(*state), "{\"launch\":1,\"name\":\"\",");
+    assert_says(scene_json(*state), name + 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(the_dead_launch_is_named_with_its_neighbours),
@@ -171,6 +217,11 @@ int main(void) {
         SCENE_TEST(a_closed_graph_says_so),
         SCENE_TEST(a_refused_launch_gives_its_shape_and_limit),
         SCENE_TEST(launches_after_the_fault_never_ran),
+        SCENE_TEST(a_chain_longer_than_the_journal_is_not_said_to_have_never_run),
+        SCENE_TEST(a_chain_behind_an_unfinished_launch_never_ran),
+        SCENE_TEST(a_launch_that_left_the_journal_is_given_no_number),
+        SCENE_TEST(a_summary_counts_the_suspects_beyond_the_list),
+        SCENE_TEST(a_name_longer_than_the_library_stores_is_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -88,6 +88,23 @@ static void any_number_of_gaps_is_counted(void **state) {
     assert_says(scene_json(*state), "\"lost\":60000,\"lost_exact\":false,\"records\":20000");
 }
 
+static void what_damage_took_is_not_blamed_on_the_rings_size(void **state) {
+    struct scene *scene = *state;
+    scene->process.damaged = true;
+    scene->state->delivered = 10;
+    scene_gap(scene, 10);
+    assert_says(scene_text(scene),
+                "\nThe file is damaged or cut short. 10 records that were delivered are not in it.\n");
+    scene_gap(scene, 7);
+    assert_says(scene_text(scene), "cut short. At least 7 records were lost. 10 records that");
+}
+
+static void a_huge_bar_has_the_right_percentage(void **state) {
+    const struct site *bar = scene_site(*state, DEVLOG_SITE_PROGRESS, "scatter", 20, "rows");
+    scene_feed(*state, bar, 0, 2000, (uint32_t[]){0, 1U << 30, 0, 1U << 31, 0});
+    assert_says(scene_text(*state), "(50%)");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(the_dead_launchs_records_outlast_other_streams),
@@ -96,6 +113,8 @@ int main(void) {
         SCENE_TEST(delivered_records_are_not_lost_when_overwritten),
         SCENE_TEST(gaps_that_the_drain_never_reached_are_a_lower_bound),
         SCENE_TEST(any_number_of_gaps_is_counted),
+        SCENE_TEST(what_damage_took_is_not_blamed_on_the_rings_size),
+        SCENE_TEST(a_huge_bar_has_the_right_percentage),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -122,6 +122,32 @@ static void an_assertion_with_no_record_is_still_named(void **state) {
     assert_says(scene_text(scene), "at least 32 times at scatter.cu:41 in scatter; no values were kept");
 }
 
+static void the_hosts_ring_tells_the_ending_wherever_it_stands(void **state) {
+    struct scene *scene = *state;
+    scene_exit(scene, 3);
+    scene->process.rings[0] = scene->gpu;
+    scene->process.rings[1] = scene->host;
+    assert_says(scene_text(scene), "EXITED  with status 3");
+}
+
+static void a_gpus_ring_alone_is_called_killed_only_if_it_was_left_open(void **state) {
+    struct scene *scene = *state;
+    ring_close(scene->host);
+    scene->process.rings[0] = scene->gpu;
+    scene->process.ring_count = 1;
+    assert_says(scene_text(scene), "KILLED");
+    scene->state->ending = RING_SETTLED;
+    assert_says(scene_text(scene), "EXITED  or stopped logging, with no status recorded");
+}
+
+static void damage_may_hide_an_exit(void **state) {
+    struct scene *scene = *state;
+    scene->process.damaged = true;
+    assert_string_equal(scene_text(scene), "KILLED  by a signal or _exit, unless the damage hides its exit, pid 4121\n"
+                                           "No launch was journalled: to name it, use DEVLOG_LAUNCH or devlog run.\n"
+                                           "The file is damaged or cut short.\n");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(each_error_has_its_words_and_causes),
@@ -133,6 +159,9 @@ int main(void) {
         SCENE_TEST(an_assertion_is_the_origin_with_or_without_an_error),
         SCENE_TEST(a_million_failures_fold_into_four_lines),
         SCENE_TEST(an_assertion_with_no_record_is_still_named),
+        SCENE_TEST(the_hosts_ring_tells_the_ending_wherever_it_stands),
+        SCENE_TEST(a_gpus_ring_alone_is_called_killed_only_if_it_was_left_open),
+        SCENE_TEST(damage_may_hide_an_exit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

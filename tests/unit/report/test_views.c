@@ -121,6 +121,23 @@ static void values_that_all_differ_do_not_split_the_ranks(void **state) {
                     "{\"ranks\":[0,1,2],\"pids\":[100,101,102],");
 }
 
+static void wide_symbols_take_two_columns(void **state) {
+    struct scene *scene = *state;
+    strcpy(scene->host->identity.command, "\u2705\u2705\u2705\u2705\u2705\u2705\u2705\u2705");
+    scene_exit(scene, 0);
+    assert_string_equal(scene_snapshot(scene, 0, 42, 1), "EXITED  with status 0, pid 4121  \u2705\u2705\u2705...\n");
+}
+
+static void a_dead_gpu_adds_nothing_to_the_rate(void **state) {
+    struct scene *scene = *state;
+    scene->process.alive = true;
+    const struct site *site = scene_site(scene, DEVLOG_SITE_LOG, "solve", 41, "at %d");
+    for (uint32_t i = 0; i < 90; ++i)
+        scene_feed(scene, site, 0, 2000, &i);
+    scene_fault(scene, 700);
+    assert_says(scene_snapshot(scene, 10000, 100, 24), "90 records, 0 records/s");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(a_crowded_report_fits_one_screen),
@@ -129,6 +146,8 @@ int main(void) {
         SCENE_TEST(a_snapshot_shows_what_is_moving),
         SCENE_TEST(the_rank_that_is_a_step_behind_comes_first),
         SCENE_TEST(values_that_all_differ_do_not_split_the_ranks),
+        SCENE_TEST(wide_symbols_take_two_columns),
+        SCENE_TEST(a_dead_gpu_adds_nothing_to_the_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

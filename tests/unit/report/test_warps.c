@@ -63,6 +63,25 @@ static void a_mark_with_many_values_leaves_room_for_the_others(void **state) {
     assert_says(scene_json(*state), "full[199]");
 }
 
+static void a_marks_message_is_cut_at_a_kibibyte(void **state) {
+    const struct site *site = scene_site(*state, DEVLOG_SITE_MARK, "pipe", 38, "%-4000d");
+    for (uint32_t block = 0; block < 100; ++block)
+        scene_mark(*state, site, (struct scene_warp){1, block, 0, block, true, 2000});
+    assert_says(scene_json(*state), " ...\",");
+    assert_in_range(strlen(scene_json(*state)), 100 * 1024, 100 * 1300);
+}
+
+static void warps_whose_values_are_torn_share_the_format(void **state) {
+    struct scene *scene = *state;
+    const struct site *site = mark_at(scene, "pipe", 38);
+    struct devlog_warp *slots = (void *)ring_table(scene->gpu, scene->gpu->geometry.warps_offset);
+    for (uint32_t block = 0; block < 4; ++block) {
+        scene_mark(scene, site, (struct scene_warp){1, block, 0, 7, true, 2000});
+        slots[block].marks->words[0] ^= block > 0 ? 0x12345678 : 0;
+    }
+    assert_says(scene_text(scene), "     3 inside scatter.cu:38 \"wait full[%d]\" (values unknown)  blocks 1-3");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(warps_are_grouped_by_mark_and_message),
@@ -70,6 +89,8 @@ int main(void) {
         SCENE_TEST(a_finished_launchs_marks_are_not_the_dead_ones),
         SCENE_TEST(with_no_journal_passed_marks_carry_a_warning),
         SCENE_TEST(a_mark_with_many_values_leaves_room_for_the_others),
+        SCENE_TEST(a_marks_message_is_cut_at_a_kibibyte),
+        SCENE_TEST(warps_whose_values_are_torn_share_the_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
