@@ -1,98 +1,226 @@
-/* What the fuzzers do with whatever a reader gives them. */
+/* Reads sources as the command does. An input runs one command, since the search finds each that matters. */
 #include "exercise.h"
 
-#include "render/bars.h"
+#include "archive/writer.h"
+#include "base/clock.h"
 #include "render/json.h"
+#include "render/printer.h"
 #include "render/trace.h"
-#include "ring/failures.h"
-#include "ring/marks.h"
+#include "report/report.h"
+#include "source/backlog.h"
+#include "source/filter.h"
+#include "source/launches.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum command { DUMP_TEXT, DUMP_JSON, DUMP_TRACE, TAIL, REPORT_TEXT, REPORT_JSON, TOP, STALL, COMMANDS };
+
+struct listing {
+    struct printer_options options;
+    struct printer *printer;
+    struct trace *trace;
+    struct launches launches;
+    size_t lines; /* That it prints, unless it folds some or has bars. */
+};
+
 static struct buffer output;
+static int64_t clock_ns, tick_ns;
 
-size_t exercise_text(struct buffer *text) {
-    size_t lines = 0;
-    const uint8_t *bytes = (const uint8_t *)buffer_text(text);
-    REQUIRE(!text->failed);
-    for (size_t i = 0; i < text->size; ++i) {
-        lines += bytes[i] == '\n';
-        REQUIRE(bytes[i] == '\n' || (bytes[i] >= ' ' && bytes[i] != 0x7f));
-        REQUIRE(bytes[i] != 0xc2 || bytes[i + 1] >= 0xa0);
-    }
-    text->size = 0;
-    return lines;
+void exercise_set_clock(uint32_t choices) {
+    clock_ns = SAMPLE_TIME_NS;
+    tick_ns = choices / COMMANDS % 2 == 0 ? 300 * NS_PER_US : 600 * NS_PER_MS;
 }
 
-/* One trace serves every input, since a new one is costly. */
-static struct trace *the_trace(void) {
-    static struct trace *trace;
-    if (trace == NULL)
-        trace = trace_begin(&output);
-    return trace;
+int exercise_clock_gettime(clockid_t which, struct timespec *time) {
+    (void)which;
+    clock_ns += tick_ns;
+    *time = (struct timespec){clock_ns / NS_PER_S, clock_ns % NS_PER_S};
+    return 0;
 }
 
-void exercise_entry(const struct entry *whole) {
-    static struct bars bars;
-    struct entry entry = *whole;
-    entry.shown &= (entry.shown & -entry.shown) | 0x80000002U; /* A few lanes are as good as all, and far quicker. */
-    const size_t lines = entry.site != NULL ? (size_t)__builtin_popcount(entry.shown) : 1;
-    const struct text_style style = {.label_process = true, .label_device = true};
-    text_add_entry(&output, &entry, &style);
-    REQUIRE(exercise_text(&output) == lines);
-    text_add_entry(&output, &entry, &(struct text_style){.fold = true});
-    REQUIRE(exercise_text(&output) <= lines);
-    for (struct devlog_record record = records_of(&entry); record_next(&record);)
-        json_add_record(&output, &record);
-    if (entry.site != NULL && entry.site->kind == DEVLOG_SITE_PROGRESS) {
-        bars_note(&bars, &entry, &style, true);
-        bars_add_status(&bars, &output, entry.block[0] % 300);
-    }
-    REQUIRE(exercise_text(&output) == 0);
-    trace_add_entry(the_trace(), &entry);
-    exercise_text(&output);
+void exercise_open(struct merge *merge, const struct path *path) {
+    struct problem problem;
+    struct source *source = source_open(path->text, &problem);
+    if (source != NULL)
+        merge_add(merge, source, &problem);
 }
 
-static void exercise_failure(const struct failure *failure, void *user) {
-    (void)user;
-    for (uint32_t i = 0; i < failure->record_count; ++i)
-        exercise_entry(failure->records[i].entry);
+/* A copy of `entry` with only a few lanes, which are as good as all, and far quicker. */
+static struct entry thinned(const struct entry *entry) {
+    struct entry thin = *entry;
+    thin.shown &= (thin.shown & -thin.shown) | 0x80000006U;
+    return thin;
 }
 
-static void exercise_sighting(const struct sighting *sighting, void *user) {
-    (void)user;
-    exercise_entry(&sighting->entry);
+static void show(const struct entry *entry, void *user) {
+    struct listing *listing = user;
+    listing->lines += entry->site != NULL ? (size_t)__builtin_popcount(entry->shown) : 1;
+    if (listing->trace != NULL)
+        trace_add_entry(listing->trace, entry);
+    else
+        REQUIRE(printer_write(listing->printer, entry, 1) == 0);
 }
 
-void exercise_tables(struct ring *ring) {
-    struct launch launches[RING_REFUSALS * 3];
-    failures_visit(ring, exercise_failure, NULL);
-    marks_visit(ring, exercise_sighting, NULL);
-    marks_digest(ring);
-    journal_queued(ring);
-    size_t count = journal_running(ring, launches, RING_REFUSALS);
-    count = count < RING_REFUSALS ? count : RING_REFUSALS;
-    count += journal_refusals(ring, launches + count);
-    for (uint64_t back = 0; back < RING_REFUSALS; ++back)
-        count += journal_get(ring, ring->header->state.launch_count - back, &launches[count]);
-    for (size_t i = 0; i < count; ++i)
-        trace_add_launch(the_trace(), ring, &launches[i]);
-    exercise_text(&output);
+static void show_launch(const struct ring *ring, const struct launch *launch, void *user) {
+    trace_add_launch(((struct listing *)user)->trace, ring, launch);
 }
 
-void exercise_scribble(struct dice *dice, void *bytes, size_t size) {
-    if (size == 0)
+static void collect_launches(struct process *process, void *user) {
+    launches_collect(&((struct listing *)user)->launches, process);
+}
+
+static void open_listing(struct listing *listing, struct merge *merge, enum command command, uint32_t style) {
+    *listing = (struct listing){.launches = {.each = show_launch, .user = listing}};
+    if (command == DUMP_TRACE) {
+        listing->trace = trace_begin(&output);
+        for (size_t i = 0; i < merge->count; ++i)
+            source_watch_tables(merge->sources[i], collect_launches, listing);
         return;
-    const size_t width = (size_t)1 << dice_below(dice, 4);
-    const size_t at = dice_bits(dice, size <= 65536 ? 2 : 3) % size / width * width;
-    const uint32_t style = dice_below(dice, 4);
-    const uint64_t value = style == 0 ? dice_bits(dice, 8) : style == 1 ? -dice_bits(dice, 1) : dice_bits(dice, 1);
-    memcpy((char *)bytes + at, &value, width < size - at ? width : size - at);
+    }
+    struct printer_options *options = &listing->options;
+    *options = printer_defaults(memfd_create("output", 0));
+    options->json = command == DUMP_JSON;
+    options->color = options->fold = command == TAIL && style % 2 == 1;
+    options->progress = command != TAIL ? PROGRESS_EVERY_LINE : options->color ? PROGRESS_BARS : PROGRESS_OCCASIONAL;
+    listing->printer = printer_open(options);
+    printer_set_labels(listing->printer, merge->count > 1, style / 2 % 2 == 1);
 }
 
-int exercise_file(const void *bytes, size_t size) {
-    const int fd = memfd_create("fuzz", 0);
-    REQUIRE(fd >= 0 && write(fd, bytes, size) == (ssize_t)size);
-    return fd;
+static void close_listing(struct listing *listing) {
+    if (listing->trace != NULL) {
+        launches_finish(&listing->launches);
+        trace_end(listing->trace);
+        REQUIRE(check_json(&output) == 1);
+        return;
+    }
+    const struct printer_options *options = &listing->options;
+    printer_close(listing->printer);
+    const size_t size = (size_t)lseek(options->fd, 0, SEEK_CUR);
+    REQUIRE(pread(options->fd, buffer_reserve(&output, size), size, 0) == (ssize_t)size);
+    output.size = size;
+    close(options->fd);
+    REQUIRE(!options->json || check_json(&output) == listing->lines);
+    REQUIRE(options->color || check_text(&output).lines == listing->lines || options->progress != PROGRESS_EVERY_LINE);
+}
+
+static struct filter choose_filter(uint32_t choice) {
+    static const char *const files[] = {"scatter.cu", "/home/src/scatter.cu", "ter.cu"};
+    struct filter filter = FILTER_ALL;
+    struct filter_range *const ranges[] = {&filter.line, &filter.launch, filter.block, filter.thread};
+    const uint32_t value = choice / 16;
+    if (choice % 16 >= 12)
+        *ranges[choice % 4] = (struct filter_range){true, value / 4, value};
+    filter.level = choice % 16 == 11 ? value : 0;
+    filter.text = choice % 16 == 10 ? "1" : NULL;
+    filter.file = choice % 16 == 9 ? files[value % 3] : NULL;
+    filter.file_bytes = filter.file != NULL ? strlen(filter.file) : 0;
+    filter.since_ns = choice % 16 == 8 ? SAMPLE_TIME_NS - (INT64_C(1) << value * 2) : INT64_MIN;
+    return filter;
+}
+
+/* NULL at the end. */
+static const struct entry *next_entry(struct merge *merge, struct made *made, struct totals *totals) {
+    const struct entry *entry = merge_next(merge);
+    for (unsigned turn = 0; entry == NULL && !merge_ended(merge); ++turn) {
+        REQUIRE(turn < 4);
+        if (turn == 2)
+            made_kill(made);
+        merge_refresh(merge, turn == 0 ? RING_HEADER : RING_JOURNAL);
+        entry = merge_next(merge);
+    }
+    if (entry != NULL)
+        *(entry->site != NULL ? &totals->stored : &totals->lost) += entry->count;
+    return entry;
+}
+
+static void list(struct merge *merge, uint32_t choices, struct made *made, struct totals *totals) {
+    static struct buffer scratch;
+    struct listing listing;
+    struct problem problem;
+    const uint32_t last = choices >> 24;
+    const struct filter filter = choose_filter(choices >> 16 & 0xff);
+    struct backlog *backlog = last >= 240 ? backlog_open(last - 240) : NULL;
+    open_listing(&listing, merge, choices % COMMANDS, choices >> 8);
+    for (const struct entry *entry; (entry = next_entry(merge, made, totals)) != NULL;) {
+        struct entry chosen = thinned(entry);
+        if (!filter_apply(&filter, &chosen, &scratch))
+            continue;
+        if (backlog != NULL)
+            REQUIRE(backlog_add(backlog, &chosen, &problem));
+        else
+            show(&chosen, &listing);
+    }
+    REQUIRE(backlog == NULL || backlog_replay(backlog, show, &listing, &problem));
+    backlog_close(backlog);
+    close_listing(&listing);
+}
+
+static void report_on(struct merge *merge, uint32_t choices, struct made *made, struct totals *totals) {
+    const enum command command = choices % COMMANDS;
+    const unsigned width = choices >> 8 & 0xff, height = choices >> 16 & 0x3f;
+    struct report *report = report_open();
+    for (const struct entry *entry; (entry = next_entry(merge, made, totals)) != NULL;)
+        report_feed(report, entry);
+    for (size_t i = 0; i < merge->count; ++i)
+        report_include(report, source_process(merge->sources[i]));
+    struct process *first = merge->count > 0 ? source_process(merge->sources[0]) : NULL;
+    const int64_t now_ns = merge_now_ns(merge);
+    if (command == REPORT_JSON) {
+        report_add_json(&output, report, now_ns);
+        REQUIRE(check_json(&output) == 1);
+    } else if (command == TOP) {
+        report_add_snapshot(&output, report, now_ns, width, height);
+        const struct extent extent = check_text(&output);
+        REQUIRE((width == 0 || extent.columns <= width) && (height == 0 || extent.lines <= height));
+    } else {
+        if (command == STALL && first != NULL && first->folder_fd >= 0 && report_is_due(first) == (width % 2 == 0))
+            report_add_stall(&output, first, choices);
+        else
+            report_add_text(&output, report, now_ns);
+        REQUIRE(check_text(&output).columns <= 160);
+    }
+    report_close(report);
+}
+
+struct totals exercise_command(struct merge *merge, uint32_t choices, struct made *made) {
+    struct totals totals = {0};
+    struct problem problem;
+    output.size = 0;
+    for (size_t i = 0; i < merge->count && choices % COMMANDS == TAIL; ++i)
+        source_follow(merge->sources[i]);
+    (choices % COMMANDS <= TAIL ? list : report_on)(merge, choices, made, &totals);
+    for (size_t i = 0; i < merge->count; ++i)
+        totals.damaged |= source_damage(merge->sources[i], &problem);
+    return totals;
+}
+
+static void save_tables(struct process *process, void *writer) {
+    struct problem problem;
+    for (size_t i = 0; writer != NULL && i < process->ring_count; ++i)
+        REQUIRE(archive_save_tables(writer, process->rings[i], RING_EVERYTHING, &problem));
+}
+
+void exercise_save(struct source *source, const struct path *path, struct buffer *reported) {
+    struct problem problem;
+    struct archive_writer *writer = path != NULL ? archive_create(path->text, NULL, &problem) : NULL;
+    struct report *report = report_open();
+    REQUIRE(path == NULL || writer != NULL);
+    save_tables(source_process(source), writer);
+    source_watch_tables(source, save_tables, writer);
+    unsigned count = 0;
+    for (const struct entry *entry; (entry = source_peek(source)) != NULL; source_advance(source)) {
+        REQUIRE(writer == NULL ||
+                (archive_add(writer, entry, 1, &problem) && (++count % 6 != 0 || archive_commit(writer, &problem))));
+        report_feed(report, entry);
+        const struct entry thin = thinned(entry);
+        struct devlog_record record = records_of(&thin);
+        for (bool is_loss = entry->site == NULL; reported != NULL && (is_loss || record_next(&record)); is_loss = false)
+            json_add_record(reported, &record);
+    }
+    REQUIRE(writer == NULL || archive_close(writer, !source_process(source)->alive, &problem));
+    report_include(report, source_process(source));
+    if (reported != NULL)
+        report_add_json(reported, report, SAMPLE_TIME_NS);
+    report_close(report);
 }

@@ -1,30 +1,34 @@
-/* What the fuzzers do with whatever a reader gives them: show it every way, and check that text stays text. */
+/* Reads sources as the command does, and checks what it would print. */
 #ifndef DEVLOG_TESTS_FUZZ_EXERCISE_H
 #define DEVLOG_TESTS_FUZZ_EXERCISE_H
 
-#include "ring/process.h"
-#include "sample.h"
+#include "maker.h"
+#include "source/merge.h"
 
-#include <stdio.h>
-#include <stdlib.h>
+#include <time.h>
 
-#define REQUIRE(condition)                                                                                             \
-    ((condition) ? (void)0 : ((void)fprintf(stderr, "%s:%d: %s is false\n", __FILE__, __LINE__, #condition), abort()))
+/* Adds it, unless it is refused. */
+void exercise_open(struct merge *merge, const struct path *path);
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+/* How many bytes of an input choose the command and its options. */
+#define EXERCISE_CHOICE_BYTES 4U
 
-void exercise_entry(const struct entry *whole);
+/* The product is built to read this clock, which starts afresh and moves only when it is read, slowly or in leaps. So
+ * an input runs the same way each time, and a reader's patience at a hole can run out. */
+void exercise_set_clock(uint32_t choices);
+int exercise_clock_gettime(clockid_t which, struct timespec *time);
 
-/* Its failures, marks and launches. */
-void exercise_tables(struct ring *ring);
+struct totals {
+    uint64_t stored;
+    uint64_t lost;
+    bool damaged;
+};
 
-/* Fails on any control character but a newline, and returns how many of those there are. Empties the buffer. */
-size_t exercise_text(struct buffer *text);
+/* Reads to the end, as `dump`, `tail`, `report` or `top`. Sources that are followed end when it kills `made`. */
+struct totals exercise_command(struct merge *merge, uint32_t choices, struct made *made);
 
-/* Stores a number of 1 to 8 bytes somewhere in these. Small numbers are likely, as most fields are counts. */
-void exercise_scribble(struct dice *dice, void *bytes, size_t size);
-
-/* A file in memory that holds these bytes. */
-int exercise_file(const void *bytes, size_t size);
+/* As `devlog save`, but with a chunk for every few entries. If `reported` isn't NULL, it gets the JSON of the records
+ * and of the report. With a NULL `path` that is all. */
+void exercise_save(struct source *source, const struct path *path, struct buffer *reported);
 
 #endif

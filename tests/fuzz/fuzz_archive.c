@@ -1,112 +1,183 @@
-/* A real archive, scribbled on both inside its checksums and outside them, then read and reported on. */
+/* Real archives, scribbled on both inside their checksums and outside them, and read alone or with their rings. */
 #include "archive/chunk.h"
-#include "archive/reader.h"
-#include "archive/writer.h"
 #include "exercise.h"
-#include "report/report.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#define MOST_CHUNKS 16U
+#define ORIGINALS 16U
+#define MOST_CHUNKS 24U
+#define FIRST_PID 100
 
-static struct {
+struct chunk {
     uint32_t kind;
     struct buffer payload;
-} chunks[MOST_CHUNKS];
-static uint32_t chunk_count;
+    struct buffer packed;
+};
 
-static void write_original(const char *path) {
-    static uint32_t body[DEVLOG_MAX_ENTRY_BYTES / 4];
-    static const enum devlog_site_kind kinds[] = {DEVLOG_SITE_LOG, DEVLOG_SITE_LOG, DEVLOG_SITE_EXPECT,
-                                                  DEVLOG_SITE_PROGRESS};
-    struct dice dice = {.seed = 1};
-    struct problem problem;
-    struct archive_writer *writer = archive_create(path, NULL, &problem);
-    REQUIRE(writer != NULL);
-    for (int32_t device = -1; device < 1; ++device) {
-        struct ring *ring = sample_ring(device);
-        for (uint64_t i = 0, seq = 0; i <= 4; ++i) {
-            struct entry entry =
-                sample_any_entry(ring, i < 4 ? sample_any_site(ring, &dice, kinds[i], NULL) : NULL, &dice, body);
-            entry.seq = seq;
-            seq += entry.count;
-            REQUIRE(archive_add(writer, &entry, 1, &problem));
-        }
-        REQUIRE(ring_patch(ring, ring->geometry.heap_offset + 8, "kernel", 7));
-        REQUIRE(archive_save_tables(writer, ring, RING_EVERYTHING, &problem));
-        ring_close(ring);
-    }
-    REQUIRE(archive_close(writer, true, &problem));
-}
+static struct original {
+    struct made made;
+    uint32_t chunk_count;
+    struct chunk chunks[MOST_CHUNKS];
+} originals[ORIGINALS];
 
-static void load_original(void) {
-    char path[] = "/tmp/devlog-fuzz-XXXXXX";
-    struct scanner scanner = {.fd = mkstemp(path), .offset = sizeof(struct archive_header)};
-    write_original(path);
-    unlink(path);
-    for (; scanner_next(&scanner) == SCAN_CHUNK; ++chunk_count) {
-        REQUIRE(chunk_count < MOST_CHUNKS);
-        chunks[chunk_count].kind = scanner.kind;
-        buffer_add(&chunks[chunk_count].payload, scanner.payload.bytes, scanner.payload.size);
+static struct packer packer;
+
+static void load_chunks(struct original *original, const struct path *path) {
+    struct scanner scanner = {.fd = open(path->text, O_RDONLY), .offset = sizeof(struct archive_header)};
+    for (; scanner_next(&scanner) == SCAN_CHUNK; ++original->chunk_count) {
+        REQUIRE(original->chunk_count < MOST_CHUNKS);
+        struct chunk *chunk = &original->chunks[original->chunk_count];
+        chunk->kind = scanner.kind;
+        buffer_add(&chunk->payload, scanner.payload.bytes, scanner.payload.size);
+        REQUIRE(packer_pack(&packer, chunk->kind, original->chunk_count, &chunk->payload));
+        buffer_add(&chunk->packed, packer.chunk.bytes, packer.chunk.size);
     }
     close(scanner.fd);
     scanner_free(&scanner);
 }
 
-static int make_file(struct dice *dice) {
-    static struct packer packer;
-    static struct buffer file, payload;
-    file.size = 0;
-    buffer_add(&file, &(struct archive_header){ARCHIVE_MAGIC, ARCHIVE_FORMAT, 0}, sizeof(struct archive_header));
-    for (uint32_t i = 0; i < chunk_count; ++i) {
-        const uint32_t action = dice_below(dice, 32), from = action == 1 ? dice_below(dice, chunk_count) : i;
-        payload.size = 0;
-        buffer_add(&payload, chunks[from].payload.bytes, chunks[from].payload.size);
-        payload.size -= action == 2 ? dice_below(dice, (uint32_t)payload.size + 1) : 0;
-        for (uint32_t left = action / 2 % 4 * (action / 16); left > 0; --left) {
-            const size_t head = dice_below(dice, 2) == 0 && payload.size > 256 ? 256 : payload.size;
-            exercise_scribble(dice, payload.bytes, head);
-        }
-        REQUIRE(packer_pack(&packer, action == 3 ? dice_below(dice, 6) : chunks[from].kind, i, &payload));
-        if (action == 4)
-            exercise_scribble(dice, packer.chunk.bytes, packer.chunk.size);
-        buffer_add(&file, packer.chunk.bytes,
-                   action == 5 ? dice_below(dice, (uint32_t)packer.chunk.size) : packer.chunk.size);
+/* Of the first seed that spoils nothing, and gives one process with one ring or, for every fourth, two. */
+static void make_original(uint32_t index, struct dice *seeds) {
+    struct made *made = &originals[index].made;
+    for (;; made_remove(made)) {
+        uint8_t steps[160];
+        for (size_t i = 0; i < sizeof steps; ++i)
+            steps[i] = (uint8_t)(dice_below(seeds, 16) << 4 | dice_below(seeds, MAKER_HONEST_STEPS));
+        if (index % 4 == 3)
+            memcpy(steps + dice_below(seeds, sizeof steps / 2), (uint8_t[]){MAKER_NEXT_RING_STEP, 0}, 2);
+        made_begin(made, &(struct dice){.bytes = steps, .size = sizeof steps}, FIRST_PID + (int32_t)index);
+        if (!made->spoiled && made->process_count == 1 && made->file_count == (index % 4 == 3 ? 2 : 1))
+            break;
     }
-    buffer_add(&file, dice->bytes, dice->size);
-    return exercise_file(file.bytes, file.size);
+    made_kill(made);
+    struct problem problem;
+    const struct path path = maker_path("original.dlog");
+    struct source *source = source_open(made->folders[0].text, &problem);
+    exercise_save(source, &path, NULL);
+    source_close(source);
+    load_chunks(&originals[index], &path);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    static struct buffer text;
-    if (chunk_count == 0)
-        load_original();
-    struct process process;
-    struct problem problem;
-    process_init(&process, "fuzz.dlog");
-    struct archive_reader *reader =
-        archive_open(make_file(&(struct dice){.bytes = bytes, .size = size}), process.path, &process, &problem);
-    REQUIRE(reader != NULL);
+/* One field of a ring's header or tables, or its heap, as a later save would change it. */
+static void add_patch(struct dice *dice, const struct original *original, struct buffer *payload) {
+    struct ring_header header;
+    memcpy(&header, original->chunks->payload.bytes + sizeof(struct archive_patch), ARCHIVE_RING_HEADER_BYTES);
+    const struct ring_geometry *shape = &header.geometry;
+    const uint64_t starts[] = {offsetof(struct ring_header, state),
+                               offsetof(struct ring_header, tracks),
+                               shape->sites_offset,
+                               shape->branches_offset,
+                               shape->warps_offset,
+                               shape->heap_offset};
+    struct archive_patch patch = {.ring = dice_below(dice, 2), .size = 4};
+    patch.offset = starts[dice_below(dice, sizeof starts / sizeof *starts)];
+    patch.offset += (uint64_t)dice_below(dice, 256) * 4;
+    uint32_t value = 0;
+    maker_scribble(dice, &value, sizeof value);
+    buffer_add(payload, &patch, sizeof patch);
+    buffer_add(payload, &value, sizeof value);
+}
 
-    struct report *report = report_open();
-    report_include(report, &process);
-    const struct entry *entry;
-    enum archive_event event;
-    while ((event = archive_next(reader, &entry)) == ARCHIVE_ENTRY || event == ARCHIVE_TABLES) {
-        if (event == ARCHIVE_ENTRY) {
-            exercise_entry(entry);
-            report_feed(report, entry);
+enum harm { SCRIBBLE, SCRIBBLE_HEAD, PATCH, SHORTEN, OTHER_KIND, OTHER_PAYLOAD, SCRIBBLE_PACKED, CUT_PACKED, HARMS };
+
+/* Chunks are packed again only if they have changed, since that is slow. */
+static void harm(struct dice *dice, const struct original *original, struct chunk *chunks) {
+    const uint32_t number = dice_below(dice, original->chunk_count);
+    const enum harm kind = dice_below(dice, HARMS);
+    struct chunk *chunk = &chunks[number];
+    struct buffer *payload = &chunk->payload, *packed = &chunk->packed;
+    if (kind == SCRIBBLE || kind == SCRIBBLE_HEAD) {
+        maker_scribble(dice, payload->bytes, kind == SCRIBBLE_HEAD && payload->size > 256 ? 256 : payload->size);
+    } else if (kind == PATCH) {
+        add_patch(dice, original, payload);
+    } else if (kind == SHORTEN) {
+        payload->size -= dice_below(dice, (uint32_t)payload->size + 1);
+    } else if (kind == OTHER_KIND) {
+        chunk->kind = dice_below(dice, 6);
+    } else if (kind == OTHER_PAYLOAD) {
+        const struct chunk *other = &original->chunks[dice_below(dice, original->chunk_count)];
+        chunk->kind = other->kind;
+        payload->size = 0;
+        buffer_add(payload, other->payload.bytes, other->payload.size);
+    } else {
+        if (packed->size == 0) {
+            REQUIRE(packer_pack(&packer, chunk->kind, dice_below(dice, 4) == 0 ? number / 2 : number, payload));
+            buffer_add(packed, packer.chunk.bytes, packer.chunk.size);
         }
+        if (kind == SCRIBBLE_PACKED)
+            maker_scribble(dice, packed->bytes, packed->size);
+        else
+            packed->size -= dice_below(dice, (uint32_t)packed->size);
+        return;
     }
-    REQUIRE(archive_damage(reader, &problem) || event == ARCHIVE_END);
-    for (size_t i = 0; i < process.ring_count; ++i)
-        exercise_tables(process.rings[i]);
-    report_add_text(&text, report, SAMPLE_TIME_NS);
-    report_add_json(&text, report, SAMPLE_TIME_NS);
-    exercise_text(&text);
-    report_close(report);
-    archive_reader_close(reader);
-    process_close(&process);
+    packed->size = 0;
+}
+
+/* Returns a descriptor for it. */
+static int write_archive(struct dice *dice, const struct original *original, const struct path *path) {
+    static struct chunk chunks[MOST_CHUNKS];
+    static struct buffer file;
+    for (uint32_t i = 0; i < original->chunk_count; ++i) {
+        const struct chunk *from = &original->chunks[i];
+        chunks[i].kind = from->kind;
+        chunks[i].payload.size = chunks[i].packed.size = 0;
+        buffer_add(&chunks[i].payload, from->payload.bytes, from->payload.size);
+        buffer_add(&chunks[i].packed, from->packed.bytes, from->packed.size);
+    }
+    const uint32_t whole = dice_below(dice, 256);
+    while (dice->size > 0)
+        harm(dice, original, chunks);
+    file.size = 0;
+    buffer_add(&file, &(struct archive_header){ARCHIVE_MAGIC, ARCHIVE_FORMAT, 0}, sizeof(struct archive_header));
+    for (uint32_t i = 0; i < original->chunk_count; ++i) {
+        REQUIRE(chunks[i].packed.size > 0 || packer_pack(&packer, chunks[i].kind, i, &chunks[i].payload));
+        const struct buffer *packed = chunks[i].packed.size > 0 ? &chunks[i].packed : &packer.chunk;
+        buffer_add(&file, packed->bytes, whole == i + 1 ? 0 : packed->size);
+    }
+    if (whole >= 240)
+        file.bytes[whole - 240] ^= 1;
+    else if (whole >= 200)
+        file.size = whole - 200 < file.size ? whole - 200 : file.size;
+    const int fd = open(path->text, O_RDWR | O_CREAT | O_TRUNC, 0600);
+    REQUIRE(write(fd, file.bytes, file.size) == (ssize_t)file.size);
+    return fd;
+}
+
+enum way { ALONE, LIVE, WITH_RINGS, FROM_RINGS, COMPLETED, SAVED_AGAIN };
+#define WAYS 16U /* The rest are as the first, which is the quickest. */
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    static struct dice seeds = {.seed = 1};
+    for (uint32_t i = 0; i < ORIGINALS && originals[ORIGINALS - 1].chunk_count == 0; ++i)
+        make_original(i, &seeds);
+    struct dice dice = {.bytes = bytes, .size = size};
+    const enum way way = dice_below(&dice, WAYS);
+    const uint32_t choices = (uint32_t)dice_bits(&dice, EXERCISE_CHOICE_BYTES);
+    const struct original *original = &originals[dice_below(&dice, ORIGINALS)];
+    exercise_set_clock(choices);
+    const bool harmed = dice.size > 0;
+    struct made writer = {.file_count = 1, .files = {maker_path(MAKER_ARCHIVE)}};
+    writer.fds[0] = write_archive(&dice, original, writer.files);
+    REQUIRE(way != LIVE || fcntl(writer.fds[0], F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0);
+
+    struct merge merge = {0};
+    exercise_open(&merge, way == FROM_RINGS ? original->made.folders : writer.files);
+    if (way == WITH_RINGS) {
+        exercise_open(&merge, original->made.folders);
+        exercise_open(&merge, writer.files);
+    }
+    if ((way == FROM_RINGS || way == COMPLETED) && merge.count > 0)
+        source_complete(merge.sources[0], maker_path("").text);
+    if (way == SAVED_AGAIN && merge.count > 0) {
+        const struct path copy = maker_path("copy.dlog");
+        exercise_save(merge.sources[0], &copy, NULL);
+    } else {
+        const struct totals totals = exercise_command(&merge, choices, &writer);
+        REQUIRE(harmed ||
+                (totals.stored == original->made.stored && totals.lost == original->made.lost && !totals.damaged));
+    }
+    merge_close(&merge);
+    made_kill(&writer);
     return 0;
 }

@@ -1,0 +1,429 @@
+/* Makes ring files, one step at a time. Values are drawn from a few, so that records, marks and launches often agree.
+ */
+#include "maker.h"
+
+#include "base/clock.h"
+#include "ring/failures.h"
+#include "ring/marks.h"
+#include "ring/process.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define COUNT(array) (uint32_t)(sizeof(array) / sizeof *(array))
+#define PICK(dice, array) (array)[dice_below(dice, COUNT(array))]
+#define DATA_UNITS (RING_MIN_BYTES / DEVLOG_UNIT_BYTES)
+#define PAGE_BYTES 4096U
+#define SITES_BYTES 2048U /* More than ours take. */
+#define NODES 4U
+
+static const enum devlog_site_kind kinds[] = {
+    DEVLOG_SITE_LOG,    DEVLOG_SITE_LOG,    DEVLOG_SITE_NOTE,   DEVLOG_SITE_PROGRESS, DEVLOG_SITE_PROGRESS,
+    DEVLOG_SITE_EXPECT, DEVLOG_SITE_EXPECT, DEVLOG_SITE_ASSERT, DEVLOG_SITE_MARK,     DEVLOG_SITE_MARK};
+enum { FIRST_FAILURE = 5, FIRST_MARK = 8 };
+
+struct heap {
+    uint64_t none;
+    struct ring_graph graph;
+    struct ring_node nodes[NODES + 1]; /* The last is a captured launch. */
+    char names[3][40];
+};
+
+struct maker {
+    struct dice *dice;
+    struct made *made;
+    struct ring *ring;
+    const struct site *sites[COUNT(kinds)];
+    int32_t pid;
+    uint64_t position, records; /* As the writers' ticket has them. */
+    uint64_t stored, accounted; /* Records with an entry, and all up to the last of those or a settled ticket. */
+    uint32_t kept_position;
+    size_t cut_bytes;
+    struct heap heap;
+    uint8_t data[RING_MIN_BYTES + DEVLOG_MAX_ENTRY_BYTES];
+};
+
+static char folder[] = "/dev/shm/devlog-fuzz-XXXXXX";
+
+static int remove_one(const char *path, const struct stat *file, int kind, struct FTW *place) {
+    (void)file, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void remove_folder(void) {
+    nftw(folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+struct path maker_path(const char *name) {
+    static bool exists;
+    REQUIRE(exists || (mkdtemp(folder) != NULL && atexit(remove_folder) == 0));
+    exists = true;
+    struct path path;
+    (void)snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+    return path;
+}
+
+void maker_scribble(struct dice *dice, void *bytes, size_t size) {
+    if (size == 0)
+        return;
+    const size_t width = (size_t)1 << dice_below(dice, 4);
+    const size_t at = dice_bits(dice, size <= 256 ? 1 : size <= 65536 ? 2 : 3) % size / width * width;
+    const uint32_t style = dice_below(dice, 4);
+    const uint64_t value = style == 0 ? dice_bits(dice, 8) : style == 1 ? -dice_bits(dice, 1) : dice_bits(dice, 1);
+    memcpy((char *)bytes + at, &value, width < size - at ? width : size - at);
+}
+
+static int64_t any_time(struct dice *dice) {
+    static const int64_t steps_ns[] = {NS_PER_US, 2 * NS_PER_MS, 300 * NS_PER_MS, 200 * NS_PER_S};
+    const uint32_t choice = dice_below(dice, 256);
+    return SAMPLE_TIME_NS - steps_ns[choice % 4] * (choice / 4);
+}
+
+static uint32_t any_name(struct dice *dice) {
+    const uint32_t choice = dice_below(dice, 4);
+    return choice == 3 ? 0 : (uint32_t)offsetof(struct heap, names) + choice * 40;
+}
+
+static uint32_t any_node(struct dice *dice) {
+    return (uint32_t)(offsetof(struct heap, nodes) + dice_below(dice, NODES + 2) * sizeof(struct ring_node));
+}
+
+/* Published when it is first used. NULL if it is not a valid one. */
+static const struct site *site_at(struct maker *maker, uint32_t index) {
+    static const char *const formats[] = {NULL, NULL, "", "%*v%v \xe2\x9c\x85\xe8\xa1\x8c\x1b\xff\"", "%2000v"};
+    if (maker->sites[index] != NULL)
+        return maker->sites[index];
+    struct dice choices = {.seed = dice_bits(maker->dice, 1)};
+    struct statement statement = sample_any_statement(&choices, kinds[index], PICK(&choices, formats));
+    statement.function = index % 2 == 0 ? "scatter" : "gather";
+    statement.line = 1 + dice_below(&choices, 3);
+    statement.level = dice_below(&choices, 6);
+    return maker->sites[index] = sample_site(maker->ring, statement);
+}
+
+/* Its body lasts until the next call. */
+static struct entry any_entry(struct maker *maker, const struct site *site) {
+    static uint32_t body[DEVLOG_MAX_ENTRY_BYTES / 4];
+    struct dice *dice = maker->dice;
+    struct entry entry = sample_any_entry(maker->ring, site, &(struct dice){.seed = dice_bits(dice, 1)}, body);
+    if (site->kind == DEVLOG_SITE_PROGRESS) {
+        const uint32_t choice = dice_below(dice, 256);
+        memcpy(body, (uint32_t[]){choice % 16 * 100, 0, 1200, 0, choice / 16 % 4}, choice < 128 ? 20 : 0);
+        entry = sample_entry(maker->ring, site, 1, body);
+    }
+    const uint32_t origin = dice_below(dice, 256), rows = origin / 128;
+    memcpy(entry.block, (uint32_t[]){origin % 8, rows, 0}, sizeof entry.block);
+    memcpy(entry.block_size, (uint32_t[]){rows * 8, rows * 4}, sizeof entry.block_size);
+    entry.warp = origin / 8 % 4;
+    entry.grid_id = origin / 32 % 4;
+    entry.time_ns = any_time(dice);
+    return entry;
+}
+
+static uint64_t any_tag(struct dice *dice) {
+    const uint32_t choice = dice_below(dice, 256);
+    return choice < 192 ? choice % (choice < 64 ? 64 : 4)
+                        : (uint64_t)(RING_TAG_NODE | choice % 4) << 32 | any_node(dice);
+}
+
+static void take_ticket(struct maker *maker, uint64_t units, uint64_t records) {
+    const struct ring_geometry *shape = &maker->ring->geometry;
+    struct devlog_ring_words *words = &maker->ring->header->words;
+    words->near_position = maker->position += units;
+    words->near_count = shape->first_count + (maker->records += records) + (maker->position >> 32);
+    maker->made->spoiled |= maker->position - shape->first_position > DATA_UNITS;
+}
+
+static void put_entry(struct maker *maker) {
+    const struct site *site = site_at(maker, dice_below(maker->dice, FIRST_MARK));
+    const struct entry entry = any_entry(maker, site);
+    const uint64_t ticket = maker->ring->header->words.near_count << 32 | (uint32_t)maker->position;
+    uint8_t *to = maker->data + maker->position % DATA_UNITS * DEVLOG_UNIT_BYTES;
+    take_ticket(maker, sample_store_entry(&entry, ticket, any_tag(maker->dice), to), entry.count);
+    maker->stored += entry.count;
+    maker->accounted = maker->records;
+}
+
+/* Writers take tickets, and die before they store anything. */
+static void put_hole(struct maker *maker) {
+    const uint32_t choice = dice_below(maker->dice, 64);
+    const uint64_t lines = (uint64_t)(1 + choice % 16) << choice / 16 * 3;
+    take_ticket(maker, lines * DEVLOG_LINE_UNITS, lines);
+}
+
+static void put_failure(struct maker *maker) {
+    const struct site *site = site_at(maker, FIRST_FAILURE + dice_below(maker->dice, FIRST_MARK - FIRST_FAILURE));
+    const struct entry entry = any_entry(maker, site);
+    const uint64_t offset = (uint64_t)maker->kept_position * DEVLOG_UNIT_BYTES;
+    if (offset + DEVLOG_MAX_ENTRY_BYTES <= RING_KEPT_BYTES)
+        maker->kept_position += sample_store_entry(&entry, maker->kept_position, any_tag(maker->dice),
+                                                   ring_table(maker->ring, maker->ring->geometry.kept_offset + offset));
+}
+
+static void put_tally(struct maker *maker) {
+    const struct site *site = site_at(maker, dice_below(maker->dice, FIRST_MARK));
+    maker_scribble(maker->dice, (void *)site_tallies(maker->ring, site), offsetof(struct devlog_site, key));
+}
+
+static struct devlog_warp *warps_of(const struct ring *ring) {
+    return (void *)ring_table(ring, ring->geometry.warps_offset);
+}
+
+static void put_mark(struct maker *maker) {
+    static const uint32_t insides[] = {0, UINT32_MAX, 0xffff, 0xff00ff00};
+    struct dice *dice = maker->dice;
+    const struct site *site = site_at(maker, FIRST_MARK + dice_below(dice, 2));
+    if (site == NULL)
+        return;
+    const struct entry entry = any_entry(maker, site);
+    const uint32_t choice = dice_below(dice, 256);
+    sample_store_mark(&entry, choice / 4 % DEVLOG_MARK_LEVELS, insides[choice % 4],
+                      &warps_of(maker->ring)[choice / 16 % maker->ring->geometry.warp_slots]);
+}
+
+static struct ring_launch *launch_slot(const struct ring *ring, uint64_t number) {
+    return (struct ring_launch *)(void *)ring_table(ring, ring->geometry.journal_offset) +
+           number % ring->geometry.journal_slots;
+}
+
+static void put_launch(struct maker *maker) {
+    static const uint32_t flags[] = {0,
+                                     0,
+                                     RING_LAUNCH_CHAINED,
+                                     RING_LAUNCH_GRAPH,
+                                     RING_LAUNCH_REFUSED,
+                                     RING_LAUNCH_REFUSED,
+                                     RING_LAUNCH_CAPTURED,
+                                     RING_LAUNCH_UNTRACKED};
+    struct dice *dice = maker->dice;
+    struct ring_header *header = maker->ring->header;
+    const uint32_t choice = dice_below(dice, 256), track = choice / 8 % 4, variant = choice / 32;
+    struct ring_launch launch = {.number = ++header->state.launch_count,
+                                 .previous = header->tracks[track].newest,
+                                 .stream = track,
+                                 .kernel = {any_name(dice), {4, 1 + variant % 2, 1}, {32, 1, 1}, variant / 2},
+                                 .track = track,
+                                 .flags = flags[choice % 8],
+                                 .detail = variant < 6 ? offsetof(struct heap, graph) : 0,
+                                 .replay = variant % 4};
+    launch.queued_ns = any_time(dice);
+    if (launch.flags == RING_LAUNCH_REFUSED)
+        launch.detail = any_name(dice);
+    else
+        header->tracks[track].newest = launch.number;
+    if (choice % 8 == 5)
+        header->refusals[header->state.refusal_count++ % RING_REFUSALS] = (struct ring_refusal){launch, 1 + variant};
+    *launch_slot(maker->ring, launch.number) = launch;
+}
+
+static void finish_launch(struct maker *maker) {
+    struct ring_launch *launch = launch_slot(maker->ring, dice_below(maker->dice, 256));
+    launch->finished_ns = any_time(maker->dice);
+    maker->ring->header->tracks[launch->track % RING_TRACKS].finished = launch->number;
+}
+
+static void finish_node(struct maker *maker) {
+    uint32_t *branches = (void *)ring_table(maker->ring, maker->ring->geometry.branches_offset);
+    const uint32_t choice = dice_below(maker->dice, 32);
+    branches[choice % 4] = choice / 4 <= NODES ? choice / 4 : RING_BRANCH_RUNNING | any_node(maker->dice);
+}
+
+static void set_state(struct maker *maker) {
+    static const uint32_t errors[] = {700, 702, 719, 1};
+    struct ring_header *header = maker->ring->header;
+    struct ring_state *state = &header->state;
+    uint32_t *const words[] = {&state->error,
+                               &state->ending,
+                               &state->exited,
+                               &state->detached,
+                               (uint32_t *)&state->signal,
+                               (uint32_t *)&state->exit_status,
+                               &state->overwrites,
+                               &state->failures_exact,
+                               &header->words.sites_full,
+                               &header->identity.has_watchdog};
+    uint32_t *word = PICK(maker->dice, words);
+    *word = word == &state->error ? PICK(maker->dice, errors) : dice_below(maker->dice, 4);
+    state->error_ns = any_time(maker->dice);
+    header->clock[state->clock_points++ % RING_CLOCK_POINTS] = (struct ring_clock_point){state->error_ns, NS_PER_US};
+}
+
+/* The host reads the writers' ticket, and its drain has come some of the way. */
+static void settle(struct maker *maker) {
+    struct ring_state *state = &maker->ring->header->state;
+    state->final_position = maker->position;
+    state->final_count = maker->accounted = maker->records;
+    state->delivered = maker->records >> dice_below(maker->dice, 4);
+    state->lost = dice_below(maker->dice, 4);
+}
+
+static void scribble(struct maker *maker) {
+    struct ring *ring = maker->ring;
+    struct ring_header *header = ring->header;
+    const struct ring_geometry *shape = &ring->geometry;
+    const struct place {
+        void *bytes;
+        size_t size;
+    } places[] = {{header, offsetof(struct ring_header, reserved)},
+                  {&header->geometry, offsetof(struct ring_geometry, reserved)},
+                  {&header->words.near_position, 2 * sizeof(uint64_t)},
+                  {&header->identity, offsetof(struct ring_identity, reserved)},
+                  {&header->state, offsetof(struct ring_state, reserved)},
+                  {header->clock, sizeof *header->clock * 2},
+                  {header->tracks, sizeof *header->tracks * 4},
+                  {header->refusals, sizeof *header->refusals},
+                  {ring_table(ring, shape->sites_offset), SITES_BYTES / 2},
+                  {ring_table(ring, shape->kept_offset), 256},
+                  {launch_slot(ring, 0), shape->warps_offset - shape->journal_offset},
+                  {warps_of(ring), shape->data_offset - shape->warps_offset},
+                  {maker->data, 256},
+                  {maker->data, sizeof maker->data},
+                  {&maker->heap, sizeof maker->heap}};
+    const struct place place = PICK(maker->dice, places);
+    maker_scribble(maker->dice, place.bytes, place.size);
+    maker->made->spoiled = true;
+    /* A reader's time goes with the sizes that a ring claims, which is no fault, but would stall the search. */
+    struct ring_geometry *claim = &header->geometry;
+    if (claim->data_bytes > 2 * RING_MIN_BYTES && claim->data_bytes <= RING_MAX_BYTES)
+        claim->data_bytes = 2 * RING_MIN_BYTES;
+    if (claim->data_offset > 2 * shape->data_offset && claim->data_offset <= RING_MAX_TABLE_BYTES)
+        claim->data_offset = 2 * shape->data_offset;
+    if (header->state.final_position - maker->position < UINT64_C(1) << 27)
+        header->state.final_position = maker->position + (header->state.final_position - maker->position) % 65536;
+    if (header->state.heap_bytes <= RING_MAX_HEAP_BYTES)
+        header->state.heap_bytes %= 65536;
+}
+
+static void cut(struct maker *maker) {
+    maker->cut_bytes = dice_bits(maker->dice, 2) * 6;
+    maker->made->spoiled = true;
+}
+
+static void begin_ring(struct maker *maker, int32_t device) {
+    static const struct heap heap = {
+        .graph = {1, NODES},
+        .nodes = {{.kernel.name = offsetof(struct heap, names), .graph = 1, .number = 1},
+                  {.graph = 1, .number = 2, .branch = 1},
+                  {.graph = 1, .number = 3, .previous = 1},
+                  {.graph = 1, .number = 4, .branch = 1, .previous = 2, .after = 3},
+                  {.kernel.name = offsetof(struct heap, names), .launch = 1, .branch = 2}},
+        .names = {"scatter(int*)", "void a::gather<int>(int)", "\xe2\x9c\x85\xe8\xa1\x8c\x1b\xff\""}};
+    ring_close(maker->ring);
+    *maker = (struct maker){maker->dice, maker->made, sample_ring(device), .pid = maker->pid, .heap = heap};
+    struct ring_geometry *shape = &maker->ring->geometry;
+    maker->position = shape->first_position = UINT32_MAX - 63U;
+    shape->first_count = UINT32_MAX - 9U;
+    maker->ring->header->geometry = *shape;
+    maker->ring->header->state.heap_bytes = sizeof heap;
+    maker->ring->header->identity.ring_start_ns = device + 2;
+    const struct path archive = maker_path(MAKER_ARCHIVE);
+    memcpy(maker->ring->header->state.archive, archive.text, strlen(archive.text));
+    take_ticket(maker, 0, 0);
+}
+
+static void write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
+    REQUIRE(pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size);
+}
+
+static void write_ring(struct maker *maker) {
+    static const char zeros[PAGE_BYTES];
+    struct made *made = maker->made;
+    struct ring *ring = maker->ring;
+    char name[48];
+    ring->header->identity.pid = maker->pid + (int32_t)made->process_count - 1;
+    const int length = snprintf(name, sizeof name, "%d-0", ring->header->identity.pid);
+    made->folders[made->process_count - 1] = maker_path(name);
+    mkdir(maker_path(name).text, 0700);
+    (void)snprintf(name + length, sizeof name - (size_t)length,
+                   ring->identity.device < 0 ? "/" PROCESS_HOST_RING : "/gpu%d.ring", ring->identity.device);
+    made->files[made->file_count] = maker_path(name);
+    const int fd = open(made->files[made->file_count].text, O_RDWR | O_CREAT | O_EXCL, 0600);
+    made->fds[made->file_count++] = fd;
+    REQUIRE(fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0);
+
+    const struct ring_geometry *shape = &ring->geometry;
+    /* Only the parts in use, since most of a run's time would go to the pages of the rest. */
+    write_at(fd, ring->header, shape->sites_offset + SITES_BYTES, 0);
+    write_at(fd, ring_table(ring, shape->kept_offset), (size_t)maker->kept_position * DEVLOG_UNIT_BYTES,
+             shape->kept_offset);
+    write_at(fd, ring_table(ring, shape->branches_offset), shape->data_offset - shape->branches_offset,
+             shape->branches_offset);
+    for (size_t at = 0; at < sizeof maker->data; at += PAGE_BYTES)
+        if (memcmp(maker->data + at, zeros, PAGE_BYTES) != 0)
+            write_at(fd, maker->data + at, PAGE_BYTES, shape->data_offset + at);
+    write_at(fd, &maker->heap, sizeof maker->heap, shape->heap_offset);
+    REQUIRE(maker->cut_bytes == 0 || ftruncate(fd, (off_t)maker->cut_bytes) == 0);
+    made->stored += maker->stored;
+    made->lost += maker->accounted - maker->stored;
+}
+
+/* Begins the process's next ring, or a rank whose first is a copy of this one, so that the two may agree. */
+static void next_ring(struct maker *maker) {
+    const uint32_t choice = dice_below(maker->dice, 256);
+    if (choice > 2 || maker->made->file_count + 1 == MAKER_MOST_FILES)
+        return;
+    write_ring(maker);
+    if (choice == 0) {
+        begin_ring(maker, maker->ring->identity.device + 1);
+    } else {
+        maker->ring->header->identity.rank = choice == 1 ? (int32_t)maker->made->process_count : -1;
+        ++maker->made->process_count;
+    }
+}
+
+static void count_failure(const struct failure *failure, void *count) {
+    *(uint32_t *)count += failure->record_count;
+}
+
+static void count_sighting(const struct sighting *sighting, void *count) {
+    *(uint32_t *)count += sighting->has_values && sighting->inside;
+}
+
+/* If the readers refused these checksums, the fuzzers would still pass, but reach little. The log's are checked by the
+ * count of what is read. */
+__attribute__((constructor)) static void check_that_tables_are_accepted(void) {
+    struct ring *ring = sample_ring(0);
+    struct statement statement = {.kind = DEVLOG_SITE_MARK, .format = "%d", .types = {TYPE(I32, 1)}};
+    struct entry entry = sample_entry(ring, sample_site(ring, statement), 1, &(uint32_t){7});
+    for (uint32_t level = 0; level < DEVLOG_MARK_LEVELS; ++level)
+        sample_store_mark(&entry, level, 1U << level, warps_of(ring));
+    statement.kind = DEVLOG_SITE_EXPECT;
+    entry.site = sample_site(ring, statement);
+    sample_store_entry(&entry, 0, 1, ring_table(ring, ring->geometry.kept_offset));
+    uint32_t marks = 0, failures = 0;
+    marks_visit(ring, count_sighting, &marks);
+    failures_visit(ring, count_failure, &failures);
+    REQUIRE(marks == DEVLOG_MARK_LEVELS && failures == 1);
+    ring_close(ring);
+}
+
+void made_begin(struct made *made, struct dice *dice, int32_t pid) {
+    static void (*const steps[])(struct maker *) = {
+        put_entry,     put_entry,   put_hole,  put_failure, put_tally, put_mark, put_mark, put_launch,
+        finish_launch, finish_node, set_state, settle,      scribble,  scribble, cut,      next_ring};
+    static struct maker maker;
+    *made = (struct made){.process_count = 1};
+    maker.dice = dice;
+    maker.made = made;
+    maker.pid = pid;
+    begin_ring(&maker, -(int32_t)dice_below(dice, 2));
+    while (dice->size > 0)
+        PICK(dice, steps)(&maker);
+    write_ring(&maker);
+}
+
+void made_kill(struct made *made) {
+    for (size_t i = 0; i < made->file_count; ++i) {
+        if (made->fds[i] >= 0)
+            close(made->fds[i]);
+        made->fds[i] = -1;
+    }
+}
+
+void made_remove(struct made *made) {
+    made_kill(made);
+    for (size_t i = 0; i < made->file_count; ++i)
+        REQUIRE(unlink(made->files[i].text) == 0);
+}
