@@ -10,8 +10,6 @@
 #include <string.h>
 #include <zlib.h>
 
-#define MAX_TEXT_BYTES 1024
-
 static atomic_uint era = 1;
 
 void kernels_expire(void) {
@@ -19,8 +17,8 @@ void kernels_expire(void) {
 }
 
 uint32_t kernels_add_text(struct kernels *kernels, struct device *device, const char *text) {
-    char cut[MAX_TEXT_BYTES];
-    if (snprintf(cut, sizeof cut, "%s", text) >= MAX_TEXT_BYTES)
+    char cut[RING_MAX_TEXT_BYTES];
+    if (snprintf(cut, sizeof cut, "%s", text) >= (int)sizeof cut)
         memcpy(cut + sizeof cut - sizeof "...", "...", sizeof "...");
     const size_t size = strlen(cut) + 1;
     uint32_t *known = &kernels->texts[crc32_z(0, (const Bytef *)cut, size) % (sizeof kernels->texts / sizeof *known)];

@@ -150,8 +150,10 @@ static const struct entry *next_archived(struct source *source) {
     archive->read = true;
     archive->live &= archive->cut;
     archive->process.alive = archive->cut ? archive->live : !archive_process_ended(archive->reader);
-    if (source->files == NULL)
+    if (source->files == NULL) {
+        archive->process.damaged |= archive->cut && !archive->live;
         end_reading(source);
+    }
     return NULL;
 }
 

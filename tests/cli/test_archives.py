@@ -98,6 +98,13 @@ class Spoiled(Case):
             for words in "report", "report -o json", "tail", "top", "dump -o trace":
                 self.assertIn("cut short", self.finish(DEVLOG, *words.split(), "cut.dlog", status=3)[1])
 
+    def test_the_report_of_a_cut_one_claims_no_kill_and_no_exact_count(self):
+        data, spans = self.three_chunks()
+        (self.folder / "cut.dlog").write_bytes(data[: spans[1][1]])
+        out, _ = self.finish(DEVLOG, "report", "cut.dlog", status=3)
+        self.assertIn("unless the damage hides its exit", out)
+        self.assertNotIn("Nothing was lost", out)
+
     def test_a_damaged_chunk_is_a_counted_loss(self):
         data, spans = self.three_chunks()
         spoiled = bytearray(data)
