@@ -39,6 +39,7 @@ add_library(devlog_headers INTERFACE)
 add_library(devlog::headers ALIAS devlog_headers)
 target_include_directories(devlog_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(devlog_headers INTERFACE ${CMAKE_DL_LIBS})
 
 if(DEVLOG_LIBRARY)
   enable_language(CXX)

@@ -67,10 +67,10 @@
     DEVLOG_DETAIL_ALLOW_COUNTER DEVLOG_DETAIL_MARK(DEVLOG_DETAIL_JOIN(devlog_mark_, __COUNTER__), #__VA_ARGS__,        \
                                                    __VA_ARGS__) DEVLOG_DETAIL_END_ALLOW
 
-#define DEVLOG_PROGRESS_ADD(label, amount, total)                                                                      \
+#define DEVLOG_PROGRESS_ADD(label, ...)                                                                                \
     (DEVLOG_DETAIL_ON && ::devlog::detail::started()                                                                   \
          ? ::devlog::detail::progress<DEVLOG_DETAIL_FUNCTION>(                                                         \
-               DEVLOG_DETAIL_SOURCE("label, done, total, round", label), amount, total)                                \
+               DEVLOG_DETAIL_SOURCE("label, done, total, round", label), __VA_ARGS__)                                  \
          : void())
 
 // Gives the launch's cudaError_t, which cudaGetLastError also sees.
@@ -127,7 +127,7 @@ template <int Level, int Lowest>
 constexpr bool compiled_in = Level >= Lowest;
 
 // A call, so that an expectation whose result is ignored draws no warning.
-DEVLOG_INLINE bool given(bool condition) {
+DEVLOG_INLINE constexpr bool given(bool condition) {
     return condition;
 }
 

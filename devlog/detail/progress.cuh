@@ -64,13 +64,14 @@ DEVLOG_INLINE void add_progress(control_ref control, u32 site, u64 amount, u64 t
 
 template <u64 Function, class Source, class Amount, class Total>
 DEVLOG_INLINE void progress(Source, const char *function, Amount amount, Total total) {
-    static_assert(is_integer<Amount> && is_integer<Total>, "devlog: a bar's amount and total must be integers");
+    static_assert((is_integer<Amount> || __is_enum(Amount)) && (is_integer<Total> || __is_enum(Total)),
+                  "devlog: a bar's amount and total must be integers");
     constexpr u32 count = DEVLOG_SCALAR_U64 | 1U << DEVLOG_TYPE_SHIFT;
     constexpr u32 round = DEVLOG_SCALAR_U32 | 1U << DEVLOG_TYPE_SHIFT;
     const control_ref control = port::control();
     const u32 site = site_of<DEVLOG_SITE_PROGRESS, DEVLOG_LEVEL_INFO, Function, Source>(control, function,
                                                                                         indices<count, count, round>{});
-    add_progress(control, site, amount > 0 ? static_cast<u64>(amount) : 0, static_cast<u64>(total));
+    add_progress(control, site, amount > Amount{} ? static_cast<u64>(amount) : 0, static_cast<u64>(total));
 }
 
 } // namespace devlog::detail

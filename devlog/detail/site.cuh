@@ -122,6 +122,12 @@ DEVLOG_INLINE site_text text_of(const char *function, indices<Types...>) {
     static_assert(text.size <= 16384, "devlog: a statement's text is limited to 16 KiB");
     constexpr u32 traits = Kind | Level << 8 | static_cast<u32>(sizeof...(Types)) << 16;
     constexpr u64 key = site_key<Types...>(Function, text, traits);
+#if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
+    // nvcc makes the key, but the host's compiler makes the name, and the two spell some names differently.
+    if (const u64 name = name_key(function); name != Function)
+        return {site_key<Types...>(name, text, traits), text.line,  traits,   function,
+                static_cast<u32>(name & 0xffffU),       text.bytes, text.size};
+#endif
     return {key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size};
 }
 

@@ -37,7 +37,7 @@ DEVLOG_INLINE void put_string(Payload &values, const u8 *text, u32 precision) {
 }
 
 // Puts an argument in a payload. Its places are constants, which keeps the payload in registers.
-template <u32 Word, u32 String, bool AsString, int Precision, class Payload, class T>
+template <u32 Word, u32 WordBefore, u32 String, bool AsString, int Precision, class Payload, class T>
 DEVLOG_INLINE void put(Payload &values, T value) {
     if constexpr (!AsString) {
         const auto part = pack(value);
@@ -45,7 +45,7 @@ DEVLOG_INLINE void put(Payload &values, T value) {
         for (u32 i = 0; i < devlog_type_words(part.type); ++i)
             values.words[Word + i] = part.words[i];
     } else if constexpr (Precision == star_precision) {
-        put_string<Word, String>(values, reinterpret_cast<const u8 *>(value), values.words[Word - 1U]);
+        put_string<Word, String>(values, reinterpret_cast<const u8 *>(value), values.words[WordBefore]);
     } else {
         put_string<Word, String>(values, reinterpret_cast<const u8 *>(value), static_cast<u32>(Precision));
     }
@@ -91,26 +91,26 @@ struct checked_arguments<Source, indices<Index...>, Args...> {
     static_assert(summary.fault != format_fault::none || summary.count == sizeof...(Args),
                   "devlog: the number of arguments differs from what the format asks for");
 
-    template <u32 I>
-    static constexpr wanted want = summary.wants[I < DEVLOG_MAX_ARGS ? I : DEVLOG_MAX_ARGS];
-    template <u32 I>
-    static constexpr int precision = summary.precisions[I < DEVLOG_MAX_ARGS ? I : DEVLOG_MAX_ARGS];
+    template <u32 Nth>
+    static constexpr wanted want = summary.wants[Nth < DEVLOG_MAX_ARGS ? Nth : DEVLOG_MAX_ARGS];
+    template <u32 Nth>
+    static constexpr int precision = summary.precisions[Nth < DEVLOG_MAX_ARGS ? Nth : DEVLOG_MAX_ARGS];
 
     // Under %v only a pointer to char is text; bytes are an address.
-    template <u32 I, class T>
+    template <u32 Nth, class T>
     static constexpr bool as_string =
-        want<I> == wanted::string ? is_string<T> : want<I> == wanted::anything &&among<T, char *, const char *>;
-    template <u32 I, class T>
-    static constexpr u32 type = as_string<I, T> ? string_type : decltype(pack(any<T>()))::type;
+        want<Nth> == wanted::string ? is_string<T> : want<Nth> == wanted::anything &&among<T, char *, const char *>;
+    template <u32 Nth, class T>
+    static constexpr u32 type = as_string<Nth, T> ? string_type : decltype(pack(any<T>()))::type;
 
     static_assert(((type<Index, Args> != 0) && ...), "devlog: an argument has a type that can't be logged");
     static_assert(((type<Index, Args> == 0 || suits(want<Index>, type<Index, Args>)) && ...),
                   "devlog: an argument is the wrong kind for its conversion; %v takes any kind");
 
-    template <u32 I>
-    static constexpr u32 words_before = (0U + ... + (Index < I ? devlog_type_words(type<Index, Args>) : 0U));
-    template <u32 I>
-    static constexpr u32 strings_before = (0U + ... + (Index < I && as_string<Index, Args> ? 1U : 0U));
+    template <u32 Nth>
+    static constexpr u32 words_before = (0U + ... + (Index < Nth ? devlog_type_words(type<Index, Args>) : 0U));
+    template <u32 Nth>
+    static constexpr u32 strings_before = (0U + ... + (Index < Nth && as_string<Index, Args> ? 1U : 0U));
 
     static constexpr u32 words = words_before<sizeof...(Args)>;
     static constexpr u32 strings = strings_before<sizeof...(Args)>;
@@ -118,7 +118,9 @@ struct checked_arguments<Source, indices<Index...>, Args...> {
 
     static DEVLOG_INLINE payload<words, strings> gather(Args... args) {
         payload<words, strings> values{};
-        (put<words_before<Index>, strings_before<Index>, as_string<Index, Args>, precision<Index>>(values, args), ...);
+        (put<words_before<Index>, words_before<Index - 1U>, strings_before<Index>, as_string<Index, Args>,
+             precision<Index>>(values, args),
+         ...);
         return values;
     }
 };

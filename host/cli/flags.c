@@ -20,7 +20,7 @@ static int print_flags(const struct options *options) {
     if (linking)
         buffer_printf(&flags,
                       "-L%s -Xlinker -rpath -Xlinker %s "
-                      "-Xlinker --push-state -Xlinker --no-as-needed -Xlinker -ldevlog -Xlinker --pop-state",
+                      "-Xlinker --push-state -Xlinker --no-as-needed -Xlinker -ldevlog -Xlinker --pop-state -ldl",
                       libraries, libraries);
     buffer_add_char(&flags, '\n');
     return output_and_free(&flags);
@@ -33,7 +33,7 @@ const struct command command_flags = {
     .summary = "print the flags for compiling and linking",
     .description = "Prints the flags that nvcc, gcc and clang need for this copy of devlog: by\n"
                    "default both kinds. A program that runs under `devlog run` needs no --libs.\n",
-    .examples = "  nvcc app.cu $(devlog flags)\n"
-                "  nvcc $(devlog flags --cflags) app.cu && devlog run -- ./a.out\n",
+    .examples = "  nvcc -arch=native app.cu $(devlog flags)\n"
+                "  nvcc -arch=native $(devlog flags --cflags) app.cu && devlog run -- ./a.out\n",
     .run = print_flags,
 };

@@ -1,6 +1,8 @@
-"""A program needs only the header: without the library it links and runs, and its statements do nothing."""
+"""A program needs only the header: its statements do nothing without the library, and log under `devlog run`."""
 
+import os
 import signal
+from pathlib import Path
 
 from compilers import COMMON, NVCC, SOURCES, CompilerTest, run
 
@@ -25,3 +27,11 @@ class WithoutTheLibrary(CompilerTest):
 
     def test_nvcc_with_relocatable_device_code(self):
         self.check(NVCC, *COMMON, "-rdc=true")
+
+
+class UnderTheCommand(CompilerTest):
+    def test_host_code_logs_from_functions_that_nvcc_names_in_its_own_way(self):
+        self.nvcc("function_names.cu")
+        devlog = Path(os.environ["DEVLOG_BUILD"]) / "bin" / "devlog"
+        result = self.succeed("env", f"DEVLOG_DIR={self.folder / 'rings'}", devlog, "run", "--", self.output)
+        self.assertRegex(result.stderr, r"\A.*in a specialisation\n.*in a conversion\n\Z")

@@ -1,4 +1,5 @@
 // Every macro, in the places where people put them. It is both CUDA and plain C++.
+#define I 1.0 // As <complex.h> has it
 #include <devlog/devlog.cuh>
 
 #ifndef __CUDACC__
@@ -44,8 +45,19 @@ __global__ void marks(const char *role, int n) {
     }
 }
 
+__host__ __device__ constexpr int halve(int n) {
+    return DEVLOG_EXPECT(n % 2 == 0) ? n / 2 : 0;
+}
+static_assert(halve(4) == 2);
+
+template <int Rows, int Columns>
+struct shape {
+    enum { cells = Rows * Columns };
+};
+
 __global__ void progress(unsigned long total) {
     DEVLOG_PROGRESS_ADD("rows", 1, total);
+    DEVLOG_PROGRESS_ADD("cells", 1, shape<4, 8>::cells);
 }
 
 template <class T>

@@ -94,6 +94,14 @@ void a_statement_that_is_off_evaluates_nothing(void **) {
     assert_string_equal(lines.c_str(), "now on 1\nevaluated == 0: expectation failed: no level hides this 2\n");
 }
 
+void a_precision_may_be_of_any_integer_type(void **) {
+    std::string lines;
+    const logging scope(lines_into(lines));
+    DEVLOG("%.*s %.*s %.*s", size_t{2}, "abcd", -1L, "efgh", short{3}, "ijkl");
+    assert_int_equal(devlog_flush(), DEVLOG_OK);
+    assert_string_equal(lines.c_str(), "ab efgh ijk\n");
+}
+
 void long_text_is_cut_visibly(void **) {
     std::string lines;
     const std::string text(2000, 'x');
@@ -288,6 +296,7 @@ int main() {
         cmocka_unit_test(the_programs_errno_and_dlerror_are_left_alone), // Only the first start loads the driver.
         cmocka_unit_test(the_callback_sees_every_field),
         cmocka_unit_test(a_statement_that_is_off_evaluates_nothing),
+        cmocka_unit_test(a_precision_may_be_of_any_integer_type),
         cmocka_unit_test(long_text_is_cut_visibly),
         cmocka_unit_test(waiting_threads_lose_nothing_through_the_smallest_ring),
         cmocka_unit_test(overwriting_threads_are_accounted_for_at_a_flush),
