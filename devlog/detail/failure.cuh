@@ -26,7 +26,7 @@ DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
 template <bool Fatal, class Payload>
 DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &values) {
     const channel_ref log{control, DEVLOG_CHANNEL_LOG};
-    if (count_failure(control, site)) {
+    if (count_failure(control, Fatal && site == 0 ? DEVLOG_SITE_NONE_FATAL : site)) {
         // First where no flood can reach it, then in its place in the log.
         DEVLOG_ROLLED
         for (channel_ref channel{control, DEVLOG_CHANNEL_KEPT}; channel.index <= log.index; ++channel.index)

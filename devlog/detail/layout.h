@@ -45,6 +45,9 @@ typedef unsigned char devlog_u8;
 #define DEVLOG_SITE_BITS 12U /* A site's number is the granule where it starts. 0 is no site. */
 #define DEVLOG_SITE_COUNT (1U << DEVLOG_SITE_BITS)
 #define DEVLOG_SITE_MASK (DEVLOG_SITE_COUNT - 1U)
+/* Failures that have no site are counted in the first granule, or in the last if they are fatal. No site takes either.
+ */
+#define DEVLOG_SITE_NONE_FATAL DEVLOG_SITE_MASK
 #define DEVLOG_SITE_GRANULE_BYTES 64U
 #define DEVLOG_SITE_CACHE_SLOTS 8192U
 

@@ -103,8 +103,8 @@ static void add_loss(struct buffer *buffer, const struct entry *entry) {
     const struct ring_header *header = entry->ring->header;
     if (entry->ring->damaged)
         buffer_add_text(buffer, "; the file is damaged");
-    else if (__atomic_load_n(&header->words.sites_full, __ATOMIC_RELAXED) != 0)
-        buffer_add_text(buffer, "; the site table is full, so new statements can't log: compile some out with "
+    else if (ring_sites_full(entry->ring))
+        buffer_add_text(buffer, "; the table of statements is full, so new ones can't log: compile some out with "
                                 "DEVLOG_MIN_LEVEL");
     else if (header->state.overwrites != 0)
         buffer_add_text(buffer, "; to keep more, raise DEVLOG_RING_SIZE or set DEVLOG_ON_FULL=wait");

@@ -124,7 +124,7 @@ static void count_records(struct findings *findings, const struct ring_findings 
     const bool whole = state->ending == RING_SETTLED || (ring_is_host(found) && findings->exited) ||
                        (state->ending == RING_OPEN && draining && unreached == 0);
     findings->lost_exact &= whole && !ring_is_dead(found) && !history->missing_inexact;
-    findings->sites_full |= found->ring->header->words.sites_full != 0;
+    findings->sites_full |= ring_sites_full(found->ring);
     findings->damaged |= found->ring->damaged;
 }
 

@@ -204,6 +204,8 @@ static void add_losses(struct buffer *out, const struct findings *findings) {
         buffer_add_text(out, space);
         phrase_add_count(out, findings->overtaken, "record was", "records were");
         buffer_add_text(out, " overwritten ahead of the live stream (a larger DEVLOG_RING_SIZE holds more).");
+    } else if (findings->sites_full) {
+        buffer_printf(out, "%sThe table of statements is full, so later ones show nothing.", space);
     } else if (!findings->damaged) {
         buffer_add_text(out, findings->lost_exact ? "Nothing was lost." : "Nothing was lost, as far as can be told.");
     }

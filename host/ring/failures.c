@@ -10,8 +10,25 @@ struct kept {
     struct entry entries[KEPT_UNITS / DEVLOG_LINE_UNITS];
     _Alignas(16) uint8_t bodies[RING_KEPT_BYTES];
     size_t failure_count;
-    struct failure failures[DEVLOG_SITE_COUNT];
+    struct failure failures[DEVLOG_SITE_COUNT + 1];
 };
+
+#define UNKNOWN_SITE(its_number, its_kind)                                                                             \
+    {                                                                                                                  \
+        .number = (its_number), .kind = (its_kind), .file = "?", .function = "?", .format = "",                        \
+        .expression = "(no room for its text)"                                                                         \
+    }
+
+const struct site *failures_next_site(struct ring *ring, const struct site *after) {
+    static const struct site expectations = UNKNOWN_SITE(0, DEVLOG_SITE_EXPECT);
+    static const struct site assertions = UNKNOWN_SITE(DEVLOG_SITE_NONE_FATAL, DEVLOG_SITE_ASSERT);
+    if (after == NULL && ring_sites_full(ring))
+        return &expectations;
+    const struct site *site = site_next(ring, after != NULL ? after->number : 0);
+    while (site != NULL && !site_is_failure(site))
+        site = site_next(ring, site->number);
+    return site == NULL && after != &assertions && ring_sites_full(ring) ? &assertions : site;
+}
 
 static struct failure *failure_of(struct kept *kept, const struct site *site) {
     for (size_t i = 0; i < kept->failure_count; ++i) {
@@ -46,10 +63,10 @@ void failures_visit(struct ring *ring, void (*each)(const struct failure *failur
     if (kept == NULL)
         return;
     read_entries(ring, kept);
-    for (const struct site *site = site_next(ring, 0); site != NULL; site = site_next(ring, site->number)) {
+    for (const struct site *site = NULL; (site = failures_next_site(ring, site)) != NULL;) {
         struct devlog_site tallies;
         ring_copy_shared(&tallies, site_tallies(ring, site), sizeof tallies);
-        if (site_is_failure(site) && tallies.tally > tallies.total)
+        if (tallies.tally > tallies.total)
             failure_of(kept, site)->count += tallies.tally - tallies.total;
     }
     for (size_t i = 0; i < kept->failure_count; ++i) {

@@ -11,6 +11,10 @@ struct failure {
     struct devlog_record records[DEVLOG_KEPT_FAILURES]; /* Their seq means nothing. */
 };
 
+/* Steps from NULL through the sites that can have failures. Once the table is full, they include one that stands for
+ * all the expectations that didn't fit, and one for the assertions. */
+const struct site *failures_next_site(struct ring *ring, const struct site *after);
+
 /* Calls `each` for every statement that has failed, earliest first. It sees the tables as they were last read.
  * A failure's records are valid only during the call. */
 void failures_visit(struct ring *ring, void (*each)(const struct failure *failure, void *user), void *user);

@@ -23,8 +23,10 @@ static const struct site *checked_site(struct ring *ring, const struct devlog_wa
     return (check ^ mark->place) <= DEVLOG_SITE_MASK ? site : NULL;
 }
 
-/* The mark that a lane's tag stands for, if only one has that tag. */
+/* The mark that a lane's tag stands for, if only one has that tag. Marks with no site have one too. */
 static const struct site *tagged_site(struct ring *ring, uint32_t tag) {
+    if (tag == devlog_mark_tag(0) && ring_sites_full(ring))
+        return NULL;
     const struct site *found = NULL;
     for (uint32_t number = tag - 1; number < DEVLOG_SITE_COUNT; number += 255) {
         const struct site *site = ring->sites[number];

@@ -75,10 +75,6 @@ static uint64_t near_position(const struct ring *ring) {
     return __atomic_load_n(&ring->header->words.near_position, __ATOMIC_RELAXED);
 }
 
-static bool sites_full(const struct ring *ring) {
-    return __atomic_load_n(&ring->header->words.sites_full, __ATOMIC_RELAXED) != 0;
-}
-
 static uint64_t widen_position(const struct ring *ring, uint32_t position) {
     const uint64_t near = near_position(ring);
     return near + (uint64_t)(int64_t)(int32_t)(position - (uint32_t)near);
@@ -125,7 +121,7 @@ static bool may_be_ancient(const struct reader *reader, struct boundary start) {
     const bool later = start.position >= known.position;
     const uint64_t units = later ? start.position - known.position : known.position - start.position;
     const uint64_t records = later ? start.seq - known.seq : known.seq - start.seq;
-    return units > reader->units || (records > units * RECORDS_PER_UNIT && !sites_full(reader->ring));
+    return units > reader->units || (records > units * RECORDS_PER_UNIT && !ring_sites_full(reader->ring));
 }
 
 /* Finds a valid entry of any lap from `least` on, in the place of `position`. Moves the head up to its end.
@@ -368,7 +364,7 @@ uint64_t reader_position(const struct reader *reader) {
 }
 
 bool reader_may_hide_loss(const struct reader *reader) {
-    return reader->cursor < reader->spoiled_before || sites_full(reader->ring);
+    return reader->cursor < reader->spoiled_before || ring_sites_full(reader->ring);
 }
 
 uint64_t reader_survey(struct reader *reader) {

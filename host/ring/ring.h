@@ -51,6 +51,11 @@ static inline uint8_t *ring_table(const struct ring *ring, uint64_t offset) {
     return (uint8_t *)ring->header + offset;
 }
 
+/* Whether a statement has found no room for its text. */
+static inline bool ring_sites_full(const struct ring *ring) {
+    return __atomic_load_n(&ring->header->words.sites_full, __ATOMIC_RELAXED) != 0;
+}
+
 /* Copies whole 8-byte words that writers may be storing meanwhile. The copy can be torn, so check it. */
 static inline void ring_copy_shared(void *to, const void *from, size_t size) {
 #pragma GCC unroll 4

@@ -11,9 +11,9 @@ static struct devlog_site *words_of(const struct device *device, const struct si
 
 /* The next site with failures that nobody has taken. A late store can have lowered a count, but not to what it was. */
 static const struct site *next_failed(const struct device *device, struct ring *view, const struct site *site) {
-    while ((site = site_next(view, site != NULL ? site->number : 0)) != NULL) {
+    while ((site = failures_next_site(view, site)) != NULL) {
         const struct devlog_site *words = words_of(device, site);
-        if (site_is_failure(site) && __atomic_load_n(&words->tally, __ATOMIC_RELAXED) != words->total)
+        if (__atomic_load_n(&words->tally, __ATOMIC_RELAXED) != words->total)
             break;
     }
     return site;

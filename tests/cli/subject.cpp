@@ -99,6 +99,11 @@ void expect(std::uint64_t i) {
     DEVLOG_EXPECT(i < 10, "i=%d", i);
 }
 
+// Claims all the room for statements' text, as a thousand of them would.
+void fill_sites(std::uint64_t) {
+    devlog::detail::port::control()->site_owners[1] = UINT64_C(1) << 40 | (DEVLOG_SITE_MASK - 1);
+}
+
 #ifndef UNLINKED
 void start_with_ring(std::uint64_t bytes) {
     devlog_options options = DEVLOG_OPTIONS_INIT;
@@ -136,6 +141,7 @@ constexpr struct {
     {"rows", add_rows},
     {"assert", insist},
     {"expect", expect},
+    {"fill_sites", fill_sites},
     {"abort", [](std::uint64_t) { std::abort(); }},
     {"raise", [](std::uint64_t number) { std::raise(static_cast<int>(number)); }},
     {"exit", [](std::uint64_t status) { std::exit(static_cast<int>(status)); }},

@@ -110,6 +110,15 @@ class Lifecycle(Case):
         self.finish(SUBJECT, "start", "expect=77", "take_and_exit", "exit=3")
         self.assertEqual(self.pids(), set())
 
+    def test_failures_count_though_the_table_of_statements_is_full(self):
+        for step, status, kind in ("expect=77", 0, "expectation"), ("assert=77", -signal.SIGABRT, "assertion"):
+            _, err = self.finish(SUBJECT, "start", "fill_sites", step, status=status)
+            self.assertIn(f"FAILED  {kind} `(no room for its text)`", err)
+            self.assertIn("table of statements is full", err)
+        before = self.pids()
+        self.finish(SUBJECT, "start", "fill_sites", "expect=77", "take_and_exit")
+        self.assertEqual(self.pids(), before)
+
     def test_no_ring_stands_in_for_a_closed_stderr(self):
         closed = ["close=0", "close=1", "close=2", "start", "count=100", "flush"]
         self.finish(SUBJECT, *closed, output="text")

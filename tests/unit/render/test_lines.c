@@ -105,7 +105,7 @@ static void a_loss_is_counted_and_names_its_cure(void **state) {
     assert_contains(json_of(fixture, &loss), "\"count\":12,\"exact\":true}");
     loss.exact = false;
     fixture->gpu->header->words.sites_full = 1;
-    assert_contains(plain(fixture, &loss), "lost at least 12 records; the site table is full");
+    assert_contains(plain(fixture, &loss), "lost at least 12 records; the table of statements is full");
 }
 
 static void identical_neighbours_fold_and_hidden_lanes_stay_hidden(void **state) {

@@ -63,6 +63,19 @@ static void a_mark_with_many_values_leaves_room_for_the_others(void **state) {
     assert_says(scene_json(*state), "full[199]");
 }
 
+static void a_mark_with_no_site_is_not_taken_for_one_with_its_tag(void **state) {
+    struct scene *scene = *state;
+    const struct site *twin = mark_at(scene, "pipe", 38);
+    while (devlog_mark_tag(twin->number) != devlog_mark_tag(0))
+        twin = mark_at(scene, "pipe", 38);
+    struct devlog_warp *warp = (void *)ring_table(scene->gpu, scene->gpu->geometry.warps_offset);
+    warp->marks[0].inside[0] = (uint8_t)devlog_mark_tag(0);
+    assert_says(scene_text(scene), "inside scatter.cu:38");
+    scene->gpu->header->words.sites_full = 1;
+    assert_omits(scene_text(scene), "inside");
+    assert_says(scene_text(scene), "The table of statements is full");
+}
+
 static void a_marks_message_is_cut_at_a_kibibyte(void **state) {
     const struct site *site = scene_site(*state, DEVLOG_SITE_MARK, "pipe", 38, "%-4000d");
     for (uint32_t block = 0; block < 100; ++block)
@@ -89,6 +102,7 @@ int main(void) {
         SCENE_TEST(a_finished_launchs_marks_are_not_the_dead_ones),
         SCENE_TEST(with_no_journal_passed_marks_carry_a_warning),
         SCENE_TEST(a_mark_with_many_values_leaves_room_for_the_others),
+        SCENE_TEST(a_mark_with_no_site_is_not_taken_for_one_with_its_tag),
         SCENE_TEST(a_marks_message_is_cut_at_a_kibibyte),
         SCENE_TEST(warps_whose_values_are_torn_share_the_format),
     };
