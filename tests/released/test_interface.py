@@ -17,7 +17,9 @@ class Interface(FixtureTest):
         released = set((HERE / "symbols.txt").read_text().split())
         self.assertEqual(exports("libdevlog.so"), released)
         preloaded = exports("devlog/libdevlog-preload.so")
-        self.assertEqual({name for name in preloaded if not name.startswith("cu")}, released | {"dlsym", "_exit", "_Exit"})
+        self.assertEqual(
+            {name for name in preloaded if not name.startswith("cu")}, released | {"dlsym", "_exit", "_Exit"}
+        )
 
     def assert_has_released_fields(self, records, name):
         released = json_lines((self.folder / name).read_text())
