@@ -111,7 +111,7 @@ static struct filter choose_filter(uint32_t choice) {
     const uint32_t value = choice / 16;
     if (choice % 16 >= 12)
         *ranges[choice % 4] = (struct filter_range){true, value / 4, value};
-    filter.level = choice % 16 == 11 ? value : 0;
+    filter.level = choice % 16 == 11 ? DEVLOG_LEVEL_WARN : 0;
     filter.text = choice % 16 == 10 ? "1" : NULL;
     filter.file = choice % 16 == 9 ? files[value % 3] : NULL;
     filter.file_bytes = filter.file != NULL ? strlen(filter.file) : 0;

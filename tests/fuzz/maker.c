@@ -93,13 +93,15 @@ static uint32_t any_node(struct dice *dice) {
 /* Published when it is first used. NULL if it is not a valid one. */
 static const struct site *site_at(struct maker *maker, uint32_t index) {
     static const char *const formats[] = {NULL, NULL, "", "%*v%v \xe2\x9c\x85\xe8\xa1\x8c\x1b\xff\"", "%2000v"};
+    static const unsigned levels[] = {DEVLOG_LEVEL_DEBUG, DEVLOG_LEVEL_INFO, DEVLOG_LEVEL_WARN, DEVLOG_LEVEL_ERROR,
+                                      255};
     if (maker->sites[index] != NULL)
         return maker->sites[index];
     struct dice choices = {.seed = dice_bits(maker->dice, 1)};
     struct statement statement = sample_any_statement(&choices, kinds[index], PICK(&choices, formats));
     statement.function = index % 2 == 0 ? "scatter" : "gather";
     statement.line = 1 + dice_below(&choices, 3);
-    statement.level = dice_below(&choices, 6);
+    statement.level = PICK(&choices, levels);
     return maker->sites[index] = sample_site(maker->ring, statement);
 }
 
