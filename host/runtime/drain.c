@@ -16,6 +16,8 @@
 #define STREAM_GAP_NS (6 * NS_PER_MS) /* Arrivals this close together are a stream, and worth spinning for. */
 #define SPIN_NS (2 * NS_PER_MS)
 #define STANDSTILL_NS ((DEVLOG_PATIENCE_MS + 1000) * NS_PER_MS)
+/* A GPU that is shared can leave a context's writers halfway for seconds. If they die instead, this thread is told. */
+#define GPU_HOLE_PATIENCE_NS (10 * NS_PER_S)
 #define MAX_FEEDS 256U
 
 /* The drain thread's side of a device. It outlives the thread, so that a second start goes on where the first ended. */
@@ -70,6 +72,8 @@ static struct feed *feed_of(struct device *device) {
         feed->device = device;
         feed->reader = reader_open(device->store.ring);
         feed->released = device->store.ring->geometry.first_position;
+        if (feed->reader != NULL && device->ordinal >= 0)
+            reader_set_patience(feed->reader, GPU_HOLE_PATIENCE_NS);
     }
     return feed != NULL && feed->reader != NULL ? feed : NULL;
 }

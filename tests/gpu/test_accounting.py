@@ -42,6 +42,12 @@ class Accounting(GpuTest):
         program = self.execute("gpu_torture", "mixed", 1000, DEVLOG_RING_SIZE="64K", timeout=90)
         self.assertEqual(self.check_accounts(program, 1000 * THREADS)["lost"], 0)
 
+    def test_a_writer_that_is_held_up_for_seconds_loses_nothing(self):
+        self.assertEqual(self.check_accounts(self.execute("gpu_torture", "slow_writer", 3), 3)["lost"], 0)
+
+    def test_a_writer_that_never_comes_in_time_is_stepped_over(self):
+        self.assertEqual(self.check_accounts(self.execute("gpu_torture", "slow_writer", 14, timeout=60), 3)["lost"], 1)
+
     def test_overwriting_counts_every_record_that_it_loses(self):
         program = self.execute("gpu_torture", "mixed", 1000, DEVLOG_RING_SIZE="64K", DEVLOG_ON_FULL="overwrite")
         self.assertGreater(self.check_accounts(program, 1000 * THREADS)["lost"], 0)

@@ -190,7 +190,29 @@ static void many_streams() {
     accounts.stop();
 }
 
+// Stands still between a record's ticket and its stores, as a context does while other processes have the GPU.
+__global__ void held_up(unsigned seconds) {
+    using namespace devlog::detail;
+    log_plain(0);
+    const channel_ref log{port::control(), DEVLOG_CHANNEL_LOG};
+    const u64 ticket = take_ticket(log, 1, devlog_entry_units(1, 8), 0);
+    log_plain(2);
+    pause_us(seconds * 1000000);
+    seat first_site(1, false);
+    first_site.give_ticket();
+    write_groups(log, 1, first_site, payload<2, 0>{{1, seal_of(1)}, {}, {}}, ticket);
+}
+
+static void slow_writer() {
+    accounts.start(3);
+    held_up<<<1, 1>>>(argument);
+    accounts.stop();
+}
+
 int main(int argc, char **argv) {
     return run_case(argc, argv,
-                    {{"mixed", mixed_rounds}, {"until_killed", until_killed}, {"many_streams", many_streams}});
+                    {{"mixed", mixed_rounds},
+                     {"until_killed", until_killed},
+                     {"many_streams", many_streams},
+                     {"slow_writer", slow_writer}});
 }
