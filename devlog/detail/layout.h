@@ -144,9 +144,11 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_entry_units(devlog_u32 records,
     return (devlog_body_offset(records) + body_bytes + 63U) / 64U * DEVLOG_LINE_UNITS;
 }
 
+#define DEVLOG_MULTIPLIER 0x9e3779b1U
+
 /* One step of an entry's checksum. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_mix(devlog_u32 state, devlog_u32 word) {
-    const devlog_u64 product = DEVLOG_CAST(devlog_u64, state ^ word) * 0x9e3779b1U;
+    const devlog_u64 product = DEVLOG_CAST(devlog_u64, state ^ word) * DEVLOG_MULTIPLIER;
     return DEVLOG_CAST(devlog_u32, product) ^ DEVLOG_CAST(devlog_u32, product >> 32);
 }
 
@@ -162,7 +164,7 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_entry_check(devlog_u32 sum, dev
 
 /* A cheaper step, for words that are seldom alike. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_fold(devlog_u32 state, devlog_u32 word) {
-    return state * 0x9e3779b1U + word;
+    return state * DEVLOG_MULTIPLIER + word;
 }
 
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_fold_unit(devlog_u32 x, devlog_u32 y, devlog_u32 z, devlog_u32 w) {

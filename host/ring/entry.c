@@ -1,6 +1,7 @@
 /* Checks an entry's bytes, and decodes its header. */
 #include "ring/entry.h"
 
+#include "ring/checksum.h"
 #include "ring/journal.h"
 #include "ring/record.h"
 
@@ -37,43 +38,6 @@ bool entry_body_bytes(const struct site *site, uint32_t count, const uint8_t *bo
     }
     *bytes = columns * count * 4;
     return *bytes <= available;
-}
-
-/* `width` is a constant at each call, which lets the compiler vectorise the loop over lanes. */
-static inline __attribute__((always_inline)) const uint8_t *mix_column(uint32_t *restrict checks, uint32_t count,
-                                                                       const uint8_t *column, uint32_t width) {
-    for (size_t rank = 0; rank < count; ++rank) {
-        for (size_t i = 0; i < width; ++i)
-            checks[rank] = devlog_mix(checks[rank], word_at(column, (rank * width + i) * 4));
-    }
-    return column + (size_t)count * width * 4;
-}
-
-static inline __attribute__((always_inline)) uint32_t sum_lanes(const struct site *site, uint32_t count,
-                                                                const uint8_t *body, uint32_t bytes) {
-    uint32_t checks[32];
-    for (uint32_t rank = 0; rank < count; ++rank)
-        checks[rank] = devlog_lane_seed(rank);
-    const uint8_t *end = body + bytes;
-    for (uint32_t i = 0; i < site->word_count / 4; ++i)
-        body = mix_column(checks, count, body, 4);
-    if (site->word_count % 4 >= 2)
-        body = mix_column(checks, count, body, 2);
-    while (body < end)
-        body = mix_column(checks, count, body, 1);
-    uint32_t sum = 0;
-    for (uint32_t rank = 0; rank < count; ++rank)
-        sum += checks[rank];
-    return sum;
-}
-
-/* The drain thread spends most of its time here, so a whole warp gets loops of a fixed length. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-__attribute__((target_clones("avx512f", "avx2", "default"), optimize("O3")))
-#endif
-static uint32_t
-body_checksum(const struct site *site, uint32_t count, const uint8_t *body, uint32_t bytes) {
-    return count == 32 ? sum_lanes(site, 32, body, bytes) : sum_lanes(site, count, body, bytes);
 }
 
 static void decode_header(struct ring *ring, const struct devlog_entry *header,
@@ -125,7 +89,7 @@ uint32_t entry_take(struct ring *ring, uint32_t position, const uint8_t *from, s
         return 0;
     ring_copy_shared(copy + fixed_bytes, from + header_bytes + fixed_bytes, whole_units(body_bytes) - fixed_bytes);
 
-    uint32_t sum = body_checksum(site, count, copy, body_bytes);
+    uint32_t sum = checksum_body(site->word_count, count, copy, body_bytes);
     sum += devlog_fold_unit(header.time_low, header.time_high, header.block_x, header.grid_id);
     if (wide)
         sum += devlog_fold_unit(extension.block_yz, extension.shape, extension.tag_low, extension.tag_high);

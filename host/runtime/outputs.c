@@ -93,13 +93,25 @@ static void archive_failed(struct outputs *outputs, const struct problem *proble
     outputs->failed = true;
 }
 
+static size_t list_records(const struct entry *entry, struct devlog_record *records) {
+    uint32_t rank = 0;
+    uint32_t lanes = entry->site != NULL ? entry->lanes : 1;
+    if (lanes == UINT32_MAX) {
+#pragma GCC unroll 32
+        for (; rank < 32; ++rank)
+            records[rank] = (struct devlog_record){entry, rank, rank};
+        return rank;
+    }
+    for (; lanes != 0; lanes &= lanes - 1, ++rank)
+        records[rank] = (struct devlog_record){entry, (uint32_t)__builtin_ctz(lanes), rank};
+    return rank;
+}
+
 static void call_back(struct outputs *outputs, const struct batch *batch) {
     struct devlog_record *records = outputs->records;
     size_t count = 0;
     for (const struct entry *entry = batch->entries; entry < batch->entries + batch->count; ++entry) {
-        uint32_t rank = 0;
-        for (uint32_t lanes = entry->site != NULL ? entry->lanes : 1; lanes != 0; lanes &= lanes - 1)
-            records[count++] = (struct devlog_record){entry, (uint32_t)__builtin_ctz(lanes), rank++};
+        count += list_records(entry, records + count);
         if (count + 32 > CALLBACK_RECORDS || entry + 1 == batch->entries + batch->count) {
             const devlog_callback callback = outputs->callback;
             if (callback == NULL)
