@@ -187,19 +187,20 @@ DEVLOG_INLINE bool write_alone(channel_ref channel, u32 site, const Payload &val
     const u32 limit = port::load(&channel->limit);
     const u32 unit_mask = port::peek(&channel->unit_mask);
     const u64 data = port::peek(&channel->data);
-    u32 check = port::afresh(lane_check(0, values));
+    // The ticket takes hundreds of cycles to arrive, so whatever doesn't depend on it is done meanwhile.
     seat mine(site, false);
     mine.take(0, 1);
+    const quad when = stamp(mine);
+    const u32 lane = port::lanes_below() + 1U;
+    const u32 check = port::afresh(lane_check(0, values) + fold_quad(when));
     // This makes ptxas finish the checksum before it waits for the ticket.
     ticket |= check & zero;
     if (__builtin_expect(ahead(limit, static_cast<u32>(ticket) + units) < 0, 0))
         return false;
 
-    const quad when = stamp(mine);
-    check += fold_quad(when);
     const u64 entry = data + offset_of(ticket, unit_mask);
     // Stores that rise through a line with no gap cross the bus faster, even with one more of them.
-    send_quad(entry, seal(ticket, port::lanes_below() + 1U, site, check));
+    send_quad(entry, seal(ticket, lane, site, check));
     send_quad(entry + 16U, when);
     send_quad(entry + 32U, {});
     send_columns(entry + devlog_body_offset(1), 1, zero, values);

@@ -67,25 +67,35 @@ struct mark_entry {
     }
 };
 
+constexpr unsigned timed_calls = 21;
+
+// The blocks take turns, and the pauses let the stores land, so that each call meets an idle chip.
 template <class Timed>
-__global__ void time_calls(Timed timed, double *held, unsigned calls) {
+__global__ void time_calls(Timed timed, double *held) {
+    constexpr long long cycles_a_call = 100000;
+    const long long start = clock64();
 #pragma unroll 1
-    for (unsigned call = 0; call < calls; ++call) {
-        held[call] = timed(call);
-        // The pause lets the stores land, so that each call meets an idle chip.
-        for (const unsigned start = cycles(); cycles() - start < 20000;) {
+    for (unsigned call = blockIdx.x * timed_calls; call < (blockIdx.x + 1) * timed_calls; ++call) {
+        while (clock64() - start < call * cycles_a_call) {
         }
+        held[call] = timed(call);
     }
 }
 
+// It is the mean over the SMs, since an atomic takes far longer from those in the other half of the chip.
 template <class Timed>
 static void measure_held(const std::string &name, Timed timed, unsigned lanes = 1) {
-    std::vector<double> held(201);
+    int sms = 0;
+    CHECK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
+    std::vector<double> held(static_cast<size_t>(sms) * timed_calls);
     double *results = on_device<double>(held.size());
-    time_calls<<<1, lanes>>>(timed, results, static_cast<unsigned>(held.size()));
+    time_calls<<<sms, lanes>>>(timed, results);
     synchronise();
     CHECK(cudaMemcpy(held.data(), results, held.size() * sizeof(double), cudaMemcpyDeviceToHost));
-    figure(name + ".held", median(held));
+    double sum = 0;
+    for (auto first = held.begin(); first != held.end(); first += timed_calls)
+        sum += median({first, first + timed_calls});
+    figure(name + ".held", sum / sms);
 }
 
 using rates = std::map<std::string, std::vector<double>>;
