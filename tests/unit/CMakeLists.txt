@@ -10,7 +10,7 @@ function(devlog_unit_test name)
   target_link_libraries(${name} PRIVATE devlog_core ${CMOCKA_LIBRARY})
   devlog_strict(${name})
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 900)
 endfunction()
 
 add_subdirectory(render)

@@ -229,16 +229,25 @@ void a_statement_under_way_stays_out_of_rings_that_replace_its_own(void **) {
         };
         devlog_start(&options);
     };
-    struct sigaction replace {};
-    replace.sa_handler = [](int) {
+    static std::atomic<bool> held{false}, replaced{false};
+    struct sigaction hold {};
+    hold.sa_handler = [](int) {
+        for (held = true; !replaced;)
+            std::this_thread::yield();
+    };
+    sigaction(SIGSEGV, &hold, nullptr); // cmocka puts its own back after each test.
+    start(1 << 20);
+    std::thread replacer([] {
+        while (!held)
+            std::this_thread::yield();
         devlog_stop();
         start(1 << 17);
         DEVLOG("new %s", "rings");
         mprotect(page, 1, PROT_READ);
-    };
-    sigaction(SIGSEGV, &replace, nullptr); // cmocka puts its own back after each test.
-    start(1 << 20);
+        replaced = true;
+    });
     DEVLOG("old %s", page);
+    replacer.join();
     devlog_stop();
     assert_string_equal(lines.c_str(), "new rings\n");
 }

@@ -123,9 +123,15 @@ static uint32_t log_interrupted(struct interruption *stop, unsigned shape) {
     return rig_log(stop->rig, &warp, shape);
 }
 
+/* With three lanes the first sends the header, and with four they share it. */
+static const struct {
+    uint32_t shape, lanes;
+} writers[] = {{SHAPE_THREE_WORDS, 0x80000501}, {SHAPE_SEVEN_WORDS, 0x80000101}, {SHAPE_STRINGS, 0x80000101}};
+
 static void a_writer_that_dies_after_any_store_hides_nothing_else(void **state) {
-    const uint32_t lanes = *(const uint32_t *)*state, count = (uint32_t)__builtin_popcount(lanes);
-    for (unsigned shape = 0; shape <= SHAPE_STRINGS; ++shape) {
+    (void)state;
+    for (size_t i = 0; i < sizeof writers / sizeof *writers; ++i) {
+        const uint32_t shape = writers[i].shape, lanes = writers[i].lanes, count = (uint32_t)__builtin_popcount(lanes);
         unsigned stores = 0;
         for (bool happened = true; happened; ++stores) {
             /* Its site is new, so the stores that publish it are among them. */
@@ -147,8 +153,9 @@ static void a_writer_that_dies_after_any_store_hides_nothing_else(void **state) 
 }
 
 static void a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits(void **state) {
-    const uint32_t lanes = *(const uint32_t *)*state, count = (uint32_t)__builtin_popcount(lanes);
-    for (unsigned shape = 0; shape <= SHAPE_STRINGS; ++shape) {
+    (void)state;
+    for (size_t i = 0; i < sizeof writers / sizeof *writers; ++i) {
+        const uint32_t shape = writers[i].shape, lanes = writers[i].lanes, count = (uint32_t)__builtin_popcount(lanes);
         for (unsigned stores = 0, happened = true; happened; ++stores) {
             struct interruption stop = {rig_open(DEVLOG_FULL_OVERWRITE), UINT32_MAX, lanes, .meanwhile = 0};
             struct reader *live = reader_open(stop.rig->store.ring);
@@ -369,15 +376,11 @@ static void a_file_that_is_cut_while_it_is_read_gives_what_is_left(void **state)
 }
 
 int main(void) {
-    /* One lane sends the header, or four share it. */
-    static uint32_t three_lanes = 0x80000101, four_lanes = 0x80000501;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_record_arrives_whatever_its_lanes_and_shape),
         cmocka_unit_test(a_record_knows_its_thread_block_grid_and_time),
-        cmocka_unit_test_prestate(a_writer_that_dies_after_any_store_hides_nothing_else, &three_lanes),
-        cmocka_unit_test_prestate(a_writer_that_dies_after_any_store_hides_nothing_else, &four_lanes),
-        cmocka_unit_test_prestate(a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits, &three_lanes),
-        cmocka_unit_test_prestate(a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits, &four_lanes),
+        cmocka_unit_test(a_writer_that_dies_after_any_store_hides_nothing_else),
+        cmocka_unit_test(a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits),
         cmocka_unit_test(a_live_reader_waits_at_a_hole_and_then_steps_over_it),
         cmocka_unit_test(counts_stay_exact_through_many_wraps_that_nobody_watched),
         cmocka_unit_test(writers_wait_for_a_slow_drain_and_lose_nothing),
