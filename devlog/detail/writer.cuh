@@ -288,7 +288,7 @@ DEVLOG_INLINE void write_groups(channel_ref channel, u32 rest, seat mine, const 
         const u32 lanes = !one_site ? lowest : fit < 32U ? rest & lowest * ((1U << fit % 32U) - 1U) : rest;
         if (has_this_lane(lanes)) {
             write_entry(channel, lanes, mine, values, ticket);
-            // No lane goes on until the entry is whole.
+            // No lane goes on until the entry is whole. With one call for both cases, the answer would take a register.
             port::meet(rest);
             return;
         }
