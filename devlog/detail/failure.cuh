@@ -39,7 +39,7 @@ DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &
     } else if constexpr (Fatal) {
         // Stopping now could kill the threads that have the values. They may have to wait out the drain thread.
         DEVLOG_ROLLED
-        for (u32 turn = 0; turn < 20U * DEVLOG_PATIENCE_MS && port::load(&log->when_full) != DEVLOG_FULL_FROZEN; ++turn)
+        for (u32 turn = 0; turn < 20U * DEVLOG_TIMEOUT_MS && port::load(&log->when_full) != DEVLOG_FULL_FROZEN; ++turn)
             port::nap(100000);
     }
 }

@@ -30,13 +30,13 @@ DEVLOG_INLINE void widen(channel_ref channel, u32 recent) {
 }
 
 // Whether the drain thread has shown this same heartbeat for longer than writers will wait.
-DEVLOG_INLINE bool out_of_patience(channel_ref channel, u32 beat) {
+DEVLOG_INLINE bool timed_out(channel_ref channel, u32 beat) {
     const u32 now = static_cast<u32>(port::now_ns() >> 20);
     const u64 heard = port::load(&channel->heard);
     if (static_cast<u32>(heard >> 32) != beat)
         port::store(&channel->heard, u64{beat} << 32 | now);
     const int waited = static_cast<u32>(heard >> 32) == beat ? ahead(now, static_cast<u32>(heard)) : 0;
-    return waited > static_cast<int>(DEVLOG_PATIENCE_MS * 1000000U >> 20);
+    return waited > static_cast<int>(DEVLOG_TIMEOUT_MS * 1000000U >> 20);
 }
 
 // How far past `end` the limit may move. It is negative while the writer has to wait.
@@ -45,7 +45,7 @@ DEVLOG_INLINE int room_after(channel_ref channel, u32 end, bool frozen) {
     const u64 drain = port::receive(at<u64>(port::peek(&channel.control->words)));
     int room = frozen ? -1 : ahead(static_cast<u32>(drain), end);
     if (room < 0)
-        room = out_of_patience(channel, frozen ? 1U : static_cast<u32>(drain >> 32)) ? 0x7fffffff : -1;
+        room = timed_out(channel, frozen ? 1U : static_cast<u32>(drain >> 32)) ? 0x7fffffff : -1;
     const int step = static_cast<int>(port::peek(&channel->step_units));
     return room < step ? room : step;
 }

@@ -38,7 +38,7 @@ typedef unsigned char devlog_u8;
 #define DEVLOG_MAX_ARGS 32U
 #define DEVLOG_MAX_STRING_BYTES 256U
 #define DEVLOG_MAX_ENTRY_BYTES 12288U
-#define DEVLOG_PATIENCE_MS 2000U /* How long writers wait for a drain thread that stands still. */
+#define DEVLOG_TIMEOUT_MS 2000U /* How long writers wait for a drain thread that stands still. */
 
 /* ---- Sites ---- */
 

@@ -3,7 +3,7 @@
 #define DEVLOG_ARCHIVE_READER_H
 
 #include "ring/entry.h"
-#include "ring/process.h"
+#include "ring/ring_set.h"
 
 struct archive_reader;
 

@@ -339,7 +339,7 @@ bool archive_close(struct archive_writer *writer, bool ended, struct problem *pr
     return finish(writer, problem);
 }
 
-void archive_forget(struct archive_writer *writer) {
+void archive_after_fork(struct archive_writer *writer) {
     close(writer->fd);
     writer->fd = -1;
 }

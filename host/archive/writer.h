@@ -29,6 +29,6 @@ bool archive_save_tables(struct archive_writer *writer, const struct ring *ring,
 bool archive_close(struct archive_writer *writer, bool ended, struct problem *problem);
 
 /* In a forked child: closes the file, writes nothing, and frees nothing. */
-void archive_forget(struct archive_writer *writer);
+void archive_after_fork(struct archive_writer *writer);
 
 #endif

@@ -1,4 +1,4 @@
-/* The form of devlog's own lines on stderr. */
+/* The library's own words on stderr. They never raise SIGPIPE, and they give up on a stderr that is blocked. */
 #ifndef DEVLOG_BASE_NOTICE_H
 #define DEVLOG_BASE_NOTICE_H
 
@@ -6,10 +6,13 @@
 
 #include <stdarg.h>
 
-typedef void notice_escape(struct buffer *buffer, const char *bytes, size_t size);
+/* Adds "devlog: ", the escaped words, and a newline. */
+void notice_add(struct buffer *line, const char *format, va_list args) __attribute__((format(printf, 2, 0)));
 
-/* Adds "devlog: ", the words as `escape` gives them, and a newline. */
-void notice_add(struct buffer *line, notice_escape *escape, const char *format, va_list args)
-    __attribute__((format(printf, 3, 0)));
+/* One line, after "devlog: ". Control characters in it are escaped. */
+void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Whole lines, as they are. */
+void notice_lines(const char *text, size_t size);
 
 #endif

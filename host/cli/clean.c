@@ -1,7 +1,7 @@
 /* devlog clean: removes the rings of dead processes. */
 #include "cli/command.h"
+#include "cli/process_list.h"
 #include "cli/say.h"
-#include "cli/shelf.h"
 
 #include <errno.h>
 
@@ -9,19 +9,19 @@ static const char *processes(size_t count) {
     return count == 1 ? "process" : "processes";
 }
 
-static int remove_dead(const struct shelf *shelf) {
+static int remove_dead(const struct process_list *list) {
     size_t removed = 0, alive = 0;
     uint64_t bytes = 0;
     int status = STATUS_FINE;
-    for (size_t i = 0; i < shelf->count; i++) {
-        const struct folder_item *item = &shelf->items[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct ring_dir_item *item = &list->items[i];
         if (item->alive) {
             alive++;
-        } else if (folder_remove(shelf->fd, item->name)) {
+        } else if (ring_dir_remove(list->fd, item->name)) {
             removed++;
             bytes += item->bytes;
         } else if (errno != ENOENT) {
-            say("can't remove %s/%s: %s", shelf->path, item->name, strerror(errno));
+            say("can't remove %s/%s: %s", list->path, item->name, strerror(errno));
             status = STATUS_FAILED;
         }
     }
@@ -35,10 +35,10 @@ static int remove_dead(const struct shelf *shelf) {
 
 static int clean(const struct options *options) {
     (void)options;
-    struct shelf shelf;
+    struct process_list list;
     struct problem problem;
-    const int status = shelf_open(&shelf, false, &problem) ? remove_dead(&shelf) : say_problem(&problem);
-    shelf_close(&shelf);
+    const int status = process_list_open(&list, false, &problem) ? remove_dead(&list) : say_problem(&problem);
+    process_list_close(&list);
     return status;
 }
 

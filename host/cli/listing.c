@@ -4,11 +4,11 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/say.h"
+#include "reader/backlog.h"
+#include "reader/launch_stream.h"
 #include "render/printer.h"
 #include "render/trace.h"
 #include "ring/batch.h"
-#include "source/backlog.h"
-#include "source/launches.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ struct listing {
 
     struct trace *trace;
     struct buffer trace_text;
-    struct launches launches;
+    struct launch_stream launches;
 };
 
 static bool is_well(const struct listing *listing) {
@@ -55,12 +55,12 @@ static void trace_launch(const struct ring *ring, const struct launch *launch, v
 }
 
 static void collect_launches(struct process *process, void *user) {
-    launches_collect(&((struct listing *)user)->launches, process);
+    launch_stream_collect(&((struct listing *)user)->launches, process);
 }
 
 static bool open_trace(struct listing *listing) {
     listing->trace = trace_begin(&listing->trace_text);
-    listing->launches = (struct launches){.each = trace_launch, .user = listing};
+    listing->launches = (struct launch_stream){.each = trace_launch, .user = listing};
     for (size_t i = 0; i < listing->merge->count; i++)
         source_watch_tables(listing->merge->sources[i], collect_launches, listing);
     return listing->trace != NULL;
@@ -99,9 +99,9 @@ static void resolve_times(struct listing *listing, const struct options *options
         }
     }
     if (options_have(options, OPTION_SINCE))
-        listing->filter.since_ns = moment_resolve(&options->since, first_ns, last_ns);
+        listing->filter.since_ns = typed_time_resolve(&options->since, first_ns, last_ns);
     if (options_have(options, OPTION_UNTIL))
-        listing->filter.until_ns = moment_resolve(&options->until, first_ns, last_ns) + options->until.span_ns;
+        listing->filter.until_ns = typed_time_resolve(&options->until, first_ns, last_ns) + options->until.span_ns;
 }
 
 static void free_listing(struct listing *listing) {
@@ -198,7 +198,7 @@ bool listing_release(struct listing *listing) {
 int listing_close(struct listing *listing) {
     listing_release(listing);
     if (listing->trace != NULL) {
-        launches_finish(&listing->launches);
+        launch_stream_finish(&listing->launches);
         trace_end(listing->trace);
     }
     listing_flush(listing);

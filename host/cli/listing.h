@@ -3,7 +3,7 @@
 #define DEVLOG_CLI_LISTING_H
 
 #include "cli/options.h"
-#include "source/merge.h"
+#include "reader/merge.h"
 
 struct listing;
 

@@ -1,9 +1,9 @@
 /* devlog ls: lists the processes in the ring folder. */
 #include "base/clock.h"
+#include "base/escape.h"
 #include "cli/command.h"
+#include "cli/process_list.h"
 #include "cli/say.h"
-#include "cli/shelf.h"
-#include "render/escape.h"
 #include "render/text.h"
 #include "report/conclusion.h"
 
@@ -23,10 +23,10 @@ static void describe_state(struct process *process, char *text, size_t size) {
     findings_free(&findings);
 }
 
-static void add_row(struct buffer *table, const struct shelf *shelf, const struct folder_item *item) {
+static void add_row(struct buffer *table, const struct process_list *list, const struct ring_dir_item *item) {
     char pid[16], rank[16] = "-", state[24], size[32];
     struct problem problem;
-    struct source *source = shelf_open_source(shelf, item, &problem);
+    struct source *source = process_list_open_source(list, item, &problem);
     const struct ring_identity *identity = source != NULL ? source_identity(source) : NULL;
     (void)snprintf(pid, sizeof pid, "%d", item->pid);
     (void)snprintf(state, sizeof state, "%s", item->alive ? "starting" : "unreadable");
@@ -49,21 +49,21 @@ static void add_row(struct buffer *table, const struct shelf *shelf, const struc
 
 static int list(const struct options *options) {
     (void)options;
-    struct shelf shelf;
+    struct process_list list;
     struct problem problem;
     int status = STATUS_FINE;
-    if (!shelf_open(&shelf, false, &problem)) {
+    if (!process_list_open(&list, false, &problem)) {
         status = say_problem(&problem);
-    } else if (shelf.count == 0) {
-        say("there is no process in %s", shelf.path);
+    } else if (list.count == 0) {
+        say("there is no process in %s", list.path);
     } else {
         struct buffer table = {0};
         buffer_printf(&table, COLUMNS "COMMAND\n", "PID", "RANK", "STATE", "AGE", "SIZE");
-        for (size_t i = 0; i < shelf.count; i++)
-            add_row(&table, &shelf, &shelf.items[i]);
+        for (size_t i = 0; i < list.count; i++)
+            add_row(&table, &list, &list.items[i]);
         status = output_and_free(&table);
     }
-    shelf_close(&shelf);
+    process_list_close(&list);
     return status;
 }
 

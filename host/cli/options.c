@@ -1,7 +1,7 @@
 /* The options of all commands: their spellings, their help and their values. */
 #include "cli/options.h"
 
-#include "base/spelling.h"
+#include "base/parse.h"
 #include "cli/command.h"
 
 #include <getopt.h>
@@ -54,7 +54,7 @@ void options_add_help(struct buffer *buffer, const struct command *command) {
 
 static bool read_range(const char *text, struct filter_range *range, struct problem *problem) {
     range->given = true;
-    return spell_range(text, &range->first, &range->last, problem);
+    return parse_range(text, &range->first, &range->last, problem);
 }
 
 /* It takes an index as a line of text or of JSON shows it, brackets and all. */
@@ -92,7 +92,7 @@ static bool read_place(const char *text, struct filter *filter, struct problem *
 
 static bool read_count(const char *text, uint64_t *count, struct problem *problem) {
     uint64_t last = 0;
-    if (!spell_range(text, count, &last, problem) || last != *count)
+    if (!parse_range(text, count, &last, problem) || last != *count)
         return problem_set(problem, "expected a number of records, such as 100");
     return true;
 }
@@ -105,16 +105,16 @@ static bool read_value(enum option_name name, const char *text, struct options *
     switch (name) {
     case OPTION_OUTPUT:
     case OPTION_OUTPUT_OR_TRACE:
-        fine = spell_choice(text, (const char *const[]){"text", "json", name == OPTION_OUTPUT ? NULL : "trace", NULL},
+        fine = parse_choice(text, (const char *const[]){"text", "json", name == OPTION_OUTPUT ? NULL : "trace", NULL},
                             &choice, problem);
         options->output = (enum output_format)choice;
         return fine;
     case OPTION_COLOR:
-        fine = spell_choice(text, (const char *const[]){"auto", "always", "never", NULL}, &choice, problem);
+        fine = parse_choice(text, (const char *const[]){"auto", "always", "never", NULL}, &choice, problem);
         options->color = (enum color_choice)choice;
         return fine;
     case OPTION_LEVEL:
-        fine = spell_level(text, &level, problem);
+        fine = parse_level(text, &level, problem);
         filter->level = level;
         return fine;
     case OPTION_LAST:
@@ -131,9 +131,9 @@ static bool read_value(enum option_name name, const char *text, struct options *
     case OPTION_THREAD:
         return read_index(text, filter->thread, problem);
     case OPTION_SINCE:
-        return moment_parse(text, &options->since, problem);
+        return parse_time(text, &options->since, problem);
     case OPTION_UNTIL:
-        return moment_parse(text, &options->until, problem);
+        return parse_time(text, &options->until, problem);
     default:
         return true;
     }

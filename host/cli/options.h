@@ -2,8 +2,8 @@
 #ifndef DEVLOG_CLI_OPTIONS_H
 #define DEVLOG_CLI_OPTIONS_H
 
-#include "cli/moment.h"
-#include "source/filter.h"
+#include "cli/parse_time.h"
+#include "reader/filter.h"
 
 enum option_name {
     OPTION_OUTPUT,
@@ -37,8 +37,8 @@ struct options {
     enum color_choice color;
     uint64_t last;
     struct filter filter; /* Less its times, which may depend on the sources. */
-    struct moment since;
-    struct moment until;
+    struct typed_time since;
+    struct typed_time until;
     size_t operand_count;
     char **operands; /* They end in NULL. */
 };

@@ -2,8 +2,8 @@
 #ifndef DEVLOG_CLI_REPORTING_H
 #define DEVLOG_CLI_REPORTING_H
 
+#include "reader/merge.h"
 #include "report/report.h"
-#include "source/merge.h"
 
 /* NULL if memory ran out, which it has said. */
 struct report *reporting_open(void);

@@ -1,10 +1,10 @@
 /* devlog run: runs a command with the library preloaded, and stands in for it towards the caller. */
 #include "base/environment.h"
-#include "cli/aftermath.h"
 #include "cli/command.h"
 #include "cli/locate.h"
+#include "cli/run_exit.h"
 #include "cli/say.h"
-#include "ring/sign.h"
+#include "process/presence.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define STDERR_PATIENCE_MS 5000
+#define STDERR_TIMEOUT_MS 5000
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
 
@@ -114,7 +114,7 @@ static int end_like(int status) {
     return STATUS_SIGNAL_BASE + WTERMSIG(status);
 }
 
-static int supervise(char **words, struct shelf *shelf, const struct job *job) {
+static int supervise(char **words, struct process_list *list, const struct job *job) {
     struct inherited inherited;
     sigset_t signals;
     sigfillset(&signals);
@@ -129,14 +129,14 @@ static int supervise(char **words, struct shelf *shelf, const struct job *job) {
     }
     /* A pipe's other end must see the command close it. */
     for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
-        if (fd != shelf->fd)
+        if (fd != list->fd)
             close(fd);
     const int status = attend(child, &signals);
 
     /* Signals stay blocked, so that a launcher that is ending the job doesn't cut the report short. */
-    write_limit_patience(STDERR_PATIENCE_MS);
-    if (shelf->fd >= 0)
-        aftermath_settle(shelf, job, child, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+    write_set_timeout(STDERR_TIMEOUT_MS);
+    if (list->fd >= 0)
+        run_exit_report(list, job, child, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
     return end_like(status);
 }
 
@@ -146,13 +146,13 @@ static int run(const struct options *options) {
     if (!prepare_environment(&job, &problem))
         return say_problem(&problem);
     /* If the folder is bad, the library says so once the command needs it. */
-    struct shelf shelf;
-    if (shelf_open(&shelf, true, &problem))
-        sign_show(shelf.fd, SIGN_RUNNING, job.name, true);
+    struct process_list list;
+    if (process_list_open(&list, true, &problem))
+        presence_show(list.fd, PRESENCE_RUNNING, job.name, true);
     char folder[PATH_MAX];
-    setenv(RUN_FOLDER_VARIABLE, shelf.fd >= 0 && realpath(shelf.path, folder) != NULL ? folder : "", 1);
-    const int status = supervise(options->operands, &shelf, &job);
-    shelf_close(&shelf);
+    setenv(RUN_FOLDER_VARIABLE, list.fd >= 0 && realpath(list.path, folder) != NULL ? folder : "", 1);
+    const int status = supervise(options->operands, &list, &job);
+    process_list_close(&list);
     return status;
 }
 

@@ -1,9 +1,9 @@
 /* The command's own messages, and its writes to standard output. */
 #include "cli/say.h"
 
+#include "base/escape.h"
 #include "base/notice.h"
 #include "cli/command.h"
-#include "render/escape.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -14,7 +14,7 @@ void say(const char *format, ...) {
     struct buffer line = {0};
     va_list args;
     va_start(args, format);
-    notice_add(&line, escape_add_text, format, args);
+    notice_add(&line, format, args);
     va_end(args);
     write_buffer(STDERR_FILENO, &line);
     buffer_free(&line);
@@ -27,7 +27,7 @@ int say_problem(const struct problem *problem) {
 
 static int patience_ms = -1;
 
-void write_limit_patience(int timeout_ms) {
+void write_set_timeout(int timeout_ms) {
     patience_ms = timeout_ms;
 }
 

@@ -17,7 +17,7 @@ int say_problem(const struct problem *problem);
 int write_buffer(int fd, struct buffer *buffer);
 
 /* From now on, a write fails with ETIMEDOUT once it has made no headway for so long. */
-void write_limit_patience(int timeout_ms);
+void write_set_timeout(int timeout_ms);
 
 /* The exit status after writing to standard output gave `error`. It says why, unless the reader merely left. */
 int output_status(int error);

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/say.h"
+#include "process/presence.h"
 #include "render/text.h"
-#include "ring/sign.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,7 +18,7 @@
 #define LIST_PERIOD_NS (20 * NS_PER_MS)
 #define WAIT_PERIOD_MS 100
 #define FIRST_RING_PERIOD_NS (100 * NS_PER_US)
-#define FIRST_RING_PATIENCE_NS NS_PER_S
+#define FIRST_RING_TIMEOUT_NS NS_PER_S
 #define MISSED_ONE "a process ended before it could be followed; DEVLOG_FILE keeps the log of so short a run"
 
 struct process_name process_name(const struct ring_identity *identity) {
@@ -30,33 +30,34 @@ struct process_name process_name(const struct ring_identity *identity) {
 }
 
 /* Only once it is needed, so that a bad ring folder doesn't stand in the way of reading a file. */
-static bool need_shelf(struct selection *selection, enum selection_mode mode, struct problem *problem) {
-    if (selection->shelf.fd >= 0)
+static bool need_process_list(struct selection *selection, enum selection_mode mode, struct problem *problem) {
+    if (selection->list.fd >= 0)
         return true;
-    return shelf_open(&selection->shelf, mode == SELECT_FOLLOW, problem);
+    return process_list_open(&selection->list, mode == SELECT_FOLLOW, problem);
 }
 
 /* A process makes its folder a moment before its first ring. */
-static struct source *open_item(const struct shelf *shelf, const struct folder_item *item, struct problem *problem) {
-    const int64_t deadline_ns = clock_steady_ns() + FIRST_RING_PATIENCE_NS;
+static struct source *open_item(const struct process_list *list, const struct ring_dir_item *item,
+                                struct problem *problem) {
+    const int64_t deadline_ns = clock_steady_ns() + FIRST_RING_TIMEOUT_NS;
     for (;;) {
-        struct source *source = shelf_open_source(shelf, item, problem);
+        struct source *source = process_list_open_source(list, item, problem);
         if (source != NULL || !item->alive || clock_steady_ns() > deadline_ns ||
-            faccessat(shelf->fd, item->name, F_OK, 0) != 0)
+            faccessat(list->fd, item->name, F_OK, 0) != 0)
             return source;
         clock_sleep_ns(FIRST_RING_PERIOD_NS);
     }
 }
 
-static bool add_item(struct selection *selection, const struct folder_item *item, bool with_job,
+static bool add_item(struct selection *selection, const struct ring_dir_item *item, bool with_job,
                      struct problem *problem) {
-    struct source *source = open_item(&selection->shelf, item, problem);
+    struct source *source = open_item(&selection->list, item, problem);
     if (source == NULL)
         return false;
     const struct ring_identity identity = *source_identity(source);
     if (with_job) {
         selection->chosen = identity;
-        shelf_add_job(&selection->shelf, identity.job, &selection->merge);
+        process_list_add_job(&selection->list, identity.job, &selection->merge);
     }
     return merge_add(&selection->merge, source, problem);
 }
@@ -67,20 +68,20 @@ struct wish {
     int64_t after_ns;
 };
 
-static bool is_wished(const struct shelf *shelf, const struct folder_item *item, const struct wish *wish) {
+static bool is_wished(const struct process_list *list, const struct ring_dir_item *item, const struct wish *wish) {
     if (wish->pid != 0 ? item->pid == wish->pid : !wish->only_running || item->alive || item->start_ns > wish->after_ns)
         return true;
     struct ring_identity identity;
-    if (!shelf_identify(shelf, item, &identity))
+    if (!process_list_identify(list, item, &identity))
         return false;
     return wish->pid != 0 ? strtol(identity.run, NULL, 10) == wish->pid
-                          : sign_is_shown(shelf->fd, SIGN_RUNNING, identity.job);
+                          : presence_is_shown(list->fd, PRESENCE_RUNNING, identity.job);
 }
 
-static const struct folder_item *find_newest(const struct shelf *shelf, const struct wish *wish) {
-    for (size_t i = shelf->count; i-- > 0;)
-        if (is_wished(shelf, &shelf->items[i], wish))
-            return &shelf->items[i];
+static const struct ring_dir_item *find_newest(const struct process_list *list, const struct wish *wish) {
+    for (size_t i = list->count; i-- > 0;)
+        if (is_wished(list, &list->items[i], wish))
+            return &list->items[i];
     return NULL;
 }
 
@@ -89,17 +90,17 @@ static bool pid_exists(int32_t pid) {
 }
 
 /* NULL if the wished pid ends first, or the output's reader leaves. */
-static const struct folder_item *wait_for(struct shelf *shelf, const struct wish *wish, const char *message) {
+static const struct ring_dir_item *wait_for(struct process_list *list, const struct wish *wish, const char *message) {
     const int events = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    inotify_add_watch(events, shelf->path, IN_CREATE | IN_MOVED_TO);
+    inotify_add_watch(events, list->path, IN_CREATE | IN_MOVED_TO);
     say("%s", message);
-    const struct folder_item *item = NULL;
+    const struct ring_dir_item *item = NULL;
     for (bool hope = true; hope; hope = hope && output_wait(events, WAIT_PERIOD_MS)) {
         char news[sizeof(struct inotify_event) + NAME_MAX + 1];
         const bool one_came = read(events, news, sizeof news) > 0;
         hope = wish->pid == 0 || pid_exists(wish->pid);
-        shelf_list(shelf);
-        item = find_newest(shelf, wish);
+        process_list_refresh(list);
+        item = find_newest(list, wish);
         if (item != NULL)
             break;
         if (one_came && wish->pid == 0)
@@ -124,27 +125,27 @@ static void say_chosen(const struct selection *selection) {
 }
 
 static bool add_newest(struct selection *selection, enum selection_mode mode, struct problem *problem) {
-    struct shelf *shelf = &selection->shelf;
+    struct process_list *list = &selection->list;
     const struct wish wish = {.only_running = mode == SELECT_FOLLOW, .after_ns = clock_wall_ns()};
-    if (!need_shelf(selection, mode, problem))
+    if (!need_process_list(selection, mode, problem))
         return false;
-    const struct folder_item *item = find_newest(shelf, &wish);
+    const struct ring_dir_item *item = find_newest(list, &wish);
     if (item == NULL && mode != SELECT_FOLLOW)
         return problem_set(problem,
                            "there is no process in %s. A clean exit leaves none: set DEVLOG_FILE to keep its log, and "
                            "name that file here",
-                           shelf->path);
+                           list->path);
     if (item == NULL) {
-        sign_show(shelf->fd, SIGN_READING, "", true);
+        presence_show(list->fd, PRESENCE_READING, "", true);
         struct problem message;
-        problem_set(&message, "waiting for a process to start logging in %s%s", shelf->path,
-                    shelf->count > 0 ? "; `devlog report` reads the last one that ended" : "");
-        item = wait_for(shelf, &wish, message.text);
+        problem_set(&message, "waiting for a process to start logging in %s%s", list->path,
+                    list->count > 0 ? "; `devlog report` reads the last one that ended" : "");
+        item = wait_for(list, &wish, message.text);
     }
     while (item != NULL && !add_item(selection, item, true, problem)) {
-        if (mode != SELECT_FOLLOW || faccessat(shelf->fd, item->name, F_OK, 0) == 0)
+        if (mode != SELECT_FOLLOW || faccessat(list->fd, item->name, F_OK, 0) == 0)
             return false;
-        item = wait_for(shelf, &wish, MISSED_ONE);
+        item = wait_for(list, &wish, MISSED_ONE);
     }
     if (item != NULL)
         say_chosen(selection);
@@ -153,16 +154,16 @@ static bool add_newest(struct selection *selection, enum selection_mode mode, st
 
 /* A folder that holds processes' folders, such as a copy of the ring folder, stands for them all. */
 static bool add_path(struct selection *selection, const char *path, struct problem *problem) {
-    struct shelf folder = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    struct process_list folder = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     (void)snprintf(folder.path, sizeof folder.path, "%s", path);
-    shelf_list(&folder);
+    process_list_refresh(&folder);
     bool fine = true;
     for (size_t i = 0; fine && i < (folder.count > 0 ? folder.count : 1); i++) {
         struct source *source =
             folder.count > 0 ? open_item(&folder, &folder.items[i], problem) : source_open(path, problem);
         fine = source != NULL && merge_add(&selection->merge, source, problem);
     }
-    shelf_close(&folder);
+    process_list_close(&folder);
     return fine;
 }
 
@@ -171,25 +172,25 @@ static bool add_named(struct selection *selection, const char *name, enum select
     const long number = name[strspn(name, "0123456789")] == '\0' ? strtol(name, NULL, 10) : 0;
     if (number <= 0 || number > INT32_MAX)
         return add_path(selection, name, problem);
-    if (!need_shelf(selection, mode, problem))
+    if (!need_process_list(selection, mode, problem))
         return false;
     const struct wish wish = {.pid = (int32_t)number};
-    const struct folder_item *item = find_newest(&selection->shelf, &wish);
+    const struct ring_dir_item *item = find_newest(&selection->list, &wish);
     if (item == NULL && access(name, F_OK) == 0)
         return add_path(selection, name, problem);
     if (item == NULL && mode == SELECT_FOLLOW && pid_exists(wish.pid)) {
         struct problem message;
-        problem_set(&message, "waiting for pid %s to start logging in %s", name, selection->shelf.path);
-        item = wait_for(&selection->shelf, &wish, message.text);
+        problem_set(&message, "waiting for pid %s to start logging in %s", name, selection->list.path);
+        item = wait_for(&selection->list, &wish, message.text);
     }
     if (item == NULL)
         return problem_set(problem, "pid %s has no rings in %s; `devlog ls` lists the processes that have", name,
-                           selection->shelf.path);
+                           selection->list.path);
     return add_item(selection, item, item->pid != wish.pid, problem);
 }
 
 bool selection_open(struct selection *selection, char *const *names, size_t count, enum selection_mode mode) {
-    *selection = (struct selection){.shelf.fd = -1};
+    *selection = (struct selection){.list.fd = -1};
     struct problem problem;
     bool fine = count > 0 || add_newest(selection, mode, &problem);
     for (size_t i = 0; fine && i < count; i++)
@@ -198,23 +199,23 @@ bool selection_open(struct selection *selection, char *const *names, size_t coun
         say_problem(&problem);
         return false;
     }
-    const bool may_complete = mode == SELECT_STORED && need_shelf(selection, mode, &problem);
+    const bool may_complete = mode == SELECT_STORED && need_process_list(selection, mode, &problem);
     for (size_t i = 0; i < selection->merge.count; i++) {
         if (may_complete)
-            source_complete(selection->merge.sources[i], selection->shelf.path);
+            source_complete(selection->merge.sources[i], selection->list.path);
         if (mode == SELECT_FOLLOW)
             source_follow(selection->merge.sources[i]);
     }
     if (mode == SELECT_FOLLOW) {
-        sign_show(selection->shelf.fd, SIGN_READING, selection->chosen.job, true);
-        sign_show(selection->shelf.fd, SIGN_READING, "", false);
+        presence_show(selection->list.fd, PRESENCE_READING, selection->chosen.job, true);
+        presence_show(selection->list.fd, PRESENCE_READING, "", false);
     }
     return true;
 }
 
 void selection_close(struct selection *selection) {
     merge_close(&selection->merge);
-    shelf_close(&selection->shelf);
+    process_list_close(&selection->list);
 }
 
 static void follow_newcomers(struct selection *selection) {
@@ -222,8 +223,8 @@ static void follow_newcomers(struct selection *selection) {
         return;
     size_t known = selection->merge.count;
     selection->listed_ns = clock_steady_ns();
-    shelf_list(&selection->shelf);
-    shelf_add_job(&selection->shelf, selection->chosen.job, &selection->merge);
+    process_list_refresh(&selection->list);
+    process_list_add_job(&selection->list, selection->chosen.job, &selection->merge);
     while (known < selection->merge.count)
         source_follow(selection->merge.sources[known++]);
 }
@@ -235,7 +236,8 @@ void selection_refresh(struct selection *selection, enum ring_part part) {
 }
 
 bool selection_ended(struct selection *selection) {
-    if (!merge_ended(&selection->merge) || sign_is_shown(selection->shelf.fd, SIGN_RUNNING, selection->chosen.job))
+    if (!merge_ended(&selection->merge) ||
+        presence_is_shown(selection->list.fd, PRESENCE_RUNNING, selection->chosen.job))
         return false;
     follow_newcomers(selection);
     merge_refresh(&selection->merge, RING_HEADER);

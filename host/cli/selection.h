@@ -2,7 +2,7 @@
 #ifndef DEVLOG_CLI_SELECTION_H
 #define DEVLOG_CLI_SELECTION_H
 
-#include "cli/shelf.h"
+#include "cli/process_list.h"
 
 enum selection_mode {
     SELECT_STORED, /* All that is stored, in archives too. */
@@ -12,7 +12,7 @@ enum selection_mode {
 
 struct selection {
     struct merge merge;
-    struct shelf shelf;
+    struct process_list list;
     struct ring_identity chosen; /* Its job, unless that is empty, is to be read whole. */
     int64_t listed_ns;
 };

@@ -1,7 +1,7 @@
 # The whole library, with wrappers around the driver. It has the library's soname, so a program that links devlog gets
 # this one copy when it is preloaded.
-devlog_add_library(devlog_preload ${CMAKE_CURRENT_SOURCE_DIR}/preload.map
-  entry_points.c graph_plan.c graph_writes.c graphs.c kernel_launches.c lifetimes.c lookup.c)
+file(GLOB preload_sources CONFIGURE_DEPENDS *.c)
+devlog_add_library(devlog_preload ${CMAKE_CURRENT_SOURCE_DIR}/preload.map ${preload_sources})
 set_target_properties(devlog_preload PROPERTIES OUTPUT_NAME devlog-preload NO_SONAME ON
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/devlog)
 target_link_options(devlog_preload PRIVATE LINKER:-soname,libdevlog.so.1 LINKER:-Bsymbolic-functions)

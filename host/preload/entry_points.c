@@ -1,7 +1,7 @@
 /* Finds the driver's entry points, and hands out wrappers in their place. */
 #include "preload/entry_points.h"
 
-#include "runtime/flavour.h"
+#include "cuda/build_variant.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -33,7 +33,8 @@ static CUresult absent(void) {
 any_function *entry_real(enum entry_point entry) {
     if (reals[entry] == NULL) {
         void *handle = dlopen(DRIVER_FILE_NAME, RTLD_LAZY | RTLD_NOLOAD);
-        reals[entry] = (union address){handle != NULL ? flavour_dlsym(handle, entries[entry].symbol) : NULL}.function;
+        reals[entry] =
+            (union address){handle != NULL ? build_variant_dlsym(handle, entries[entry].symbol) : NULL}.function;
         (void)dlerror(); /* The program may be about to ask whether its own dlsym failed. */
     }
     return reals[entry] != NULL ? reals[entry] : (any_function *)absent;

@@ -2,7 +2,7 @@
 #ifndef DEVLOG_PRELOAD_ENTRY_POINTS_H
 #define DEVLOG_PRELOAD_ENTRY_POINTS_H
 
-#include "runtime/driver.h"
+#include "cuda/driver.h"
 
 #define LAUNCH_PARAMETERS                                                                                              \
     CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,        \

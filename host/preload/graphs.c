@@ -1,17 +1,17 @@
 /* Wraps the life of an executable graph: it is instantiated, updated, launched and destroyed. */
 #include "base/buffer.h"
+#include "journal/graph_writes.h"
+#include "journal/launcher.h"
+#include "journal/writes.h"
 #include "preload/entry_points.h"
-#include "preload/graph_writes.h"
-#include "runtime/launcher.h"
-#include "runtime/session.h"
-#include "runtime/writes.h"
+#include "session/session.h"
 
 #include <stdlib.h>
 
 struct executable {
     struct executable *next;
     CUgraphExec handle;
-    struct device *device;
+    struct context *context;
     uint32_t number;
     uint32_t replays;
     uint32_t outline; /* A ring_graph with no nodes, for when its nodes are unknown. */
@@ -55,11 +55,11 @@ static uint32_t describe(const struct executable *executable, const struct graph
         node.branch += executable->words.first_branch;
         buffer_add(&bytes, &node, sizeof node);
     }
-    const void *old = ring_heap_object(executable->device->store.ring, executable->words.description, bytes.size);
+    const void *old = ring_heap_object(executable->context->store.ring, executable->words.description, bytes.size);
     const uint32_t offset = bytes.failed ? 0
                             : old != NULL && memcmp(old, bytes.bytes, bytes.size) == 0
                                 ? executable->words.description
-                                : launches_add_to_heap(executable->device, bytes.bytes, bytes.size);
+                                : launches_add_to_heap(executable->context, bytes.bytes, bytes.size);
     buffer_free(&bytes);
     return offset;
 }
@@ -69,7 +69,7 @@ static bool claim_words(struct executable *executable) {
     struct graph_words *words = &executable->words;
     words->step_count = plan->step_count;
     words->branch_count = plan->branch_count;
-    words->first_branch = launches_claim_branches(executable->device, plan->branch_count);
+    words->first_branch = launches_claim_branches(executable->context, plan->branch_count);
     words->tagged = calloc(plan->step_count, sizeof *words->tagged);
     if (words->first_branch == NO_BRANCH || words->tagged == NULL)
         return false;
@@ -79,7 +79,7 @@ static bool claim_words(struct executable *executable) {
         uint32_t *tag = &words->tags[plan->steps[i].node.branch];
         words->tagged[i] = plan->steps[i].has_statements;
         if (words->tagged[i] && *tag == NO_TAG)
-            *tag = launches_claim_graph_tag(executable->device);
+            *tag = launches_claim_graph_tag(executable->context);
     }
     words->description = describe(executable, plan);
     return words->description != 0;
@@ -94,19 +94,19 @@ struct change {
 };
 
 static struct change begin_instantiation(CUgraph graph, unsigned long long flags) {
-    struct device *device = session_start_device();
-    struct executable *executable = device != NULL ? calloc(1, sizeof *executable) : NULL;
+    struct context *context = session_start_context();
+    struct executable *executable = context != NULL ? calloc(1, sizeof *executable) : NULL;
     struct change change = {.executable = executable};
     if (executable == NULL)
         return change;
-    executable->device = device;
+    executable->context = context;
     executable->number = ++graph_count;
     executable->outline =
-        launches_add_to_heap(device, &(struct ring_graph){executable->number, 0}, sizeof(struct ring_graph));
-    graph_plan_make(&executable->plan, device, graph);
+        launches_add_to_heap(context, &(struct ring_graph){executable->number, 0}, sizeof(struct ring_graph));
+    graph_plan_make(&executable->plan, context, graph);
     executable->described = executable->plan.followable && (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) == 0 &&
                             claim_words(executable) &&
-                            graph_writes_add(&change.added, device, graph, &executable->plan, &executable->words);
+                            graph_writes_add(&change.added, context, graph, &executable->plan, &executable->words);
     if (!executable->described)
         executable->words.step_count = executable->words.branch_count = 0;
     return change;
@@ -165,14 +165,14 @@ static struct change begin_update(CUgraphExec handle, CUgraph graph) {
     struct change change = {.executable = executable};
     if (executable == NULL)
         return change;
-    graph_plan_make(&change.plan, executable->device, graph);
+    graph_plan_make(&change.plan, executable->context, graph);
     struct graph_words words = executable->words;
     if (!change.plan.followable || change.plan.step_count != words.step_count ||
         change.plan.branch_count != words.branch_count)
         return change;
     change.description = describe(executable, &change.plan);
     words.description = change.description != 0 ? change.description : words.description;
-    graph_writes_add(&change.added, executable->device, graph, &change.plan, &words);
+    graph_writes_add(&change.added, executable->context, graph, &change.plan, &words);
     return change;
 }
 
@@ -206,7 +206,7 @@ static CUresult node_changed(CUgraphExec handle, CUgraphNode node, void *kernel,
     struct executable *executable = find(handle, false);
     if (executable == NULL)
         return CUDA_SUCCESS;
-    const uint32_t name = launches_learn(executable->device, kernel, "(unknown kernel)").name;
+    const uint32_t name = launches_learn(executable->context, kernel, "(unknown kernel)").name;
     const struct ring_kernel now = {name,
                                     {shape->gridDimX, shape->gridDimY, shape->gridDimZ},
                                     {shape->blockDimX, shape->blockDimY, shape->blockDimZ},
@@ -255,35 +255,35 @@ struct arguments {
     CUstream stream;
 };
 
-static int call_driver(void *context) {
-    const struct arguments *arguments = context;
+static int call_driver(void *user) {
+    const struct arguments *arguments = user;
     return (int)((graph_launch_function *)entry_real(arguments->entry))(arguments->handle, arguments->stream);
 }
 
 static CUresult journal(struct arguments *arguments) {
     entry_real(arguments->entry); /* Finding it takes the loader's lock, so that is done ahead of the journal's. */
-    struct device *device = session_start_device();
-    if (device == NULL)
+    struct context *context = session_start_context();
+    if (context == NULL)
         return (CUresult)call_driver(arguments);
     struct executable *executable = find(arguments->handle, false);
     struct journal_write ahead[DRIVER_MAX_WRITES];
     struct graph_launch graph = {.ahead = ahead};
-    if (executable != NULL && executable->device == device) {
+    if (executable != NULL && executable->context == context) {
         const struct graph_words *words = &executable->words;
         graph.replay = ++executable->replays & ~RING_TAG_NODE;
         graph.description = executable->described ? words->description : executable->outline;
         /* What a graph writes is constant, so its branches are cleared and its replay is counted from outside it. */
         for (uint32_t i = 0; i < words->branch_count; ++i) {
-            ahead[graph.ahead_count++] = writes_set_branch(device, words->first_branch + i, 0);
+            ahead[graph.ahead_count++] = writes_set_branch(context, words->first_branch + i, 0);
             if (words->tags[i] != NO_TAG)
-                ahead[graph.ahead_count++] = writes_set_tag_high(device, words->tags[i], RING_TAG_NODE | graph.replay);
+                ahead[graph.ahead_count++] = writes_set_tag_high(context, words->tags[i], RING_TAG_NODE | graph.replay);
         }
     }
     const struct devlog_launch_call call = {
         .stream = stream_meant(arguments->stream, arguments->entry == ENTRY_graph_launch_pt),
         .launch = call_driver,
         .context = arguments};
-    return (CUresult)launcher_run_graph(device, &call, &graph);
+    return (CUresult)launcher_run_graph(context, &call, &graph);
 }
 
 CUresult wrap_graph_launch(CUgraphExec handle, CUstream stream) {

@@ -1,7 +1,7 @@
 /* Wraps the driver's ways to launch a kernel. */
+#include "journal/launcher.h"
 #include "preload/entry_points.h"
-#include "runtime/launcher.h"
-#include "runtime/session.h"
+#include "session/session.h"
 
 struct arguments {
     enum entry_point entry;
@@ -11,8 +11,8 @@ struct arguments {
     void **extra;
 };
 
-static int call_driver(void *context) {
-    const struct arguments *a = context;
+static int call_driver(void *user) {
+    const struct arguments *a = user;
     const CUlaunchConfig *c = a->config;
     any_function *real = entry_real(a->entry);
     if (a->entry == ENTRY_extended || a->entry == ENTRY_extended_pt)
@@ -37,8 +37,8 @@ static bool is_dependent(const CUlaunchConfig *config) {
 static CUresult journal(struct arguments *arguments, bool per_thread) {
     const CUlaunchConfig *config = arguments->config;
     entry_real(arguments->entry); /* Finding it takes the loader's lock, so that is done ahead of the journal's. */
-    struct device *device = config != NULL ? session_start_device() : NULL;
-    if (device == NULL)
+    struct context *context = config != NULL ? session_start_context() : NULL;
+    if (context == NULL)
         return (CUresult)call_driver(arguments);
     const struct devlog_launch_call call = {.function = arguments->function,
                                             .name = "(unknown kernel)",
@@ -48,7 +48,7 @@ static CUresult journal(struct arguments *arguments, bool per_thread) {
                                             .shared_bytes = config->sharedMemBytes,
                                             .launch = call_driver,
                                             .context = arguments};
-    return (CUresult)launcher_run_kernel(device, &call, is_dependent(config));
+    return (CUresult)launcher_run_kernel(context, &call, is_dependent(config));
 }
 
 /* The LAUNCH_PARAMETERS of the function around it. */

@@ -1,12 +1,8 @@
 /* Wraps the calls in which something ends: a module, a context, the process, or a wait that may bring an error. */
+#include "journal/kernels.h"
 #include "preload/entry_points.h"
-#include "runtime/kernels.h"
-#include "runtime/session.h"
-#include "runtime/verdict.h"
-#include "runtime/watcher.h"
-
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "session/session.h"
+#include "session/watcher.h"
 
 CUresult wrap_unload_module(CUmodule module) {
     kernels_expire();
@@ -21,45 +17,45 @@ CUresult wrap_unload_library(CUlibrary library) {
 /* An error goes with its context, so it is looked for first. */
 static void before_context_ends(void) {
     watcher_pause();
-    for (struct device *device = device_first(); device != NULL; device = device->next)
-        verdict_check(device);
+    for (struct context *context = context_first(); context != NULL; context = context->next)
+        context_check_error(context);
 }
 
 static CUresult after_context_ends(CUresult result) {
-    for (struct device *device = device_first(); device != NULL; device = device->next)
-        device_present(device);
+    for (struct context *context = context_first(); context != NULL; context = context->next)
+        context_present(context);
     watcher_resume();
     return result;
 }
 
-CUresult wrap_destroy_context(CUcontext context) {
+CUresult wrap_destroy_context(CUcontext handle) {
     before_context_ends();
-    return after_context_ends(REAL(destroy_context)(context));
+    return after_context_ends(REAL(destroy_context)(handle));
 }
 
-CUresult wrap_reset_primary(CUdevice device) {
+CUresult wrap_reset_primary(CUdevice ordinal) {
     before_context_ends();
-    return after_context_ends(REAL(reset_primary)(device));
+    return after_context_ends(REAL(reset_primary)(ordinal));
 }
 
-CUresult wrap_release_primary(CUdevice device) {
+CUresult wrap_release_primary(CUdevice ordinal) {
     before_context_ends();
-    return after_context_ends(REAL(release_primary)(device));
+    return after_context_ends(REAL(release_primary)(ordinal));
 }
 
 /* A program may abort the moment it sees an error, before the watcher has looked. */
 static CUresult heard(CUresult result) {
-    for (struct device *device = driver_error_is_sticky(result) ? device_first() : NULL; device != NULL;
-         device = device->next)
-        verdict_check(device);
+    for (struct context *context = driver_error_is_sticky(result) ? context_first() : NULL; context != NULL;
+         context = context->next)
+        context_check_error(context);
     return result;
 }
 
 CUresult wrap_sync_context(void) {
     return heard(REAL(sync_context)());
 }
-CUresult wrap_sync_context_2(CUcontext context) {
-    return heard(REAL(sync_context_2)(context));
+CUresult wrap_sync_context_2(CUcontext handle) {
+    return heard(REAL(sync_context_2)(handle));
 }
 CUresult wrap_sync_stream(CUstream stream) {
     return heard(REAL(sync_stream)(stream));
@@ -76,17 +72,4 @@ CUresult wrap_copy_out(void *to, CUdeviceptr from, size_t size) {
 
 CUresult wrap_copy_out_async(void *to, CUdeviceptr from, size_t size, CUstream stream) {
     return heard(REAL(copy_out_async)(to, from, size, stream));
-}
-
-/* Python's workers leave this way, with no exit handlers, and would otherwise look as if they had been killed. */
-__attribute__((visibility("default"))) void
-_exit(int status) { // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-    session_leave(status);
-    for (;;)
-        syscall(SYS_exit_group, status);
-}
-
-__attribute__((visibility("default"))) void
-_Exit(int status) { // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-    _exit(status);
 }

@@ -1,6 +1,6 @@
 /* Wraps dlsym, which is how the CUDA runtime and most bindings find the driver. */
+#include "cuda/build_variant.h"
 #include "preload/entry_points.h"
-#include "runtime/flavour.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -13,7 +13,7 @@
 #error "devlog run knows glibc on x86-64 and AArch64 only"
 #endif
 
-const bool flavour_preloaded = true;
+const bool build_variant_preloaded = true;
 
 typedef void *dlsym_function(void *handle, const char *name);
 
@@ -24,13 +24,13 @@ __attribute__((noinline)) static dlsym_function *real_dlsym(void) {
     return real;
 }
 
-void *flavour_dlsym(void *handle, const char *name) {
+void *build_variant_dlsym(void *handle, const char *name) {
     return real_dlsym()(handle, name);
 }
 
 __attribute__((visibility("default"))) void *dlsym(void *handle, const char *name) {
     if (handle != RTLD_NEXT && handle != RTLD_DEFAULT && name[0] == 'c' && name[1] == 'u')
-        return entry_wrap_symbol(name, flavour_dlsym(handle, name));
+        return entry_wrap_symbol(name, build_variant_dlsym(handle, name));
     /* What those two handles mean depends on the return address, so this has to be a tail call. */
     return real_dlsym()(handle, name);
 }

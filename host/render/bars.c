@@ -2,8 +2,8 @@
 #include "render/bars.h"
 
 #include "base/clock.h"
+#include "base/escape.h"
 #include "render/digits.h"
-#include "render/escape.h"
 
 #include <stdio.h>
 

@@ -2,9 +2,9 @@
 #include "render/json.h"
 
 #include "base/clock.h"
-#include "base/spelling.h"
+#include "base/escape.h"
+#include "base/parse.h"
 #include "render/digits.h"
-#include "render/escape.h"
 #include "render/message.h"
 #include "render/real.h"
 

@@ -1,8 +1,8 @@
 /* Chrome trace JSON: a slice for each launch, an instant for each record, and a counter for each bar. */
 #include "render/trace.h"
 
+#include "base/escape.h"
 #include "render/digits.h"
-#include "render/escape.h"
 #include "render/json.h"
 #include "render/message.h"
 

@@ -4,8 +4,8 @@
 #ifndef DEVLOG_REPORT_FINDINGS_H
 #define DEVLOG_REPORT_FINDINGS_H
 
+#include "process/process.h"
 #include "report/history.h"
-#include "ring/process.h"
 
 #define FINDINGS_MAX_SUSPECTS 256U
 

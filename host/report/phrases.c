@@ -1,7 +1,7 @@
 /* The small pieces that reports are written in. */
 #include "report/phrases.h"
 
-#include "render/escape.h"
+#include "base/escape.h"
 
 #include <inttypes.h>
 #include <signal.h>

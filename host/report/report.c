@@ -123,13 +123,13 @@ static struct gathered gather(struct buffer *buffer, struct report *report, int6
 
 void report_add_text(struct buffer *buffer, struct report *report, int64_t now_ns) {
     struct gathered all = gather(buffer, report, now_ns);
-    view_add_prose(buffer, all.of, all.count);
+    view_add_text(buffer, all.of, all.count);
     release(&all);
 }
 
 void report_add_json(struct buffer *buffer, struct report *report, int64_t now_ns) {
     struct gathered all = gather(buffer, report, now_ns);
-    view_add_object(buffer, all.of, all.count);
+    view_add_json(buffer, all.of, all.count);
     release(&all);
 }
 

@@ -8,8 +8,8 @@
 #define DEVLOG_REPORT_REPORT_H
 
 #include "base/buffer.h"
+#include "process/process.h"
 #include "ring/entry.h"
-#include "ring/process.h"
 
 struct report;
 

@@ -4,8 +4,8 @@
 
 #include "report/findings.h"
 
-void view_add_prose(struct buffer *out, const struct findings *processes, size_t count);
-void view_add_object(struct buffer *out, const struct findings *processes, size_t count);
+void view_add_text(struct buffer *out, const struct findings *processes, size_t count);
+void view_add_json(struct buffer *out, const struct findings *processes, size_t count);
 void view_add_snapshot(struct buffer *out, const struct findings *processes, size_t count, unsigned width,
                        unsigned height);
 

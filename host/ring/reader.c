@@ -22,9 +22,9 @@
 #define LATEST_LOOK_NS (50 * NS_PER_MS)
 
 /* How long a hole's writer gets, by default. */
-#define HOLE_PATIENCE_NS NS_PER_S
+#define HOLE_TIMEOUT_NS NS_PER_S
 /* After a gap, lapped writers may have spoiled newer entries, and those holes never fill. */
-#define SPOILED_PATIENCE_NS (2 * NS_PER_MS)
+#define SPOILED_TIMEOUT_NS (2 * NS_PER_MS)
 
 /* A boundary between entries, and the records before it. */
 struct boundary {
@@ -46,7 +46,7 @@ struct reader {
     uint64_t spoiled_before;
     uint64_t timed_before; /* Holes before this have been waited for since `timed_ns`. */
     int64_t timed_ns;
-    int64_t patience_ns;
+    int64_t timeout_ns;
     int64_t looked_ns;
     int64_t moved_ns; /* When the cursor was last in a new place, or at a known hole. */
     uint64_t moved_to;
@@ -198,8 +198,7 @@ static void time_hole(struct reader *reader, int64_t now_ns) {
         reader->timed_before = before_entry ? reader->head.position : reader->cursor + 1;
         reader->timed_ns = now_ns;
     }
-    if (now_ns - reader->timed_ns <
-        (reader->cursor < reader->spoiled_before ? SPOILED_PATIENCE_NS : reader->patience_ns))
+    if (now_ns - reader->timed_ns < (reader->cursor < reader->spoiled_before ? SPOILED_TIMEOUT_NS : reader->timeout_ns))
         return;
     if (!before_entry)
         scan_all(reader);
@@ -324,7 +323,7 @@ struct reader *reader_open(struct ring *ring) {
     if (reader == NULL)
         return NULL;
     reader->ring = ring;
-    reader->patience_ns = HOLE_PATIENCE_NS;
+    reader->timeout_ns = HOLE_TIMEOUT_NS;
     reader->units = ring->geometry.data_bytes / DEVLOG_UNIT_BYTES;
     reader->cursor = ring->geometry.first_position;
     reader->passed = reader->head = reader->ticket = (struct boundary){reader->cursor, 0};
@@ -362,8 +361,8 @@ void reader_finish(struct reader *reader) {
     reader->given_up_before = reader->ticket.position;
 }
 
-void reader_set_patience(struct reader *reader, int64_t patience_ns) {
-    reader->patience_ns = patience_ns;
+void reader_set_timeout(struct reader *reader, int64_t timeout_ns) {
+    reader->timeout_ns = timeout_ns;
 }
 
 uint64_t reader_position(const struct reader *reader) {

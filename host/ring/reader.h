@@ -25,7 +25,7 @@ void reader_finish(struct reader *reader);
 /* ---- For the drain thread. ---- */
 
 /* Sets how long it waits at a hole. */
-void reader_set_patience(struct reader *reader, int64_t patience_ns);
+void reader_set_timeout(struct reader *reader, int64_t timeout_ns);
 
 /* Everything before this position has been passed. */
 uint64_t reader_position(const struct reader *reader);

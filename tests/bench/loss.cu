@@ -9,7 +9,7 @@ using namespace bench;
 enum class ending { trap, address, abort, kill, flood };
 
 constexpr unsigned blocks = 132;
-constexpr unsigned long long patience_ns = 2'000'000'000;
+constexpr unsigned long long timeout_ns = 2'000'000'000;
 
 // The last thread to log brings the end, so every statement has returned by then.
 template <class Way>
@@ -22,7 +22,7 @@ __global__ void log_and_end(Way way, ending end, unsigned *logged, volatile unsi
     if (end == ending::address)
         *nowhere = 1;
     *all_logged = 1;
-    for (const unsigned long long start = device_ns(); device_ns() - start < patience_ns;) {
+    for (const unsigned long long start = device_ns(); device_ns() - start < timeout_ns;) {
     }
 }
 
@@ -31,7 +31,7 @@ template <class Way>
 __global__ void flood(Way way, unsigned *logged) {
     const unsigned long long start = device_ns();
     unsigned call = 0;
-    for (; call < 40 && device_ns() - start < patience_ns; ++call)
+    for (; call < 40 && device_ns() - start < timeout_ns; ++call)
         way(blockIdx.x * blockDim.x + threadIdx.x, call, 0.5F);
     atomicAdd(logged, call);
 }

@@ -6,7 +6,7 @@
  * logs the launch's number, and that of block 1,2,0 (threads 32 to 63) logs each lane's. The last launch never ends. */
 #include "archive/writer.h"
 #include "base/clock.h"
-#include "ring/process.h"
+#include "process/process.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,13 +3,13 @@
 
 #include "archive/writer.h"
 #include "base/clock.h"
+#include "reader/backlog.h"
+#include "reader/filter.h"
+#include "reader/launch_stream.h"
 #include "render/json.h"
 #include "render/printer.h"
 #include "render/trace.h"
 #include "report/report.h"
-#include "source/backlog.h"
-#include "source/filter.h"
-#include "source/launches.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@ struct listing {
     struct printer_options options;
     struct printer *printer;
     struct trace *trace;
-    struct launches launches;
+    struct launch_stream launches;
     size_t lines; /* That it prints, unless it folds some or has bars. */
 };
 
@@ -67,7 +67,7 @@ static void show_launch(const struct ring *ring, const struct launch *launch, vo
 }
 
 static void collect_launches(struct process *process, void *user) {
-    launches_collect(&((struct listing *)user)->launches, process);
+    launch_stream_collect(&((struct listing *)user)->launches, process);
 }
 
 static void open_listing(struct listing *listing, struct merge *merge, enum command command, uint32_t style) {
@@ -89,7 +89,7 @@ static void open_listing(struct listing *listing, struct merge *merge, enum comm
 
 static void close_listing(struct listing *listing) {
     if (listing->trace != NULL) {
-        launches_finish(&listing->launches);
+        launch_stream_finish(&listing->launches);
         trace_end(listing->trace);
         REQUIRE(check_json(&output) == 1);
         return;

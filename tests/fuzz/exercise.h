@@ -3,7 +3,7 @@
 #define DEVLOG_TESTS_FUZZ_EXERCISE_H
 
 #include "maker.h"
-#include "source/merge.h"
+#include "reader/merge.h"
 
 #include <time.h>
 

@@ -3,9 +3,9 @@
 #include "maker.h"
 
 #include "base/clock.h"
+#include "process/process.h"
 #include "ring/failures.h"
 #include "ring/marks.h"
-#include "ring/process.h"
 
 #include <fcntl.h>
 #include <ftw.h>

@@ -19,11 +19,11 @@ fi
 
 # Tracing comparisons would take most of the time, and the fuzzers make their own checksums.
 compile() {
-    clang -std=c11 -O2 -g -D_GNU_SOURCE -fno-sanitize-recover=all -I"$root" -I"$root/host" -I"$root/tests/unit/render" \
+    clang -std=c11 -O2 -g -D_GNU_SOURCE -fno-sanitize-recover=all -I"$root" -I"$root/host" -I"$root/tests/unit/support" \
         "$@" -fno-sanitize-coverage=trace-cmp -Wno-unused-command-line-argument
 }
 rm -f ./*.o
-for part in base ring archive render report source; do
+for part in base ring archive process reader render report; do
     for source in "$root/host/$part"/*.c; do
         # The reader looks at every line of a ring with a whole entry on its stack, which is slow to mark out of scope.
         scope=
@@ -32,7 +32,7 @@ for part in base ring archive render report source; do
             -c -o "$part-${source##*/}.o" "$source"
     done
 done
-compile -fsanitize=$sanitizers -c "$root/tests/unit/render/sample.c" "$root/tests/fuzz/check.c" \
+compile -fsanitize=$sanitizers -c "$root/tests/unit/support/sample.c" "$root/tests/fuzz/check.c" \
     "$root/tests/fuzz/maker.c" "$root/tests/fuzz/exercise.c"
 
 # Recording where each block was allocated is slow. To see that, run the fuzzer on the input that failed.

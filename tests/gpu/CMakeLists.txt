@@ -40,6 +40,12 @@ devlog_gpu_program(unmodified unmodified.cu)
 devlog_gpu_program(unmodified_per_thread unmodified.cu)
 target_compile_options(gpu_unmodified_per_thread PRIVATE --default-stream=per-thread)
 
+# A program may also say how it is built, in a file beside its source.
+file(GLOB recipes CONFIGURE_DEPENDS programs/*.cmake)
+foreach(recipe IN LISTS recipes)
+  include(${recipe})
+endforeach()
+
 file(GLOB tests CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS tests)
   get_filename_component(name ${file} NAME_WE)

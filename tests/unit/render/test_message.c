@@ -1,6 +1,6 @@
 /* What a message says where C doesn't define it, and how users' text is escaped. */
+#include "base/escape.h"
 #include "fixture.h"
-#include "render/escape.h"
 #include "render/message.h"
 
 #define VALUE(type, ...)                                                                                               \

@@ -1,7 +1,7 @@
 /* A made-up process with one GPU, whose tables a test fills in before it reads the report. */
 #include "scene.h"
 
-#include "../render/sample.h"
+#include "sample.h"
 
 #include <stdlib.h>
 

@@ -242,7 +242,7 @@ struct drainer {
 /* A drain thread that is slow, but alive: it shows a heartbeat for twice the writers' patience before each read. */
 static void drain_slowly(void *user) {
     struct drainer *drainer = user;
-    if (++drainer->naps % (UINT64_C(2) * DEVLOG_PATIENCE_MS) == 0)
+    if (++drainer->naps % (UINT64_C(2) * DEVLOG_TIMEOUT_MS) == 0)
         audit_read(&drainer->audit, drainer->reader);
     drainer->rig->store.ring->header->words.drain =
         drainer->naps * 2 << 32 | (uint32_t)(reader_position(drainer->reader) + UNITS);
@@ -269,7 +269,7 @@ static void writers_wait_once_for_a_drain_that_stands_still(void **state) {
     struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
     const uint64_t start_ns = warp_clock_ns;
     log_small(rig, 2 * UNITS);
-    assert_in_range((warp_clock_ns - start_ns) / NS_PER_MS, DEVLOG_PATIENCE_MS - 10, DEVLOG_PATIENCE_MS + 10);
+    assert_in_range((warp_clock_ns - start_ns) / NS_PER_MS, DEVLOG_TIMEOUT_MS - 10, DEVLOG_TIMEOUT_MS + 10);
     const struct audit dump = audit_dump(rig->store.ring, 0);
     assert_int_equal(dump.shown, UNITS / SMALL_UNITS);
     assert_int_equal(dump.shown + dump.lost, rig->logged);
@@ -302,7 +302,7 @@ static void nothing_is_overwritten_after_a_failed_assertion(void **state) {
     warp.in_nap = check_frozen;
     warp.user = &check;
     rig_log(check.rig, &warp, SHAPE_THREE_WORDS);
-    assert_true(check.naps > DEVLOG_PATIENCE_MS / 2);
+    assert_true(check.naps > DEVLOG_TIMEOUT_MS / 2);
     assert_false(check.changed);
     rig_close(check.rig);
 }

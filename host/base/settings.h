@@ -1,0 +1,27 @@
+/* What the user asked for, already checked. session/options.c fills it in. */
+#ifndef DEVLOG_BASE_SETTINGS_H
+#define DEVLOG_BASE_SETTINGS_H
+
+#include <devlog/detail/layout.h>
+#include <devlog/devlog.h>
+
+#include <limits.h>
+#include <stdbool.h>
+
+struct settings {
+    devlog_output output; /* Never DEFAULT, */
+    devlog_level level;   /* nor this. */
+    bool overwrite;
+    bool filtered;
+    struct devlog_range filter[6];
+    int64_t stall_ns;
+    uint64_t device_ring_bytes;
+    uint64_t host_ring_bytes;
+    int32_t rank;        /* -1 if there is none */
+    char file[PATH_MAX]; /* Absolute, with %p and %r replaced, or empty. */
+    char dir[PATH_MAX];
+    devlog_callback callback;
+    void *user;
+};
+
+#endif

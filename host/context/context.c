@@ -1,0 +1,197 @@
+/* Lists the devices, and carries words to and from their control blocks. */
+#include "context/context.h"
+
+#include "base/clock.h"
+#include "context/host_threads.h"
+
+#include <string.h>
+
+#define TRANSFER_TIMEOUT_NS NS_PER_S
+
+static _Atomic(struct context *) contexts;
+static struct context *retired;
+
+struct context *context_first(void) {
+    return contexts;
+}
+
+struct context *context_current(void) {
+    struct context *host = contexts;
+    unsigned long long id;
+    if (host == NULL || host->next == NULL)
+        return NULL;
+    /* A reset context keeps its handle, so only its id tells it apart. A failed one may give no id. */
+    const CUresult result = driver.context_id(NULL, &id);
+    CUcontext failed = NULL;
+    if (driver_error_is_sticky(result))
+        driver.current_context(&failed);
+    struct context *found = NULL;
+    for (struct context *context = host->next; context != NULL; context = context->next) {
+        if (result == CUDA_SUCCESS ? context->id == id : context->handle == failed)
+            found = context;
+    }
+    return found;
+}
+
+int context_ordinal_of(CUcontext handle) {
+    const struct context *context = contexts;
+    while (context != NULL && context->handle != handle)
+        context = context->next;
+    return context != NULL ? context->ordinal : 0;
+}
+
+bool context_present(struct context *context) {
+    unsigned long long id;
+    if (context->ordinal < 0 || context->dead)
+        return !context->dead;
+    const CUresult result = driver.context_id(context->handle, &id);
+    if (driver_error_is_sticky(result) || (result == CUDA_SUCCESS && id == context->id))
+        return true;
+    context_state(context)->ending = RING_CONTEXT_GONE;
+    context->dead = true;
+    return false;
+}
+
+static CUresult wait_for_stream(const struct context *context) {
+    const int64_t start_ns = clock_steady_ns();
+    for (;;) {
+        const CUresult result = driver.query_stream(context->stream);
+        const int64_t waited_ns = clock_steady_ns() - start_ns;
+        if (result != CUDA_ERROR_NOT_READY || waited_ns > TRANSFER_TIMEOUT_NS)
+            return result;
+        if (waited_ns > NS_PER_MS)
+            clock_sleep_ns(100 * NS_PER_US);
+    }
+}
+
+/* Host writers are running meanwhile, so each word moves whole. */
+static void copy_words(void *to, const void *from, size_t size) {
+    if (((uintptr_t)to | (uintptr_t)from | size) % 8 == 0) {
+        for (size_t i = 0; i < size / 8; ++i)
+            __atomic_store_n((uint64_t *)to + i, __atomic_load_n((const uint64_t *)from + i, __ATOMIC_ACQUIRE),
+                             __ATOMIC_RELEASE);
+        return;
+    }
+    for (size_t i = 0; i < size / 4; ++i)
+        __atomic_store_n((uint32_t *)to + i, __atomic_load_n((const uint32_t *)from + i, __ATOMIC_ACQUIRE),
+                         __ATOMIC_RELEASE);
+}
+
+/* Exactly one of `in` and `out` is given. */
+static bool transfer(struct context *context, uint64_t address, const void *in, void *out, size_t size) {
+    if (context->ordinal < 0) {
+        void *shared = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+        copy_words(in != NULL ? shared : out, in != NULL ? in : shared, size);
+        return true;
+    }
+    if (!context_present(context))
+        return false;
+    /* A copy that involves unpinned memory may block, so it goes through the ring's header. */
+    char *scratch = context->store.ring->header->scratch;
+    pthread_mutex_lock(&context->transfer_lock);
+    const CUstreamCaptureMode mode = driver_enter(context->handle);
+    CUresult result = wait_for_stream(context);
+    if (result == CUDA_SUCCESS)
+        result = in != NULL ? driver.copy_in(address, memcpy(scratch, in, size), size, context->stream)
+                            : driver.copy_out(scratch, address, size, context->stream);
+    if (result == CUDA_SUCCESS)
+        result = wait_for_stream(context);
+    if (result == CUDA_SUCCESS && out != NULL)
+        memcpy(out, scratch, size);
+    driver_leave(mode);
+    pthread_mutex_unlock(&context->transfer_lock);
+    return result == CUDA_SUCCESS;
+}
+
+bool context_write(struct context *context, uint64_t address, const void *bytes, size_t size) {
+    return transfer(context, address, bytes, NULL, size);
+}
+
+bool context_read(struct context *context, uint64_t address, void *bytes, size_t size) {
+    return transfer(context, address, NULL, bytes, size);
+}
+
+bool context_configure(struct context *context, const struct settings *settings) {
+    /* Once nothing drains the ring, a kernel that is still logging must not wait for room. */
+    const uint32_t when_full = settings == NULL || settings->overwrite ? DEVLOG_FULL_OVERWRITE : DEVLOG_FULL_WAIT;
+    const bool filtered = settings != NULL && settings->filtered && context->ordinal >= 0;
+    const uint32_t first[2] = {settings != NULL ? settings->level : DEVLOG_STOPPED, filtered};
+    uint64_t ticket;
+    bool done = context_write(context, CONTROL_ADDRESS(context, channels[DEVLOG_CHANNEL_LOG].when_full), &when_full,
+                              sizeof when_full);
+    if (done && settings != NULL) {
+        /* An earlier run may have left the limit far ahead. Writers will ask the drain thread for a new one. */
+        done = context_read(context, CONTROL_ADDRESS(context, channels[DEVLOG_CHANNEL_LOG].ticket), &ticket,
+                            sizeof ticket) &&
+               context_write(context, CONTROL_ADDRESS(context, channels[DEVLOG_CHANNEL_LOG].limit),
+                             &(uint32_t){(uint32_t)ticket}, 4);
+        struct ring_state *state = context_state(context);
+        state->overwrites = settings->overwrite;
+        state->ending = RING_OPEN;
+        state->failures_exact = false;
+    }
+    if (done && filtered)
+        done = context_write(context, CONTROL_ADDRESS(context, filter), settings->filter, sizeof settings->filter);
+    done = done && context_write(context, CONTROL_ADDRESS(context, level), first, sizeof first);
+    context->logging = done && settings != NULL;
+    return done;
+}
+
+uint32_t context_attribute(const struct context *context, CUdevice_attribute which) {
+    int value = 0;
+    driver.device_attribute(&value, which, context->ordinal);
+    return (uint32_t)value;
+}
+
+struct context *context_append(struct context *context) {
+    _Atomic(struct context *) *link = &contexts;
+    while (*link != NULL)
+        link = &(*link)->next;
+    *link = context;
+    return context;
+}
+
+const struct context *context_retired_in(unsigned long long context_id) {
+    const struct context *old = retired;
+    while (old != NULL && (old->ordinal < 0 || old->id != context_id))
+        old = old->next;
+    return old;
+}
+
+void context_retire_all(void) {
+    struct context *last = contexts;
+    for (struct context *context = contexts; context != NULL; context = context->next) {
+        store_let_go(&context->store);
+        last = context;
+    }
+    if (last == NULL)
+        return;
+    last->next = retired;
+    retired = atomic_exchange(&contexts, NULL);
+}
+
+void context_after_fork(void) {
+    host_threads_set_control(NULL);
+    for (struct context *context = contexts; context != NULL; context = context->next)
+        store_leave_to_parent(&context->store);
+    context_retire_all();
+}
+
+void context_store_error(struct context *context, CUresult result) {
+    struct ring_state *state = context_state(context);
+    uint32_t none = 0;
+    if (!driver_error_is_sticky(result) ||
+        !__atomic_compare_exchange_n(&state->error, &none, result, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+        return;
+    state->error_ns = clock_wall_ns();
+    context->dead = true;
+}
+
+void context_check_error(struct context *context) {
+    if (context->ordinal < 0 || !context_present(context))
+        return;
+    /* An idle stream gives the sticky error as early as a synchronise does, and the program still sees it too. */
+    const CUstreamCaptureMode mode = driver_enter(context->handle);
+    context_store_error(context, driver.query_stream(context->stream));
+    driver_leave(mode);
+}

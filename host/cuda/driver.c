@@ -1,0 +1,115 @@
+/* Loads the CUDA driver. */
+#include "cuda/driver.h"
+
+#include "cuda/build_variant.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+
+struct driver driver;
+
+/* What one thread's loading found. */
+struct attempt {
+    struct driver functions;
+    CUresult started;
+    struct problem trouble;
+};
+
+static bool find(struct attempt *attempt, void *handle, const char *symbol, void *member) {
+    void *function = build_variant_dlsym(handle, symbol);
+    memcpy(member, &function, sizeof function);
+    if (function != NULL)
+        return true;
+    (void)dlerror();
+    return problem_set(&attempt->trouble, "the CUDA driver has no %s; upgrade it to one for CUDA 12.4 or later",
+                       symbol);
+}
+
+static enum driver_state load(struct attempt *attempt) {
+    void *handle = dlopen(DRIVER_FILE_NAME, RTLD_NOW);
+    if (handle == NULL)
+        (void)dlerror(); /* The program would take it for its own. */
+    if (handle == NULL || !find(attempt, handle, "cuInit", &attempt->functions.init))
+        return DRIVER_ABSENT;
+    const CUresult result = attempt->functions.init(0);
+    if (result == CUDA_ERROR_NO_DEVICE || result == CUDA_ERROR_STUB_LIBRARY)
+        return DRIVER_ABSENT;
+#define DRIVER_FIND(member, symbol, parameters) &&find(attempt, handle, #symbol, &attempt->functions.member)
+    if (!(true DRIVER_FUNCTIONS(DRIVER_FIND)))
+        return DRIVER_BROKEN;
+    attempt->started = result;
+    return result == CUDA_SUCCESS ? DRIVER_READY : DRIVER_BROKEN;
+}
+
+/* Not pthread_once: a constructor would wait in it, holding the loader's lock, for a thread that needs that lock. */
+enum driver_state driver_load(struct problem *problem) {
+    static pthread_mutex_t publishing = PTHREAD_MUTEX_INITIALIZER;
+    static atomic_bool loaded;
+    static enum driver_state state;
+    static struct problem trouble;
+    if (!loaded) {
+        struct attempt attempt = {0};
+        const enum driver_state found = load(&attempt);
+        pthread_mutex_lock(&publishing);
+        if (!loaded) {
+            driver = attempt.functions;
+            state = found;
+            trouble = attempt.trouble;
+            if (attempt.started != CUDA_SUCCESS)
+                problem_set(&trouble, "the CUDA driver failed to start (%s); see whether nvidia-smi works",
+                            driver_error_name(attempt.started));
+            loaded = true;
+        }
+        pthread_mutex_unlock(&publishing);
+    }
+    if (state == DRIVER_BROKEN)
+        *problem = trouble;
+    return state;
+}
+
+const char *driver_error_name(CUresult error) {
+    const char *name = NULL;
+    return driver.error_name(error, &name) == CUDA_SUCCESS ? name : "an unknown CUDA error";
+}
+
+bool driver_error_is_sticky(CUresult error) {
+    /* By number, since older toolkits lack the names of 226 (a contained error) and 721 (leaked tensor memory). */
+    static const int sticky[] = {214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
+    for (size_t i = 0; i < sizeof sticky / sizeof *sticky; ++i) {
+        if ((int)error == sticky[i])
+            return true;
+    }
+    return false;
+}
+
+/* A bit for each enter, the innermost lowest. After a push that failed, a pop would take the program's context. */
+static _Thread_local unsigned pushed;
+
+CUstreamCaptureMode driver_enter(CUcontext context) {
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    pushed = pushed << 1 | (driver.push_context(context) == CUDA_SUCCESS);
+    driver.exchange_capture_mode(&mode);
+    return mode;
+}
+
+void driver_leave(CUstreamCaptureMode mode) {
+    CUcontext context;
+    driver.exchange_capture_mode(&mode);
+    if ((pushed & 1) != 0)
+        driver.pop_context(&context);
+    pushed >>= 1;
+}
+
+CUresult driver_queue_writes(CUstream stream, const struct journal_write *writes, size_t count) {
+    CUstreamBatchMemOpParams operations[DRIVER_MAX_WRITES];
+    for (size_t i = 0; i < count; ++i) {
+        const bool wide = writes[i].bytes == sizeof(uint64_t);
+        operations[i] = (CUstreamBatchMemOpParams){
+            .writeValue = {.operation = wide ? CU_STREAM_MEM_OP_WRITE_VALUE_64 : CU_STREAM_MEM_OP_WRITE_VALUE_32,
+                           .address = writes[i].address,
+                           .value64 = writes[i].value}};
+    }
+    return count > 0 ? driver.stream_writes(stream, (unsigned)count, operations, 0) : CUDA_SUCCESS;
+}

@@ -1,0 +1,89 @@
+/* The CUDA driver, loaded at run time, so that one build serves every toolkit and machines with no GPU. */
+#ifndef DEVLOG_CUDA_DRIVER_H
+#define DEVLOG_CUDA_DRIVER_H
+
+#include "base/problem.h"
+#include "cuda/own_kernels.h"
+
+#include <cuda.h>
+
+#define DRIVER_FILE_NAME "libcuda.so.1"
+
+/* Each function is named by its exported symbol, and declared here, since toolkits give one name different meanings.
+ * X(member, symbol, parameters) */
+// clang-format off
+#define DRIVER_FUNCTIONS(X)                                                                                            \
+    X(init, cuInit, (unsigned))                                                                                        \
+    X(error_name, cuGetErrorName, (CUresult, const char **))                                                           \
+    X(device_attribute, cuDeviceGetAttribute, (int *, CUdevice_attribute, CUdevice))                                   \
+    X(device_name, cuDeviceGetName, (char *, int, CUdevice))                                                           \
+    X(retain_primary, cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice))                                               \
+    X(current_context, cuCtxGetCurrent, (CUcontext *))                                                                 \
+    X(push_context, cuCtxPushCurrent_v2, (CUcontext))                                                                  \
+    X(pop_context, cuCtxPopCurrent_v2, (CUcontext *))                                                                  \
+    X(context_device, cuCtxGetDevice, (CUdevice *))                                                                    \
+    X(context_id, cuCtxGetId, (CUcontext, unsigned long long *))                                                       \
+    X(synchronize, cuCtxSynchronize, (void))                                                                           \
+    X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *))                               \
+    X(register_memory, cuMemHostRegister_v2, (void *, size_t, unsigned))                                               \
+    X(device_address, cuMemHostGetDevicePointer_v2, (CUdeviceptr *, void *, unsigned))                                 \
+    X(allocate, cuMemAlloc_v2, (CUdeviceptr *, size_t))                                                                \
+    X(fill, cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                                           \
+    X(copy_in, cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream))                                    \
+    X(copy_out, cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream))                                         \
+    X(create_stream, cuStreamCreateWithPriority, (CUstream *, unsigned, int))                                          \
+    X(destroy_stream, cuStreamDestroy_v2, (CUstream))                                                                  \
+    X(query_stream, cuStreamQuery, (CUstream))                                                                         \
+    X(stream_id, cuStreamGetId, (CUstream, unsigned long long *))                                                      \
+    X(capture_info, cuStreamGetCaptureInfo_v2,                                                                         \
+      (CUstream, CUstreamCaptureStatus *, cuuint64_t *, CUgraph *, const CUgraphNode **, size_t *))                    \
+    X(stream_writes, cuStreamBatchMemOp_v2, (CUstream, unsigned, CUstreamBatchMemOpParams *, unsigned))                \
+    X(load_module, cuModuleLoadData, (CUmodule *, const void *))                                                       \
+    X(module_function, cuModuleGetFunction, (CUfunction *, CUmodule, const char *))                                    \
+    X(module_variable, cuModuleGetGlobal_v2, (CUdeviceptr *, size_t *, CUmodule, const char *))                        \
+    X(kernel_function, cuKernelGetFunction, (CUfunction *, CUkernel))                                                  \
+    X(function_module, cuFuncGetModule, (CUmodule *, CUfunction))                                                      \
+    X(function_name, cuFuncGetName, (const char **, CUfunction))                                                       \
+    X(function_attribute, cuFuncGetAttribute, (int *, CUfunction_attribute, CUfunction))                               \
+    X(launch, cuLaunchKernel,                                                                                          \
+      (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void **, void **))  \
+    X(graph_nodes, cuGraphGetNodes, (CUgraph, CUgraphNode *, size_t *))                                                \
+    X(graph_edges, cuGraphGetEdges, (CUgraph, CUgraphNode *, CUgraphNode *, size_t *))                                 \
+    X(node_type, cuGraphNodeGetType, (CUgraphNode, CUgraphNodeType *))                                                 \
+    X(node_kernel, cuGraphKernelNodeGetParams_v2, (CUgraphNode, CUDA_KERNEL_NODE_PARAMS *))                            \
+    X(node_child, cuGraphChildGraphNodeGetGraph, (CUgraphNode, CUgraph *))                                             \
+    X(add_kernel_node, cuGraphAddKernelNode_v2,                                                                        \
+      (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS *))                          \
+    X(add_edges, cuGraphAddDependencies, (CUgraph, const CUgraphNode *, const CUgraphNode *, size_t))                  \
+    X(destroy_node, cuGraphDestroyNode, (CUgraphNode))
+// clang-format on
+
+struct driver {
+#define DRIVER_MEMBER(member, symbol, parameters) CUresult(*member) parameters; // NOLINT(bugprone-macro-parentheses)
+    DRIVER_FUNCTIONS(DRIVER_MEMBER)
+#undef DRIVER_MEMBER
+};
+
+/* Valid once driver_load has given DRIVER_READY. */
+extern struct driver driver;
+
+enum driver_state { DRIVER_READY, DRIVER_ABSENT, DRIVER_BROKEN };
+
+/* Loads and initialises it, the first time, which takes the loader's lock. Absent means that there is no driver or no
+ * GPU. */
+enum driver_state driver_load(struct problem *problem);
+
+const char *driver_error_name(CUresult error);
+
+/* Whether this error has ended the context for good. */
+bool driver_error_is_sticky(CUresult error);
+
+/* Between these the context is current, and this thread's calls can't break another's graph capture. */
+CUstreamCaptureMode driver_enter(CUcontext context);
+void driver_leave(CUstreamCaptureMode mode);
+
+/* Queues writes in a stream. */
+#define DRIVER_MAX_WRITES 128U
+CUresult driver_queue_writes(CUstream stream, const struct journal_write *writes, size_t count);
+
+#endif

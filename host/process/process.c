@@ -1,0 +1,96 @@
+/* Opens the rings in one process's folder, and tells whether the process is alive. */
+#include "process/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool has_file(const struct process *process, const struct stat *file) {
+    for (size_t i = 0; i < process->ring_count; ++i) {
+        struct stat known;
+        if (fstat(process->rings[i]->fd, &known) == 0 && known.st_ino == file->st_ino)
+            return true;
+    }
+    return false;
+}
+
+static int is_ring_name(const struct dirent *item) {
+    return fnmatch("*.ring", item->d_name, FNM_PERIOD) == 0;
+}
+
+/* The host's ring first, then the others by device and age. */
+static int ring_order(const struct dirent **a, const struct dirent **b) {
+    const int by_host = (strcmp((*b)->d_name, PROCESS_HOST_RING) == 0) - (strcmp((*a)->d_name, PROCESS_HOST_RING) == 0);
+    const size_t a_length = strlen((*a)->d_name);
+    const size_t b_length = strlen((*b)->d_name);
+    return by_host != 0 ? by_host : a_length != b_length ? (a_length > b_length ? 1 : -1) : versionsort(a, b);
+}
+
+static void open_ring(struct process *process, const char *name, struct problem *problem) {
+    struct stat file;
+    if (fstatat(process->folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) != 0 || has_file(process, &file))
+        return;
+    char path[PATH_MAX + NAME_MAX + 2];
+    (void)snprintf(path, sizeof path, "%s/%s", process->path, name);
+    const int fd = openat(process->folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        return;
+    if (fd < 0)
+        problem_set(problem, "can't open %s: %s", path,
+                    errno == ELOOP ? "it is a link, and rings never are" : strerror(errno));
+    struct ring *ring = fd >= 0 ? ring_open(fd, path, problem) : NULL;
+    process->damaged |= ring == NULL || !process_add(process, ring);
+}
+
+static void open_new_rings(struct process *process, struct problem *problem) {
+    struct dirent **items = NULL;
+    const int count =
+        process->folder_fd >= 0 ? scandirat(process->folder_fd, ".", &items, is_ring_name, ring_order) : 0;
+    for (int i = 0; i < count; ++i) {
+        open_ring(process, items[i]->d_name, problem);
+        free(items[i]);
+    }
+    free(items);
+}
+
+void process_refresh(struct process *process, enum ring_part part) {
+    if (process->ring_count > 0 && process->rings[0]->fd >= 0)
+        process->alive = ring_file_alive(process->rings[0]->fd);
+    struct problem ignored;
+    open_new_rings(process, &ignored);
+    for (size_t i = 0; i < process->ring_count; ++i) {
+        ring_refresh(process->rings[i], part);
+        process->damaged |= process->rings[i]->damaged;
+    }
+}
+
+bool process_open(struct process *process, const char *path, struct problem *problem) {
+    process_init(process, path);
+    const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat file;
+    if (fd < 0 || fstat(fd, &file) != 0)
+        return problem_set(problem, "can't open %s: %s", path, strerror(errno));
+    if (S_ISDIR(file.st_mode)) {
+        process->folder_fd = fd;
+        problem_set(problem, "%s holds no ring; `devlog ls` lists the processes that have some", path);
+        open_new_rings(process, problem);
+    } else {
+        struct ring *ring = ring_open(fd, path, problem);
+        if (ring != NULL && !process_add(process, ring))
+            problem_set(problem, "there is no memory to read %s", path);
+    }
+    if (process->ring_count == 0) {
+        process_close(process);
+        return false;
+    }
+    /* A process that was alive a moment ago may have left its last words since its tables were read. */
+    process->alive = ring_file_alive(process->rings[0]->fd);
+    process_refresh(process, RING_HEADER);
+    return true;
+}

@@ -1,0 +1,170 @@
+/* Reads the options and the environment. */
+#include "session/options.h"
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/notice.h"
+#include "base/parse.h"
+#include "process/ring_dir.h"
+#include "ring/format.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define DEVICE_RING_BYTES (UINT64_C(4) << 20)
+#define HOST_RING_BYTES (UINT64_C(256) << 10)
+
+/* Each reader changes `settings` only if the text is good. */
+static bool read_output(const char *text, struct settings *settings, struct problem *problem) {
+    static const devlog_output outputs[] = {DEVLOG_OUTPUT_TEXT, DEVLOG_OUTPUT_JSON, DEVLOG_OUTPUT_NONE,
+                                            DEVLOG_OUTPUT_NONE};
+    size_t index;
+    if (!parse_choice(text, (const char *const[]){"text", "json", "none", "off", NULL}, &index, problem))
+        return false;
+    settings->output = outputs[index];
+    return true;
+}
+
+static bool read_level(const char *text, struct settings *settings, struct problem *problem) {
+    return parse_level(text, &settings->level, problem);
+}
+
+static bool read_on_full(const char *text, struct settings *settings, struct problem *problem) {
+    size_t index;
+    if (!parse_choice(text, (const char *const[]){"wait", "overwrite", NULL}, &index, problem))
+        return false;
+    settings->overwrite = index == 1;
+    return true;
+}
+
+static bool read_stall(const char *text, struct settings *settings, struct problem *problem) {
+    return parse_duration(text, &settings->stall_ns, problem);
+}
+
+static bool read_filter(const char *text, struct settings *settings, struct problem *problem) {
+    struct devlog_range filter[6];
+    if (!parse_filter(text, filter, problem))
+        return false;
+    memcpy(settings->filter, filter, sizeof filter);
+    settings->filtered = true;
+    return true;
+}
+
+static bool read_ring_size(const char *text, struct settings *settings, struct problem *problem) {
+    uint64_t bytes;
+    if (!parse_bytes(text, &bytes, problem))
+        return false;
+    if (bytes < RING_MIN_BYTES || bytes > RING_MAX_BYTES)
+        return problem_set(problem, "expected a size from 64K to 2G");
+    settings->host_ring_bytes = settings->device_ring_bytes = UINT64_C(1) << (64 - __builtin_clzll(bytes - 1));
+    return true;
+}
+
+static bool read_file(const char *text, struct settings *settings, struct problem *problem) {
+    struct buffer path = {0};
+    char folder[PATH_MAX];
+    if (*text != '/' && getcwd(folder, sizeof folder) != NULL)
+        buffer_printf(&path, "%s/", folder);
+    for (; *text != '\0'; ++text) {
+        if (text[0] == '%' && (text[1] == 'p' || text[1] == 'r'))
+            buffer_printf(&path, "%d", *++text == 'p' ? (int)getpid() : settings->rank >= 0 ? settings->rank : 0);
+        else
+            buffer_add_char(&path, text[0] == '%' && text[1] == '%' ? *text++ : *text);
+    }
+    const bool fits = path.size < sizeof settings->file;
+    if (fits)
+        (void)snprintf(settings->file, sizeof settings->file, "%s", buffer_text(&path));
+    buffer_free(&path);
+    return fits || problem_set(problem, "expected a path of less than %d bytes", PATH_MAX);
+}
+
+static int32_t read_rank(void) {
+    /* The innermost launcher comes first: torchrun under srun sets both its own variable and Slurm's. */
+    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; ++i) {
+        const char *text = getenv(names[i]);
+        uint64_t first;
+        uint64_t last;
+        struct problem ignored;
+        if (text != NULL && parse_range(text, &first, &last, &ignored) && first == last && first <= INT32_MAX)
+            return (int32_t)first;
+    }
+    return -1;
+}
+
+static bool is_blank(const char *text) {
+    return text == NULL || text[strspn(text, " \t\r\n")] == '\0';
+}
+
+/* A caller's struct may be older and shorter than ours, or newer and longer if it leaves the new fields at zero. */
+static bool copy_options(const devlog_options *options, devlog_options *copy) {
+    *copy = (devlog_options){0};
+    if (options == NULL)
+        return true;
+    if (options->size < sizeof options->size || options->size > 4096) {
+        notice("devlog_start: options.size is %zu; begin with `devlog_options options = DEVLOG_OPTIONS_INIT`",
+               options->size);
+        return false;
+    }
+    for (size_t i = sizeof *copy; i < options->size; ++i) {
+        if (((const char *)options)[i] != 0) {
+            notice("devlog_start: the program sets an option that devlog %s doesn't have; upgrade the library",
+                   DEVLOG_VERSION);
+            return false;
+        }
+    }
+    memcpy(copy, options, options->size < sizeof *copy ? options->size : sizeof *copy);
+    return true;
+}
+
+int options_read(const devlog_options *options, struct settings *settings) {
+    devlog_options given;
+    if (!copy_options(options, &given))
+        return DEVLOG_ERROR_VERSION;
+    int status = DEVLOG_OK;
+    if ((unsigned)given.output > DEVLOG_OUTPUT_NONE || (unsigned)given.on_full > DEVLOG_ON_FULL_OVERWRITE ||
+        (unsigned)given.level > DEVLOG_LEVEL_OFF) {
+        notice("devlog_start: output, level or on_full is not one of its constants in devlog.h; all three are ignored");
+        given.output = DEVLOG_OUTPUT_DEFAULT;
+        given.on_full = DEVLOG_ON_FULL_WAIT;
+        given.level = DEVLOG_LEVEL_DEFAULT;
+        status = DEVLOG_ERROR_SETTING;
+    }
+    const devlog_output usual_output = given.callback != NULL ? DEVLOG_OUTPUT_NONE : DEVLOG_OUTPUT_TEXT;
+    *settings = (struct settings){.output = given.output != DEVLOG_OUTPUT_DEFAULT ? given.output : usual_output,
+                                  .level = given.level != DEVLOG_LEVEL_DEFAULT ? given.level : DEVLOG_LEVEL_INFO,
+                                  .overwrite = given.on_full == DEVLOG_ON_FULL_OVERWRITE,
+                                  .stall_ns = given.stall_ms * NS_PER_MS,
+                                  .device_ring_bytes = DEVICE_RING_BYTES,
+                                  .host_ring_bytes = HOST_RING_BYTES,
+                                  .rank = read_rank(),
+                                  .callback = given.callback,
+                                  .user = given.user};
+    ring_dir_choose(given.dir, settings->dir);
+
+    char ring_bytes[24];
+    (void)snprintf(ring_bytes, sizeof ring_bytes, "%zu", given.ring_bytes);
+    const struct {
+        const char *name;
+        const char *text;
+        bool (*read)(const char *text, struct settings *settings, struct problem *problem);
+    } sources[] = {{"options.ring_bytes", given.ring_bytes != 0 ? ring_bytes : NULL, read_ring_size},
+                   {"options.filter", given.filter, read_filter},
+                   {"options.file", given.file, read_file},
+                   {"DEVLOG_OUTPUT", getenv("DEVLOG_OUTPUT"), read_output},
+                   {"DEVLOG_LEVEL", getenv("DEVLOG_LEVEL"), read_level},
+                   {"DEVLOG_ON_FULL", getenv("DEVLOG_ON_FULL"), read_on_full},
+                   {"DEVLOG_STALL", getenv("DEVLOG_STALL"), read_stall},
+                   {"DEVLOG_RING_SIZE", getenv("DEVLOG_RING_SIZE"), read_ring_size},
+                   {"DEVLOG_FILTER", getenv("DEVLOG_FILTER"), read_filter},
+                   {"DEVLOG_FILE", getenv("DEVLOG_FILE"), read_file}};
+    for (size_t i = 0; i < sizeof sources / sizeof *sources; ++i) {
+        struct problem problem;
+        if (!is_blank(sources[i].text) && !sources[i].read(sources[i].text, settings, &problem)) {
+            notice("%s=%.200s is ignored: %s", sources[i].name, sources[i].text, problem.text);
+            status = DEVLOG_ERROR_SETTING;
+        }
+    }
+    return status;
+}

@@ -1,0 +1,11 @@
+/* Makes the settings from the program's options and the environment, which overrides them. */
+#ifndef DEVLOG_SESSION_OPTIONS_H
+#define DEVLOG_SESSION_OPTIONS_H
+
+#include "base/settings.h"
+
+/* A bad setting is reported and left at its default, and the status is then DEVLOG_ERROR_SETTING.
+ * With DEVLOG_ERROR_VERSION, `settings` is unusable. */
+int options_read(const devlog_options *options, struct settings *settings);
+
+#endif

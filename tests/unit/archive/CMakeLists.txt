@@ -1,0 +1,4 @@
+foreach(topic archive archive_damage archive_file)
+  devlog_unit_test(test_${topic} test_${topic}.c)
+  target_link_libraries(test_${topic} PRIVATE test_samples)
+endforeach()

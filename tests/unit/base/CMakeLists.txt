@@ -1,0 +1,1 @@
+devlog_unit_test(test_parse test_parse.c)
