@@ -30,6 +30,14 @@ enum ring_ending {
     RING_CONTEXT_GONE = 3 /* The program reset the device or destroyed the context. */
 };
 
+enum ring_inspection_stage {
+    RING_NOT_INSPECTED = 0,
+    RING_INSPECTING_FAULT = 1, /* The driver has begun a core dump, because a kernel faulted. */
+    RING_INSPECTING_HANG = 2,  /* The driver was asked for a core dump, to show where the warps are. */
+    RING_INSPECTED_FAULT = 3,
+    RING_INSPECTED_HANG = 4
+};
+
 /* The host stores these as things happen. Those about the whole process are in its host ring. */
 struct ring_state {
     uint32_t error; /* The sticky CUDA error, or 0. */
@@ -58,7 +66,11 @@ struct ring_state {
     uint32_t detached;    /* Logging stopped, and this copy won't learn how the process ends. */
     uint32_t replaced;    /* The process called exec, so another program now has its pid. */
     uint64_t undelivered; /* Of `delivered`, the records that reached no output, because every output had failed. */
-    char reserved[120];
+    uint32_t inspection_stage;   /* enum ring_inspection_stage */
+    uint32_t inspection;         /* Where the result of reading this context's core dump is in the heap, or 0. */
+    uint32_t inspection_bytes;   /* The size of that result. */
+    uint32_t inspection_problem; /* Where the heap has a line that says why there is no result, or 0. */
+    char reserved[104];
     char archive[768]; /* The absolute path of DEVLOG_FILE, or empty. */
 };
 DEVLOG_SIZE_IS(ring_state, 1024);
