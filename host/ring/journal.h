@@ -28,6 +28,8 @@ struct launch {
     bool is_graph;
     bool captured; /* DEVLOG_LAUNCH put it in a graph, which is being replayed. The replay and stream are unknown. */
     bool chained;  /* It is in a chain of programmatically dependent launches, so it may have finished unseen. */
+    bool may_have_finished; /* Nothing was queued behind it that would have shown its end. */
+    uint32_t grid_id;       /* The low half of its %gridid, or 0 if that is unknown. */
     uint32_t graph;
     uint32_t replay;
     uint32_t node;       /* In a graph, 0 means that devlog can't see inside it, or that no kernel of it is running. */
