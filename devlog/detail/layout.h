@@ -45,6 +45,7 @@ typedef unsigned char devlog_u8;
 #define DEVLOG_SITE_BITS 12U /* A site's number is the granule where it starts. 0 is no site. */
 #define DEVLOG_SITE_COUNT (1U << DEVLOG_SITE_BITS)
 #define DEVLOG_SITE_MASK (DEVLOG_SITE_COUNT - 1U)
+#define DEVLOG_SITE_LIMIT (1U << 18) /* Every site's number is below this, in the overflow table too. */
 /* Failures that have no site are counted in the first granule, or in the last if they are fatal. No site takes either.
  */
 #define DEVLOG_SITE_NONE_FATAL DEVLOG_SITE_MASK

@@ -141,7 +141,7 @@ static struct site *build_site(const struct parts *parts, const struct site *fix
     return site;
 }
 
-static uint64_t site_offset(const struct ring *ring, uint32_t number) {
+uint64_t site_offset(const struct ring *ring, uint32_t number) {
     return ring->geometry.sites_offset + (uint64_t)number * DEVLOG_SITE_GRANULE_BYTES;
 }
 

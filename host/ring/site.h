@@ -32,6 +32,9 @@ static inline bool site_is_failure(const struct site *site) {
     return site->kind == DEVLOG_SITE_ASSERT || site->kind == DEVLOG_SITE_EXPECT;
 }
 
+/* Where site `number` starts in the ring's file. */
+uint64_t site_offset(const struct ring *ring, uint32_t number);
+
 /* Its file, without the folders. */
 const char *site_file_name(const struct site *site);
 
