@@ -1,11 +1,11 @@
-/* The layout of an archive, format 1. docs/archive-format.md describes it. It is little-endian. */
+/* The layout of an archive, format 2. docs/archive-format.md describes it. It is little-endian. */
 #ifndef DEVLOG_ARCHIVE_FORMAT_H
 #define DEVLOG_ARCHIVE_FORMAT_H
 
 #include "ring/format.h"
 
 #define ARCHIVE_MAGIC "DEVLOGA\n"
-#define ARCHIVE_FORMAT 1U
+#define ARCHIVE_FORMAT 2U
 #define ARCHIVE_MARKER                                                                                                 \
     "\xd1"                                                                                                             \
     "chk"
@@ -26,7 +26,8 @@ enum archive_chunk_kind {
     ARCHIVE_CHUNK_PATCHES = 1,
     ARCHIVE_CHUNK_LAST_PATCHES = 2, /* With these, one save of a ring's tables is whole. */
     ARCHIVE_CHUNK_ENTRIES = 3,
-    ARCHIVE_CHUNK_END = 4
+    ARCHIVE_CHUNK_END = 4,
+    ARCHIVE_CHUNK_AREA = 5
 };
 
 /* Its payload follows, as a raw deflate stream. */
@@ -48,6 +49,14 @@ struct archive_patch {
     uint64_t offset; /* In the ring's file. */
 };
 DEVLOG_SIZE_IS(archive_patch, 16);
+
+/* The start of a chunk that holds bytes of a ring's area. They fill the rest of the chunk. */
+struct archive_area {
+    uint32_t ring;
+    uint32_t reserved;
+    uint64_t position;
+};
+DEVLOG_SIZE_IS(archive_area, 16);
 
 #define ARCHIVE_RING_HEADER_BYTES offsetof(struct ring_header, scratch)
 

@@ -3,6 +3,7 @@
 
 #include "archive/chunk.h"
 #include "archive/columns.h"
+#include "ring/area.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,6 +17,7 @@ struct known_ring {
     struct ring *ring; /* NULL until it is introduced. */
     uint64_t next_seq;
     uint64_t end_seq;
+    uint64_t area_bytes;  /* How much memory its area has taken so far. */
     uint64_t damage_seen; /* The reader's `mishaps` at this ring's last entry. */
 };
 
@@ -98,6 +100,23 @@ static bool apply_patches(struct archive_reader *reader, const struct buffer *pa
     return at == payload->size;
 }
 
+static bool apply_area(struct archive_reader *reader, const struct buffer *payload) {
+    struct archive_area head;
+    if (payload->size < sizeof head)
+        return false;
+    memcpy(&head, payload->bytes, sizeof head);
+    if (head.ring >= ARCHIVE_MAX_RINGS)
+        return false;
+    struct known_ring *known = &reader->rings[head.ring];
+    if (known->ring == NULL)
+        return reader->mishaps > 0;
+    const uint64_t size = payload->size - sizeof head, untouched = known->ring->geometry.area_bytes - known->area_bytes;
+    const uint64_t growth = size < untouched ? size : untouched;
+    known->area_bytes += growth;
+    return take_table_room(reader, growth) &&
+           ring_area_patch(known->ring, head.position, payload->bytes + sizeof head, size);
+}
+
 static bool apply_end(struct archive_reader *reader, const struct buffer *payload) {
     struct archive_end end;
     if (payload->size < sizeof end)
@@ -120,6 +139,8 @@ static bool apply_chunk(struct archive_reader *reader) {
         return reader->tables_due = apply_patches(reader, payload);
     case ARCHIVE_CHUNK_ENTRIES:
         return decoder_begin(&reader->columns, payload);
+    case ARCHIVE_CHUNK_AREA:
+        return apply_area(reader, payload);
     case ARCHIVE_CHUNK_END:
         return apply_end(reader, payload);
     default:

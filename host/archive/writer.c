@@ -3,6 +3,8 @@
 
 #include "archive/chunk.h"
 #include "archive/columns.h"
+#include "ring/area.h"
+#include "ring/sections.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,6 +31,7 @@ struct saved_ring {
     struct ring_identity identity;
     uint64_t next_seq;
     size_t heap_bytes;
+    uint64_t area_end;
     bool header_is_fresh; /* It was compared since the last commit. */
     struct {
         bool header;
@@ -48,6 +51,7 @@ struct archive_writer {
     uint64_t chunk_count;
     uint64_t table_bytes;
     struct buffer patches;
+    struct buffer area;
     struct packer packer;
     uint32_t ring_count;
     struct saved_ring *rings[ARCHIVE_MAX_RINGS];
@@ -141,6 +145,9 @@ static void add_header(struct archive_writer *writer, struct saved_ring *saved, 
         ring_copy_shared(saved->tables, ring->header, ARCHIVE_RING_HEADER_BYTES);
         memcpy(saved->tables + offsetof(struct ring_header, geometry), &ring->geometry, sizeof ring->geometry);
         add_patch(writer, saved, 0, saved->tables, ARCHIVE_RING_HEADER_BYTES);
+        const size_t start = sizeof(struct ring_header), size = ring_directory_end(&ring->geometry) - start;
+        ring_copy_shared(saved->tables + start, ring_table(ring, start), size);
+        add_patch(writer, saved, start, saved->tables + start, size);
     }
     saved->described.header = saved->header_is_fresh = true;
 }
@@ -244,6 +251,26 @@ bool archive_commit(struct archive_writer *writer, struct problem *problem) {
     return outcome(writer, problem);
 }
 
+static void write_area_piece(uint64_t position, size_t size, void *user) {
+    struct archive_writer *writer = user;
+    if (writer->patches.size > 0) /* They may be what introduces the ring. */
+        write_chunk(writer, ARCHIVE_CHUNK_PATCHES, &writer->patches);
+    memcpy(writer->area.bytes + offsetof(struct archive_area, position), &position, sizeof position);
+    writer->area.size = sizeof(struct archive_area) + size;
+    write_chunk(writer, ARCHIVE_CHUNK_AREA, &writer->area);
+}
+
+static void write_area(struct archive_writer *writer, struct saved_ring *saved, const struct ring *ring) {
+    const struct archive_area head = {.ring = saved->index};
+    char *chunk = buffer_reserve(&writer->area, sizeof head + PATCHES_BYTES);
+    if (chunk == NULL) {
+        fail_with_errno(writer, ENOMEM);
+        return;
+    }
+    memcpy(chunk, &head, sizeof head);
+    ring_area_visit(ring, &saved->area_end, chunk + sizeof head, PATCHES_BYTES, write_area_piece, writer);
+}
+
 bool archive_save_tables(struct archive_writer *writer, const struct ring *ring, enum ring_part part,
                          struct problem *problem) {
     commit(writer);
@@ -254,6 +281,10 @@ bool archive_save_tables(struct archive_writer *writer, const struct ring *ring,
     /* The header comes first and the heap last, so that all that one part names is in those after it. */
     const struct ring_geometry *shape = &ring->geometry;
     add_header(writer, saved, ring);
+    struct ring_section section;
+    for (uint32_t i = 0; part != RING_EVERYTHING && i < shape->section_count; ++i)
+        if (ring_section_at(ring, i, &section) && section.part <= part)
+            add_changes(writer, saved, ring, section.offset, section.offset + (section.bytes + 7) / 8 * 8);
     if (part == RING_JOURNAL)
         add_changes(writer, saved, ring, shape->branches_offset, shape->warps_offset);
     else if (part == RING_EVERYTHING)
@@ -263,6 +294,7 @@ bool archive_save_tables(struct archive_writer *writer, const struct ring *ring,
         add_patch(writer, saved, shape->heap_offset + before, ring->heap + before, heap_bytes - before);
         saved->heap_bytes = heap_bytes;
     }
+    write_area(writer, saved, ring);
     write_chunk(writer, ARCHIVE_CHUNK_LAST_PATCHES, &writer->patches);
     return outcome(writer, problem);
 }
@@ -301,6 +333,7 @@ static bool finish(struct archive_writer *writer, struct problem *problem) {
         free(writer->rings[i]);
     packer_free(&writer->packer);
     buffer_free(&writer->patches);
+    buffer_free(&writer->area);
     free(writer->path);
     free(writer);
     return fine;

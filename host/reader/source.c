@@ -6,6 +6,7 @@
 
 #include "archive/reader.h"
 #include "reader/parts.h"
+#include "ring/area.h"
 #include "ring/reader.h"
 
 #include <stdlib.h>
@@ -91,6 +92,7 @@ static void copy_tables_to_archive(struct source *source, enum ring_part part) {
         ring_patch(shown, 0, file->header, part == RING_HEADER ? sizeof *file->header : file->geometry.data_offset);
         if (ring_heap_bytes(file) > 0)
             ring_patch(shown, file->geometry.heap_offset, file->heap, ring_heap_bytes(file));
+        ring_area_copy(shown, file);
     }
 }
 

@@ -1,8 +1,10 @@
-/* The layout of a ring's file, format 1. docs/ring-format.md describes it. It is little-endian.
+/* The layout of a ring's file, format 2. docs/ring-format.md describes it. It is little-endian.
  *
- *   header | sites | kept failures | branches | journal | warps | data | heap
+ *   header | directory | sites | kept failures | branches | journal | warps | sections | data | heap | area
  *
- * All before the data is "the tables". The heap grows with the file, and only the host writes it. */
+ * Everything before the data is called "the tables". The tables and the data are pinned, so the GPU can write them.
+ * Only the host writes the heap, which fills, and the area, which wraps. The file grows as those two are used.
+ * A ring of format 1 is the same, with no directory, no sections and no area. */
 #ifndef DEVLOG_RING_FORMAT_H
 #define DEVLOG_RING_FORMAT_H
 
@@ -13,18 +15,21 @@
 #include <stdint.h>
 
 #define RING_MAGIC "DEVLOGR\n"
-#define RING_FORMAT 1U
+#define RING_FORMAT 2U
 
 #define RING_MIN_BYTES (UINT64_C(64) << 10)
 #define RING_MAX_BYTES (UINT64_C(2) << 30)
-#define RING_MAX_TABLE_BYTES (UINT64_C(16) << 20)
+#define RING_MAX_TABLE_BYTES (UINT64_C(64) << 20)
 #define RING_MAX_HEAP_BYTES (UINT64_C(16) << 20)
-#define RING_MAX_TEXT_BYTES 1024U /* Of a name or a reason in the heap, with its NUL. */
+#define RING_MIN_AREA_BYTES (UINT64_C(64) << 10)
+#define RING_MAX_AREA_BYTES (UINT64_C(256) << 20)
+#define RING_MAX_SECTIONS 128U
+#define RING_MAX_TEXT_BYTES 1024U /* The longest name or reason in the heap, with its NUL. */
 #define RING_SITE_BYTES ((size_t)DEVLOG_SITE_COUNT * DEVLOG_SITE_GRANULE_BYTES)
 #define RING_KEPT_BYTES 32768U
 #define RING_CLOCK_POINTS 128U
 
-/* Offsets are from the start of the file. */
+/* Where the parts of a ring are. Offsets are from the start of the file. None of this changes once it is made. */
 struct ring_geometry {
     uint64_t sites_offset;
     uint64_t kept_offset;
@@ -32,18 +37,52 @@ struct ring_geometry {
     uint64_t journal_offset;
     uint64_t warps_offset;
     uint64_t data_offset;
-    uint64_t data_bytes; /* A power of two. DEVLOG_MAX_ENTRY_BYTES more follow it. */
+    uint64_t data_bytes; /* A power of two. An entry may run past it by up to DEVLOG_MAX_ENTRY_BYTES. */
     uint64_t heap_offset;
-    uint64_t first_position; /* The counters start just short of their wrap, so that every run crosses it. */
+    uint64_t first_position; /* This and first_count are the two halves of the first entry's ticket. */
     uint64_t first_count;
     uint32_t branch_count;
     uint32_t journal_slots;
     uint32_t warp_slots;
-    uint32_t reserved[9];
+    uint32_t section_count; /* The directory is this many of struct ring_section, directly after the header. */
+    uint64_t area_offset;
+    uint64_t area_bytes; /* A power of two, or 0 if the ring has no area. */
+    uint64_t reserved[2];
 };
 DEVLOG_SIZE_IS(ring_geometry, 128);
 
-/* From this reading of a writer's clock on, add `offset_ns` to get UTC. */
+/* How much of the tables to read again, or to archive. Each part includes those before it. */
+enum ring_part {
+    RING_HEADER = 0,
+    RING_JOURNAL = 1, /* Adds the branches, the journal, the heap and the area. */
+    RING_EVERYTHING = 2
+};
+
+/* A kind keeps its number and its meaning for ever. Readers skip the kinds that they don't know. */
+enum ring_section_kind {
+    RING_SECTION_TRACKS = 1,      /* A struct ring_track for each stream. It takes the place of the header's tracks. */
+    RING_SECTION_SITES = 2,       /* More sites than the fixed table holds. */
+    RING_SECTION_SITE_COUNTS = 3, /* Counters that belong to those sites. */
+    RING_SECTION_MAILBOX = 4      /* Reserved for requests from another process to the ring's owner. */
+};
+
+/* One entry of the directory. The section lies in the tables, after the warps. */
+struct ring_section {
+    uint32_t kind;   /* enum ring_section_kind */
+    uint32_t part;   /* The enum ring_part with which the section is refreshed and archived. */
+    uint64_t offset; /* A multiple of DEVLOG_UNIT_BYTES. */
+    uint64_t bytes;
+    uint64_t reserved;
+};
+DEVLOG_SIZE_IS(ring_section, 32);
+
+/* How far the area has been written. Both are positions, which count every byte ever added and so never wrap. */
+struct ring_area_words {
+    uint64_t claimed; /* The end of the newest object, stored before its bytes. */
+    uint64_t written; /* The same, stored after its bytes. */
+};
+
+/* From the reading `from_ns` of a writer's clock on, adding `offset_ns` gives UTC. */
 struct ring_clock_point {
     int64_t from_ns;
     int64_t offset_ns;
@@ -52,8 +91,10 @@ struct ring_clock_point {
 struct ring_header {
     char magic[8];
     uint32_t format;
-    uint32_t layout; /* DEVLOG_LAYOUT */
-    char reserved[112];
+    uint32_t layout; /* The DEVLOG_LAYOUT of the library that made the ring. */
+    uint64_t reserved[6];
+    struct ring_area_words area;
+    uint64_t spare_words[6]; /* Zero. They are kept for control words that a later release may need. */
     struct ring_geometry geometry;
     struct devlog_ring_words words;
     struct ring_identity identity;

@@ -1,5 +1,7 @@
-/* A view of one ring. */
+/* Opens views of a ring, checks its header, and reads its tables and its heap. */
 #include "ring/ring.h"
+
+#include "ring/sections.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -8,10 +10,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool is_power_of_two(uint64_t number, uint64_t least, uint64_t most) {
+    return number >= least && number <= most && (number & (number - 1)) == 0;
+}
+
+static bool area_valid(const struct ring_geometry *shape) {
+    return shape->area_bytes == 0 ||
+           (is_power_of_two(shape->area_bytes, RING_MIN_AREA_BYTES, RING_MAX_AREA_BYTES) &&
+            shape->area_offset >= shape->heap_offset + RING_MAX_HEAP_BYTES &&
+            shape->area_offset <= 4 * RING_MAX_BYTES && shape->area_offset % DEVLOG_UNIT_BYTES == 0);
+}
+
 static bool geometry_valid(const struct ring_geometry *shape) {
     const struct {
         uint64_t offset, bytes;
-    } parts[] = {{0, sizeof(struct ring_header)},
+    } parts[] = {{0, ring_directory_end(shape)},
                  {shape->sites_offset, RING_SITE_BYTES},
                  {shape->kept_offset, RING_KEPT_BYTES},
                  {shape->branches_offset, (uint64_t)shape->branch_count * sizeof(uint32_t)},
@@ -24,8 +37,8 @@ static bool geometry_valid(const struct ring_geometry *shape) {
             return false;
         end = parts[i].offset + parts[i].bytes;
     }
-    return shape->data_bytes >= RING_MIN_BYTES && shape->data_bytes <= RING_MAX_BYTES &&
-           (shape->data_bytes & (shape->data_bytes - 1)) == 0 &&
+    return is_power_of_two(shape->data_bytes, RING_MIN_BYTES, RING_MAX_BYTES) &&
+           shape->section_count <= RING_MAX_SECTIONS && area_valid(shape) &&
            shape->heap_offset >= end + shape->data_bytes + DEVLOG_MAX_ENTRY_BYTES &&
            shape->heap_offset <= 2 * RING_MAX_BYTES && shape->first_position <= UINT32_MAX &&
            shape->first_position % DEVLOG_LINE_UNITS == 0 && shape->first_count <= UINT32_MAX;
@@ -37,6 +50,9 @@ static bool header_valid(const struct ring_header *header, const char *name, str
     if (header->format > RING_FORMAT)
         return problem_set(problem, "%s is a ring of format %u, and this build reads up to %u; upgrade devlog", name,
                            header->format, RING_FORMAT);
+    if (header->layout > DEVLOG_LAYOUT)
+        return problem_set(problem, "%s has records of layout %u, and this build reads up to %u; upgrade devlog", name,
+                           header->layout, DEVLOG_LAYOUT);
     if (header->format == 0 || !geometry_valid(&header->geometry))
         return problem_set(problem, "%s has a damaged header, so it can't be read", name);
     return true;
@@ -69,6 +85,7 @@ struct ring *ring_view(struct ring_header *header, struct problem *problem) {
         ring->header = header;
         ring->data = ring_table(ring, ring->geometry.data_offset);
         ring->heap = ring_table(ring, ring->geometry.heap_offset);
+        ring->area = ring_table(ring, ring->geometry.area_offset);
     }
     return ring;
 }
@@ -137,6 +154,7 @@ void ring_close(struct ring *ring) {
             free(ring->sites[i]);
     if (ring->data == NULL) {
         free(ring->header);
+        free(ring->area);
         if (ring->heap != NULL)
             munmap(ring->heap, RING_MAX_HEAP_BYTES);
     }
@@ -162,14 +180,19 @@ void ring_refresh(struct ring *ring, enum ring_part part) {
         return;
     /* The header comes first: all that it counts is then already in the tables behind it. */
     const struct ring_geometry *shape = &ring->geometry;
-    ring_refresh_range(ring, 0, sizeof *ring->header);
+    ring_refresh_range(ring, 0, ring_directory_end(shape));
     TERMINATE(ring->header->state.archive);
-    if (part == RING_HEADER)
-        return;
-    if (part == RING_JOURNAL)
-        ring_refresh_range(ring, shape->branches_offset, shape->warps_offset - shape->branches_offset);
-    else
+    if (part == RING_EVERYTHING) {
         ring_refresh_range(ring, shape->sites_offset, shape->data_offset - shape->sites_offset);
+    } else {
+        struct ring_section section;
+        for (uint32_t i = 0; i < shape->section_count; ++i)
+            if (ring_section_at(ring, i, &section) && section.part <= part)
+                ring_refresh_range(ring, section.offset, section.bytes);
+        if (part == RING_HEADER)
+            return;
+        ring_refresh_range(ring, shape->branches_offset, shape->warps_offset - shape->branches_offset);
+    }
 
     uint32_t heap_bytes;
     ring_read(ring, offsetof(struct ring_header, state.heap_bytes), &heap_bytes, sizeof heap_bytes);

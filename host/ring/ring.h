@@ -1,23 +1,35 @@
-/* A view of one ring: of a file, of the memory that writers share, or of the tables in an archive.
+/* A view of one ring. It is of a file, of the memory that writers share, or of a copy that an archive's chunks build.
  *
- * A view belongs to one thread. Nothing in the ring is trusted; `geometry` and `identity` are checked copies. */
+ * A view belongs to one thread, and takes no lock. Only a view of a file blocks, and only to read that file. Nothing in
+ * the ring is trusted, so use the checked copies `geometry` and `identity`, and not those in the header. */
 #ifndef DEVLOG_RING_RING_H
 #define DEVLOG_RING_RING_H
 
 #include "base/problem.h"
 #include "ring/format.h"
 
+#define RING_AREA_RUNS 8U /* A copy of the area outlives this many gaps, less one, before it gives up its oldest run.  \
+                           */
+
 struct site;
+
+/* The positions from `start` up to, but not including, `end`. */
+struct ring_span {
+    uint64_t start;
+    uint64_t end;
+};
 
 struct ring {
     struct ring_geometry geometry;
-    struct ring_identity identity; /* Its strings end in NUL. */
+    struct ring_identity identity; /* Every string in this copy ends in NUL. */
     struct ring_header *header;    /* The start of the tables, which are geometry.data_offset long. */
     uint8_t *heap;
     size_t heap_bytes;
-    uint8_t *data; /* NULL unless it is mapped. */
-    int fd;        /* -1 unless it is a file. A file is read and never mapped, so cutting it raises no SIGBUS. */
-    bool damaged;  /* The file is shorter than it says. */
+    uint8_t *data;                              /* The log's entries, or NULL unless the ring is mapped. */
+    uint8_t *area;                              /* Read this through ring/area.h. */
+    struct ring_span area_runs[RING_AREA_RUNS]; /* What a copy holds of the area, oldest first. */
+    int fd;       /* The ring's file, or -1. It is read and never mapped, so that cutting it raises no SIGBUS. */
+    bool damaged; /* The file is shorter than its header says, or an archive has lost some of the ring's records. */
     struct {
         uint32_t graph, replay;
         uint64_t launch;
@@ -25,26 +37,26 @@ struct ring {
     struct site *sites[DEVLOG_SITE_COUNT];
 };
 
-/* Copies a file's tables. It owns `fd`, even when it fails. `name` is for the problem. */
+/* Opens a view of a ring's file, and reads its tables. The view owns `fd`, and a failure closes it. `name` is what
+ * the problem calls the file. */
 struct ring *ring_open(int fd, const char *name, struct problem *problem);
 
-/* A view of a ring that this process has mapped whole, and goes on owning. */
+/* Opens a view of a ring that this process has mapped whole. The caller goes on owning the mapping. */
 struct ring *ring_view(struct ring_header *header, struct problem *problem);
 
-/* A ring with this header, empty tables and no data, to be filled by ring_patch. */
+/* Makes a copy that has this header, empty tables and no data, for ring_patch and ring_area_patch to fill. */
 struct ring *ring_blank(const struct ring_header *header, const char *name, struct problem *problem);
 
-/* Stores bytes at a file offset in the tables or the heap. False if they lie outside both. */
+/* Stores bytes in a copy, at a file offset in the tables or the heap. Returns false if they lie outside both. */
 bool ring_patch(struct ring *ring, uint64_t offset, const void *bytes, size_t size);
 
+/* Frees a view, which may be NULL. */
 void ring_close(struct ring *ring);
 
-enum ring_part { RING_HEADER, RING_JOURNAL, RING_EVERYTHING }; /* Each includes those before it. */
-
-/* Reads a file's tables again. Strings from its heap stay valid. Other views need nothing. */
+/* Reads that part of a file's tables again. Strings from its heap stay valid. On other views it does nothing. */
 void ring_refresh(struct ring *ring, enum ring_part part);
 
-/* Reads some bytes of a file's tables again. */
+/* Reads some bytes of a file's tables again. The caller has checked that they are inside the tables. */
 void ring_refresh_range(struct ring *ring, uint64_t offset, size_t size);
 
 static inline uint8_t *ring_table(const struct ring *ring, uint64_t offset) {
@@ -69,14 +81,16 @@ static inline void ring_copy_shared(void *to, const void *from, size_t size) {
 /* Reads a file's bytes, and gives zeros for those that it lacks. */
 void ring_read(struct ring *ring, uint64_t offset, void *to, size_t size);
 
-/* The heap's bytes in use. */
+/* How many bytes of the heap are in use. */
 size_t ring_heap_bytes(const struct ring *ring);
 
-/* NULL, or "" for text, if it isn't wholly in the heap, or is longer than text may be. */
+/* Returns the object at that offset in the heap, or NULL unless all of it is there. */
 const void *ring_heap_object(const struct ring *ring, uint64_t offset, size_t size);
+
+/* Returns the string at that offset in the heap, or "" if it is not all there or is over RING_MAX_TEXT_BYTES. */
 const char *ring_heap_text(const struct ring *ring, uint32_t offset);
 
-/* UTC for a writer's clock, of which only the low `bits` bits were stored. */
+/* Converts to UTC a reading of a writer's clock, of which only the low `bits` bits were stored. */
 int64_t ring_time_ns(const struct ring *ring, uint64_t stored_ns, unsigned bits);
 
 #endif

@@ -1,6 +1,9 @@
 /* Makes a ring, and keeps it mapped for its owner. */
 #include "ring/store.h"
 
+#include "ring/area.h"
+#include "ring/sections.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,36 +12,59 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#define PAGE_BYTES 4096U
+#define PART_ALIGNMENT_BYTES 4096U
 #define HEAP_STEP_BYTES 32768U
-#define JOURNAL_SLOTS 4096U
-#define BRANCH_COUNT 8192U
+#define AREA_STEP_BYTES 65536U
+#define DEFAULT_JOURNAL_SLOTS 4096U
+#define DEFAULT_BRANCH_COUNT 8192U
 
-/* Counters start just short of their wrap, so that every run crosses it. */
+/* The ticket's counters start just short of their wrap, so that every run crosses it. */
 #define FIRST_POSITION (UINT32_MAX - 4095U)
 #define FIRST_COUNT (UINT32_MAX - 999U)
 
+static uint64_t round_up(uint64_t bytes, uint64_t step) {
+    return (bytes + step - 1) / step * step;
+}
+
+/* Pages are 64 KiB on some AArch64 systems. Pinning, madvise and a store to a mapped file all work on whole pages. */
+static uint64_t whole_pages(uint64_t bytes) {
+    return round_up(bytes, (uint64_t)sysconf(_SC_PAGESIZE));
+}
+
+/* Gives a part the next `bytes` of the file, and returns its offset. */
 static uint64_t place(uint64_t *end, uint64_t bytes) {
     const uint64_t offset = *end;
-    *end += (bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    *end += round_up(bytes, PART_ALIGNMENT_BYTES);
     return offset;
 }
 
-static struct ring_geometry plan_geometry(const struct store_plan *plan) {
+static struct ring_geometry plan_geometry(const struct store_plan *plan, struct ring_section *directory) {
     struct ring_geometry shape = {.data_bytes = plan->data_bytes,
                                   .first_position = FIRST_POSITION,
                                   .first_count = FIRST_COUNT,
-                                  .branch_count = plan->has_journal ? BRANCH_COUNT : 0,
-                                  .journal_slots = plan->has_journal ? JOURNAL_SLOTS : 0,
-                                  .warp_slots = plan->warp_slots};
-    uint64_t end = sizeof(struct ring_header);
+                                  .warp_slots = plan->warp_slots,
+                                  .area_bytes = plan->area_bytes != 0 ? plan->area_bytes : STORE_AREA_BYTES};
+    if (plan->has_journal) {
+        shape.branch_count = plan->branch_count != 0 ? plan->branch_count : DEFAULT_BRANCH_COUNT;
+        shape.journal_slots = plan->journal_slots != 0 ? plan->journal_slots : DEFAULT_JOURNAL_SLOTS;
+    }
+    for (const struct store_section *wish = plan->sections; wish < plan->sections + STORE_MAX_SECTIONS; ++wish)
+        if (wish->kind != 0)
+            directory[shape.section_count++] =
+                (struct ring_section){.kind = wish->kind, .part = wish->part, .bytes = wish->bytes};
+
+    uint64_t end = 0;
+    place(&end, ring_directory_end(&shape));
     shape.sites_offset = place(&end, RING_SITE_BYTES);
     shape.kept_offset = place(&end, RING_KEPT_BYTES);
     shape.branches_offset = place(&end, shape.branch_count * sizeof(uint32_t));
     shape.journal_offset = place(&end, shape.journal_slots * sizeof(struct ring_launch));
     shape.warps_offset = place(&end, shape.warp_slots * sizeof(struct devlog_warp));
+    for (uint32_t i = 0; i < shape.section_count; ++i)
+        directory[i].offset = place(&end, directory[i].bytes);
     shape.data_offset = place(&end, shape.data_bytes + DEVLOG_MAX_ENTRY_BYTES);
-    shape.heap_offset = end;
+    shape.heap_offset = whole_pages(end);
+    shape.area_offset = shape.heap_offset + RING_MAX_HEAP_BYTES;
     return shape;
 }
 
@@ -79,13 +105,18 @@ static int create_file(struct store *store, int folder_fd, uint64_t bytes) {
 }
 
 static size_t mapped_bytes(const struct ring_geometry *shape) {
-    return shape->heap_offset + RING_MAX_HEAP_BYTES;
+    return shape->area_offset + shape->area_bytes;
 }
 
 bool store_create(struct store *store, const struct store_plan *plan, int folder_fd, const char *name,
                   struct problem *problem) {
-    const struct ring_geometry shape = plan_geometry(plan);
-    *store = (struct store){.fd = -1, .lock_fd = -1, .heap_backed = folder_fd >= 0 ? 0 : RING_MAX_HEAP_BYTES};
+    struct ring_section directory[STORE_MAX_SECTIONS];
+    const struct ring_geometry shape = plan_geometry(plan, directory);
+    *store = (struct store){.fd = -1,
+                            .lock_fd = -1,
+                            .heap_backed = folder_fd >= 0 ? 0 : RING_MAX_HEAP_BYTES,
+                            .area_backed = folder_fd >= 0 ? 0 : shape.area_bytes,
+                            .area_end = RING_AREA_FIRST_POSITION};
     (void)snprintf(store->name, sizeof store->name, "%s", name);
     const int error = folder_fd >= 0 ? create_file(store, folder_fd, shape.heap_offset) : 0;
     const int flags = MAP_SHARED | (folder_fd >= 0 ? 0 : MAP_ANONYMOUS);
@@ -101,6 +132,7 @@ bool store_create(struct store *store, const struct store_plan *plan, int folder
     header->format = RING_FORMAT;
     header->layout = DEVLOG_LAYOUT;
     header->geometry = shape;
+    memcpy(header + 1, directory, shape.section_count * sizeof *directory);
     header->identity = plan->identity;
     header->words.drain = (uint32_t)(shape.first_position + shape.data_bytes / DEVLOG_UNIT_BYTES);
     header->words.near_position = shape.first_position;
@@ -138,11 +170,21 @@ void store_discard(struct store *store, int folder_fd) {
     store->ring = NULL;
 }
 
+static void claim_area(struct store *store, uint64_t end) {
+    __atomic_store_n(&store->area_end, end, __ATOMIC_RELAXED);
+    __atomic_store_n(&store->ring->header->area.claimed, end, __ATOMIC_RELAXED);
+}
+
 void store_reclaim(struct store *store, int folder_fd) {
     const struct ring_geometry *shape = &store->ring->geometry;
     if (store->fd >= 0)
         unlinkat(folder_fd, store->name, 0);
-    madvise(ring_table(store->ring, shape->sites_offset), shape->heap_offset - shape->sites_offset, MADV_REMOVE);
+    const uint64_t kept_bytes = whole_pages(shape->sites_offset);
+    madvise(ring_table(store->ring, kept_bytes), shape->heap_offset - kept_bytes, MADV_REMOVE);
+    /* Claiming a whole lap tells readers that every object in the area is gone. */
+    claim_area(store, store->area_end + shape->area_bytes);
+    store->area_backed = 0;
+    madvise(store->ring->area, shape->area_bytes, MADV_REMOVE);
     store_let_go(store);
 }
 
@@ -163,20 +205,58 @@ struct ring *store_view(const struct store *store) {
     return view;
 }
 
+/* Makes sure that the first `needed` bytes of the part at `offset` have memory behind them, of which `*backed` have it
+ * already. A store to any others could raise SIGBUS. It fails for a file that has been let go, which can't grow. */
+static bool back(const struct store *store, uint64_t offset, size_t *backed, uint64_t needed, uint64_t step) {
+    if (needed <= *backed)
+        return true;
+    const uint64_t wanted = round_up(needed, whole_pages(step));
+    if (reserve(store->fd, offset + *backed, wanted - *backed) != 0)
+        return false;
+    *backed = wanted;
+    return true;
+}
+
 uint32_t store_heap_add(struct store *store, const void *bytes, size_t size) {
     struct ring *ring = store->ring;
     const size_t offset = ring->heap_bytes + 8 - ring->heap_bytes % 8;
-    if (offset + size > RING_MAX_HEAP_BYTES)
+    if (offset + size > RING_MAX_HEAP_BYTES ||
+        !back(store, ring->geometry.heap_offset, &store->heap_backed, offset + size, HEAP_STEP_BYTES))
         return 0;
-    /* A file that has been let go can't grow, and a store past its end would raise SIGBUS. */
-    for (; store->heap_backed < offset + size; store->heap_backed += HEAP_STEP_BYTES) {
-        if (reserve(store->fd, ring->geometry.heap_offset + store->heap_backed, HEAP_STEP_BYTES) != 0)
-            return 0;
-    }
     memcpy(ring->heap + offset, bytes, size);
     __atomic_store_n(&ring->heap_bytes, offset + size, __ATOMIC_RELEASE);
     __atomic_store_n(&ring->header->state.heap_bytes, (uint32_t)(offset + size), __ATOMIC_RELEASE);
     return (uint32_t)offset;
+}
+
+uint64_t store_area_add(struct store *store, const void *bytes, size_t size) {
+    const struct ring *ring = store->ring;
+    const uint64_t area_bytes = ring->geometry.area_bytes;
+    const uint64_t position = store->area_end, end = position + round_up(size, 8);
+    if (size == 0 || size > area_bytes ||
+        !back(store, ring->geometry.area_offset, &store->area_backed, end < area_bytes ? end : area_bytes,
+              AREA_STEP_BYTES))
+        return 0;
+    claim_area(store, end);
+    uint8_t *const area = ring->area;
+    for (size_t done = 0; done < size; done += 8) {
+        uint64_t word = 0;
+        if (size - done >= 8)
+            memcpy(&word, (const char *)bytes + done, 8);
+        else
+            memcpy(&word, (const char *)bytes + done, size - done);
+        /* ORDER(area_claimed): each store is a release, so a reader that sees it also sees the claim. */
+        __atomic_store_n((uint64_t *)(void *)(area + ((position + done) & (area_bytes - 1))), word, __ATOMIC_RELEASE);
+    }
+    /* ORDER(area_written): a reader that sees this position also sees the bytes before it. */
+    __atomic_store_n(&ring->header->area.written, end, __ATOMIC_RELEASE);
+    return position;
+}
+
+uint64_t store_area_room(const struct store *store, uint64_t position) {
+    const uint64_t end = __atomic_load_n(&store->area_end, __ATOMIC_RELAXED);
+    const uint64_t lapped_at = position + store->ring->geometry.area_bytes;
+    return position != 0 && lapped_at > end ? lapped_at - end : 0;
 }
 
 void store_describe(const struct store *store, uint64_t address, struct devlog_control *control) {

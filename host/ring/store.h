@@ -1,15 +1,29 @@
-/* Makes a ring, and keeps it mapped for its owner. It is never unmapped, since writers keep its addresses. */
+/* Makes a ring, and keeps it mapped for the process that owns it.
+ *
+ * A store has no lock of its own. Where a call says "one caller at a time", its callers provide the lock. */
 #ifndef DEVLOG_RING_STORE_H
 #define DEVLOG_RING_STORE_H
 
 #include "ring/ring.h"
 
+#define STORE_AREA_BYTES (UINT64_C(16) << 20)
+#define STORE_MAX_SECTIONS 8U
+
 struct store {
-    struct ring *ring;  /* The drain thread's view. Other threads may use its header, geometry and heap. */
-    int fd;             /* -1 in plain memory. */
-    int lock_fd;        /* Holds the lock that says its owner is alive. */
-    size_t heap_backed; /* How much of the heap has memory reserved behind it. */
+    struct ring *ring;  /* The drain thread's view. Other threads may use its header, geometry, heap and area. */
+    int fd;             /* The ring's file, or -1 if the ring is in plain memory or has been let go. */
+    int lock_fd;        /* Holds the lock by which readers know that the owner is alive. */
+    size_t heap_backed; /* How many bytes of the heap have memory reserved behind them. */
+    size_t area_backed; /* The same for the area. */
+    uint64_t area_end;  /* The next object's position. The header's copy is not used, as a kernel can overwrite it. */
     char name[32];
+};
+
+/* A section for store_create to add to the tables. It starts as zeros, and ring_section finds it. */
+struct store_section {
+    enum ring_section_kind kind; /* An entry whose kind is 0 is skipped. */
+    enum ring_part part;         /* The smallest part with which the section is refreshed and archived. */
+    uint64_t bytes;
 };
 
 struct store_plan {
@@ -17,37 +31,52 @@ struct store_plan {
     uint64_t data_bytes;
     uint32_t warp_slots;
     bool has_journal;
+    uint32_t journal_slots; /* With a journal, 0 here or in branch_count chooses the default. */
+    uint32_t branch_count;
+    uint64_t area_bytes; /* A power of two, or 0 for STORE_AREA_BYTES. */
+    struct store_section sections[STORE_MAX_SECTIONS];
 };
 
-/* Reserves all its memory at once, so that no store to it raises SIGBUS. With a `folder_fd` of -1 it is plain memory.
- * Otherwise it is a file there, which readers don't see until store_publish. */
+/* Makes a ring, and reserves the memory of its tables and data at once, so that no store to them raises SIGBUS. With a
+ * `folder_fd` of -1 the ring is in plain memory. Otherwise it is a file in that folder, which readers don't see until
+ * store_publish. The first geometry.heap_offset bytes, a whole number of pages, are what the GPU needs pinned. */
 bool store_create(struct store *store, const struct store_plan *plan, int folder_fd, const char *name,
                   struct problem *problem);
 void store_publish(const struct store *store, int folder_fd);
 
-/* Only for one that no writer has been told of. */
+/* Unmaps and removes a ring that has not been published, and that no writer has been told of. */
 void store_discard(struct store *store, int folder_fd);
 
-/* Closes its files, so that readers take its owner for dead. It stays mapped. */
+/* Closes the ring's descriptors, so that readers take its owner for dead. The ring stays mapped. */
 void store_let_go(struct store *store);
 
-/* Gives back the memory of one whose writers are gone for good, and removes its file. Its header stays readable. */
+/* Gives back the memory of a ring whose writers are gone for good, and removes its file. Its header and its heap stay
+ * readable. */
 void store_reclaim(struct store *store, int folder_fd);
 
-/* In a forked child: lets go, and puts private memory in the parent's ring's place. */
+/* Call this in a forked child. It lets go of the parent's ring, and maps private memory in its place. */
 void store_leave_to_parent(struct store *store);
 
-/* Another view, for the calling thread. */
+/* Opens another view of the ring, which the calling thread owns. Returns NULL if that fails. */
 struct ring *store_view(const struct store *store);
 
-/* Appends to the heap, one caller at a time. Returns the offset, or 0 if there is no room. */
+/* Appends an object to the heap, one caller at a time. Returns its offset, or 0 if there is no room. */
 uint32_t store_heap_add(struct store *store, const void *bytes, size_t size);
 
-/* Fills in a control block up to its tags, for writers that see the ring at `address`. It starts out stopped. */
+/* Appends an object to the area, over the oldest ones, one caller at a time. Returns its position, a multiple of 8 that
+ * never repeats, for ring_area_read. Returns 0 if the object is empty or larger than the area, or the file can't grow.
+ * It makes system calls only in the first lap, to reserve 64 KiB at a time. */
+uint64_t store_area_add(struct store *store, const void *bytes, size_t size);
+
+/* How many more bytes can be added before the object at `position` starts to be overwritten. It is 0 once it has been,
+ * and for position 0. Any thread may ask. */
+uint64_t store_area_room(const struct store *store, uint64_t position);
+
+/* Fills in a control block up to its tags, for writers that see the ring at `address`. Logging starts out stopped. */
 #define CONTROL_HEAD_BYTES offsetof(struct devlog_control, tags)
 void store_describe(const struct store *store, uint64_t address, struct devlog_control *control);
 
-/* From `from_ns` on a writer's clock, UTC is `offset_ns` later. One caller at a time. */
+/* Notes that from the reading `from_ns` of a writer's clock on, UTC is `offset_ns` later. One caller at a time. */
 void store_add_clock_point(const struct store *store, int64_t from_ns, int64_t offset_ns);
 
 #endif
