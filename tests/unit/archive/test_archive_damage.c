@@ -139,7 +139,7 @@ static void a_wrong_empty_or_newer_file_is_refused_by_name(void **state) {
     assert_contains(fixture->problem.text, "run.dlog is not a devlog");
     fixture_store(fixture, ARCHIVE_MAGIC "\3\0\0\0\0\0\0", sizeof(struct archive_header));
     assert_false(fixture_open(fixture));
-    assert_contains(fixture->problem.text, "run.dlog is an archive of format 3, and this build reads up to 1; upgrade");
+    assert_contains(fixture->problem.text, "run.dlog is an archive of format 3, and this build reads up to 2; upgrade");
 }
 
 int main(void) {
