@@ -3,7 +3,7 @@
 #define DEVLOG_CLI_OPTIONS_H
 
 #include "cli/parse_time.h"
-#include "reader/filter.h"
+#include "render/filter.h"
 
 enum option_name {
     OPTION_OUTPUT,

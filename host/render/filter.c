@@ -1,5 +1,5 @@
 /* Chooses which stored records to show. */
-#include "reader/filter.h"
+#include "render/filter.h"
 
 #include "render/message.h"
 #include "ring/record.h"
