@@ -28,6 +28,7 @@
     X(register_memory, cuMemHostRegister_v2, (void *, size_t, unsigned))                                               \
     X(device_address, cuMemHostGetDevicePointer_v2, (CUdeviceptr *, void *, unsigned))                                 \
     X(allocate, cuMemAlloc_v2, (CUdeviceptr *, size_t))                                                                \
+    X(free_memory, cuMemFree_v2, (CUdeviceptr))                                                                        \
     X(fill, cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))                                           \
     X(copy_in, cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, size_t, CUstream))                                    \
     X(copy_out, cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, size_t, CUstream))                                         \

@@ -154,3 +154,8 @@ int launcher_run_graph(struct context *context, const struct devlog_launch_call 
         .call = call, .launch = {.flags = RING_LAUNCH_GRAPH, .detail = graph->description, .replay = graph->replay}};
     return run(context, &pending, false, graph);
 }
+
+int launcher_run_linked(const struct devlog_launch_call *call) {
+    struct context *context = context_current();
+    return context != NULL && context->logging ? launcher_run_kernel(context, call, false) : call->launch(call->context);
+}

@@ -7,6 +7,9 @@
 /* Makes the launch and journals it. Returns the launch's own status. `dependent` is programmatic dependent launch. */
 int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call, bool dependent);
 
+/* Makes a launch for DEVLOG_LAUNCH in a linked program. */
+int launcher_run_linked(const struct devlog_launch_call *call);
+
 struct graph_launch {
     uint32_t description; /* A ring_graph in the heap, or 0. */
     uint32_t replay;

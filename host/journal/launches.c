@@ -264,6 +264,11 @@ bool launches_is_too_late(struct context *context) {
     return context->dead && context->launches->late_count++ >= RING_LATE_LAUNCHES;
 }
 
+int64_t launches_poll(struct context *context) {
+    (void)context;
+    return 40 * NS_PER_MS;
+}
+
 bool launches_in_flight(const struct context *context) {
     for (uint32_t i = 0; i < context->launches->track_count; ++i) {
         if (context->launches->tracks[i].written > launches_finished_on(context, i))

@@ -33,6 +33,9 @@ struct capture {
 /* Gives a new context its journal. */
 bool launches_attach(struct context *context, struct problem *problem);
 
+/* Returns how many nanoseconds may pass before the next call. */
+int64_t launches_poll(struct context *context);
+
 /* Whether a journalled launch that a write follows is unfinished. */
 bool launches_in_flight(const struct context *context);
 
