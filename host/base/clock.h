@@ -1,4 +1,4 @@
-/* The two clocks, in nanoseconds. */
+/* Reads the wall clock and the steady clock, in nanoseconds. */
 #ifndef DEVLOG_BASE_CLOCK_H
 #define DEVLOG_BASE_CLOCK_H
 

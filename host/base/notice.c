@@ -1,6 +1,7 @@
-/* The library's own words on stderr. */
+/* Prints the library's own messages on stderr. */
 #include "base/notice.h"
 
+#include "base/descriptors.h"
 #include "base/escape.h"
 #include "base/problem.h"
 
@@ -13,32 +14,50 @@
 
 #define TIMEOUT_MS 1000
 
-static void write_patiently(const char *text, size_t size) {
+/* Returns whether all of the text was written. */
+static bool write_within_timeout(const char *text, size_t size) {
     while (size > 0) {
         struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
         const int ready = poll(&output, 1, TIMEOUT_MS);
         /* A pipe that is ready takes PIPE_BUF bytes without blocking. */
         const ssize_t written = ready > 0 ? write(STDERR_FILENO, text, size < PIPE_BUF ? size : PIPE_BUF) : -1;
         if (ready == 0 || (written < 0 && errno != EINTR))
-            return;
+            return false;
         text += written > 0 ? written : 0;
         size -= written > 0 ? (size_t)written : 0;
     }
+    return true;
 }
 
-void notice_lines(const char *text, size_t size) {
+/* Takes back a blocked signal that our write raised. One that was pending before it is the program's own. */
+static void take_back(int number, const sigset_t *pending_before) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    if (sigismember(pending_before, number) == 0)
+        sigtimedwait(&only, NULL, &(struct timespec){0});
+}
+
+bool notice_lines(const char *text, size_t size) {
+    if (!descriptors_stderr_is_stream())
+        return false;
     const int saved = errno;
-    sigset_t broken_pipe;
+    sigset_t raised_by_write;
     sigset_t before;
-    sigemptyset(&broken_pipe);
-    sigaddset(&broken_pipe, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    sigset_t pending;
+    sigemptyset(&raised_by_write);
+    sigaddset(&raised_by_write, SIGPIPE);
+    sigaddset(&raised_by_write, SIGXFSZ);
+    sigaddset(&raised_by_write, SIGTTOU); /* While this one is blocked, a terminal doesn't send it. */
+    pthread_sigmask(SIG_BLOCK, &raised_by_write, &before);
+    sigpending(&pending);
     errno = 0;
-    write_patiently(text, size);
-    if (errno == EPIPE)
-        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    const bool written = write_within_timeout(text, size);
+    if (errno == EPIPE || errno == EFBIG)
+        take_back(errno == EPIPE ? SIGPIPE : SIGXFSZ, &pending);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = saved;
+    return written;
 }
 
 void notice_add(struct buffer *line, const char *format, va_list args) {

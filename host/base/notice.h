@@ -1,4 +1,5 @@
-/* The library's own words on stderr. They never raise SIGPIPE, and they give up on a stderr that is blocked. */
+/* Prints the library's own messages on stderr, from any thread. A message never raises a signal or changes errno, and
+ * it is dropped if stderr takes nothing for a second. */
 #ifndef DEVLOG_BASE_NOTICE_H
 #define DEVLOG_BASE_NOTICE_H
 
@@ -9,10 +10,10 @@
 /* Adds "devlog: ", the escaped words, and a newline. */
 void notice_add(struct buffer *line, const char *format, va_list args) __attribute__((format(printf, 2, 0)));
 
-/* One line, after "devlog: ". Control characters in it are escaped. */
+/* Prints one line, after "devlog: ". Control characters in it are escaped. */
 void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Whole lines, as they are. */
-void notice_lines(const char *text, size_t size);
+/* Prints whole lines as they are. Returns whether stderr took them all. */
+bool notice_lines(const char *text, size_t size);
 
 #endif

@@ -2,7 +2,6 @@
 #include "base/pool.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
@@ -11,7 +10,7 @@ struct pool {
     size_t thread_count;
     pthread_t threads[POOL_MAX_THREADS];
 
-    pthread_mutex_t lock; /* Guards the rest. */
+    pthread_mutex_t lock; /* Guards the members below it. */
     pthread_cond_t posted;
     pthread_cond_t finished;
     bool closing;
@@ -22,23 +21,7 @@ struct pool {
     size_t done;
 };
 
-int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context) {
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    /* A fault in a user's callback must still reach the user's handler. */
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; ++i)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const int error = pthread_create(thread, NULL, run, context);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error == 0)
-        pthread_setname_np(*thread, name);
-    return error;
-}
-
-/* Takes calls until none is left. The lock is held on entry and on return. */
+/* Makes calls of the posted loop until none is left. The lock is held on entry and on return. */
 static void take_calls(struct pool *pool) {
     while (pool->next < pool->count) {
         const size_t index = pool->next++;

@@ -2,14 +2,16 @@
 #ifndef DEVLOG_BASE_POOL_H
 #define DEVLOG_BASE_POOL_H
 
-#include <pthread.h>
+#include "base/thread.h"
+
 #include <stddef.h>
 
 #define POOL_MAX_THREADS 8U
 
 struct pool;
 
-/* NULL if memory ran out. The other functions take NULL as a pool with no workers. */
+/* A pool belongs to one thread. Returns NULL if memory ran out. The other functions take NULL as a pool with
+ * no workers. */
 struct pool *pool_create(void);
 void pool_destroy(struct pool *pool);
 
@@ -18,8 +20,5 @@ size_t pool_width(const struct pool *pool);
 
 /* Calls work(context, 0) to work(context, count - 1), here and on workers, and returns when all have. */
 void pool_run(struct pool *pool, size_t count, void (*work)(void *context, size_t index), void *context);
-
-/* Starts a thread that takes no asynchronous signal, nor SIGPIPE or SIGXFSZ. Returns 0 or an errno. */
-int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *context);
 
 #endif

@@ -9,16 +9,16 @@
 #include <stdbool.h>
 
 struct settings {
-    devlog_output output; /* Never DEFAULT, */
-    devlog_level level;   /* nor this. */
+    devlog_output output; /* Already resolved: never DEVLOG_OUTPUT_DEFAULT. */
+    devlog_level level;   /* Already resolved: never DEVLOG_LEVEL_DEFAULT. */
     bool overwrite;
     bool filtered;
     struct devlog_range filter[6];
     int64_t stall_ns;
     uint64_t device_ring_bytes;
     uint64_t host_ring_bytes;
-    int32_t rank;        /* -1 if there is none */
-    char file[PATH_MAX]; /* Absolute, with %p and %r replaced, or empty. */
+    int32_t rank;        /* The launcher's rank, or -1 if there is none. */
+    char file[PATH_MAX]; /* The archive's absolute path, with %p and %r replaced, or empty. */
     char dir[PATH_MAX];
     devlog_callback callback;
     void *user;
