@@ -16,6 +16,11 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The build type" FORCE)
 endif()
 
+# clang-tidy and editors read compile_commands.json.
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+
 include(GNUInstallDirs)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -24,6 +29,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CUDA_STANDARD 17)
 
+# Turns on the warnings that all of the project's own code must pass.
 function(devlog_strict target)
   set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef)
   target_compile_options(${target} PRIVATE
@@ -61,7 +67,12 @@ if(DEVLOG_TESTS AND DEVLOG_LIBRARY)
   find_package(Python3 REQUIRED COMPONENTS Interpreter)
   enable_testing()
   add_subdirectory(examples)
-  foreach(folder unit compile cli released gpu bench fuzz package docs)
-    add_subdirectory(tests/${folder})
+
+  # tests/unit comes first, since it defines devlog_unit_test for the others.
+  file(GLOB suites CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/*/CMakeLists.txt)
+  list(TRANSFORM suites REPLACE "/CMakeLists.txt$" "")
+  list(REMOVE_ITEM suites tests/unit)
+  foreach(suite tests/unit ${suites})
+    add_subdirectory(${suite})
   endforeach()
 endif()

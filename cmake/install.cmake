@@ -9,7 +9,7 @@ if(DEVLOG_LIBRARY)
   set_target_properties(devlog_headers PROPERTIES EXPORT_NAME headers)
   install(DIRECTORY devlog TYPE INCLUDE)
   install(TARGETS devlog devlog_headers EXPORT devlog)
-  # It has the library's soname, so it stays where ldconfig doesn't look.
+  # The preloaded library has the soname of libdevlog.so, so it goes where ldconfig doesn't look.
   install(TARGETS devlog_preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/devlog)
 
   # The targets depend on no other package, so their export is the whole configuration.
@@ -23,7 +23,7 @@ if(DEVLOG_LIBRARY)
   install(FILES ${PROJECT_BINARY_DIR}/devlog.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endif()
 
-# A project that embeds devlog has packages of its own.
+# CPack is left alone when devlog is embedded, since the project around it may make packages of its own.
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ DEB)
   set(CPACK_PACKAGE_VENDOR "The devlog authors")

@@ -5,6 +5,7 @@ if(NOT CMOCKA_LIBRARY)
   return()
 endif()
 
+# Takes a name and source files. Builds a cmocka program that links the core, and adds it as a test.
 function(devlog_unit_test name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE devlog_core ${CMOCKA_LIBRARY})
