@@ -1,6 +1,7 @@
 # The set-up that the scripts share. Source it from the repository's root.
 
-# Installs those of the Debian packages that are missing. If it can't, it goes on: they may be there by other means.
+# Installs whichever of the given Debian packages are missing. A failure only warns, since the tools may have been
+# installed in another way.
 install_packages() {
     missing=
     for package in "$@"; do
@@ -15,6 +16,24 @@ install_packages() {
         echo "devlog: couldn't install$missing with apt-get; if the build fails, install them or their like" >&2
 }
 
+# Takes a folder and pip's arguments. Installs those packages from PyPI in a virtual environment in that folder, unless
+# the same request has already succeeded there.
+install_from_pypi() {
+    venv=$1
+    shift
+    [ "$(cat "$venv/installed" 2>/dev/null)" != "$*" ] || return 0
+    python3 -m venv "$venv" && "$venv/bin/pip" install -q --disable-pip-version-check --no-compile --retries 1 "$@" &&
+        echo "$*" >"$venv/installed"
+}
+
+# The tests of host/inspect compare it with nvdisasm, which a minimal CUDA Toolkit lacks. Without it they are skipped.
+install_nvdisasm() {
+    command -v nvdisasm >/dev/null && return
+    install_from_pypi build-tools/nvdisasm nvidia-cuda-nvdisasm==13.2.51 ||
+        echo "devlog: couldn't install nvdisasm from PyPI, so the tests that need it will be skipped" >&2
+    PATH=$PATH:$(echo "$PWD"/build-tools/nvdisasm/lib/python*/site-packages/nvidia/cu13/bin)
+}
+
 require_nvcc() {
     PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
     command -v nvcc >/dev/null && return
@@ -26,9 +45,17 @@ END
     exit 1
 }
 
-# Takes the packages that are needed beyond those for a build.
+# Prepares for a build on every core. Takes the Debian packages that the caller needs beyond those for a build.
 set_up() {
     require_nvcc
     install_packages build-essential cmake python3 zlib1g-dev "$@"
     export CMAKE_BUILD_PARALLEL_LEVEL="${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}
+
+# Prepares for building and running the tests. Takes further Debian packages, as set_up does.
+set_up_tests() {
+    set_up clang file git libcmocka-dev pkg-config python3-venv "$@"
+    install_nvdisasm
+    # Many tests only wait, so one more runs than there are cores. Those that use the GPU run alone.
+    export CTEST_PARALLEL_LEVEL="${CTEST_PARALLEL_LEVEL:-$(($(nproc) + 1))}"
 }

@@ -18,4 +18,4 @@ foreach(target bench_kernels bench_producer_test)
 endforeach()
 
 add_test(NAME producer_with_24_registers_logs COMMAND bench_producer_test)
-set_tests_properties(producer_with_24_registers_logs PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 TIMEOUT 60)
+set_tests_properties(producer_with_24_registers_logs PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 60)

@@ -51,6 +51,6 @@ foreach(file IN LISTS tests)
   get_filename_component(name ${file} NAME_WE)
   string(REPLACE test_ gpu_ name ${name})
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} ${file})
-  set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77 TIMEOUT 600
+  set_tests_properties(${name} PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 600
     ENVIRONMENT "DEVLOG_BUILD=${PROJECT_BINARY_DIR};CUDACXX=${CMAKE_CUDA_COMPILER}")
 endforeach()
