@@ -1,4 +1,4 @@
-/* A process in one line, and the groups of processes whose lines agree. */
+/* Sums up a process in one line, and groups the processes whose summaries agree. */
 #include "report/conclusion.h"
 
 #include "render/text.h"
@@ -41,19 +41,26 @@ static bool left_running(const struct findings *findings) {
     return findings->odd != NULL && findings->odd->ring->header->state.ending == RING_UNSETTLED;
 }
 
-/* For any outcome but running. */
+/* Says how the process ended. The outcome must not be OUTCOME_RUNNING. */
 static void add_ending(struct buffer *out, const struct findings *findings) {
     if (findings->outcome == OUTCOME_FAILED) {
         add_fault(out, findings->odd);
+    } else if (findings->signal != 0 && findings->outcome == OUTCOME_EXITED) {
+        buffer_add_text(out, "when its parent ended it with ");
+        phrase_add_signal(out, findings->signal);
     } else if (findings->signal != 0) {
         buffer_add_text(out, "by ");
         phrase_add_signal(out, findings->signal);
+        if (findings->ended_by_parent)
+            buffer_add_text(out, " from its parent");
     } else if (findings->outcome == OUTCOME_KILLED) {
         buffer_add_text(out, findings->damaged ? "by a signal or _exit, unless the damage hides its exit"
                                                : "by a signal, or it left through _exit");
     } else {
         if (findings->exited)
             buffer_printf(out, "with status %" PRId32, findings->exit_status);
+        else if (findings->replaced)
+            buffer_add_text(out, "by calling exec");
         else
             buffer_add_text(out, "or stopped logging, with no status recorded");
         if (left_running(findings))
@@ -82,7 +89,7 @@ void conclusion_add(struct buffer *out, const struct findings *findings) {
     phrase_add_process(out, findings);
 }
 
-/* How much must be the same for two processes to agree. */
+/* How much must be the same for two processes to agree, from the strictest test to the loosest. */
 enum likeness { SAME_LAUNCH_NUMBERS, SAME_VALUES, SAME_PLACES };
 
 static void add_suspects(struct buffer *out, const struct found_launches *launches, enum likeness likeness) {
@@ -111,7 +118,7 @@ static void add_marks(struct buffer *out, const struct found_warps *warps, enum 
     }
 }
 
-/* It leaves out the pid, the device and the times, which differ between ranks that agree. */
+/* A summary leaves out the pid, the device and the times, which differ between ranks that agree. */
 static void add_summary(struct buffer *out, const struct findings *findings, enum likeness likeness) {
     buffer_add_text(out, outcome_name(findings->outcome));
     if (findings->outcome != OUTCOME_RUNNING) {
@@ -135,7 +142,7 @@ static void drop_summaries(struct groups *groups) {
         buffer_free(&groups->of[--groups->count].summary);
 }
 
-/* Returns the size of the largest group. */
+/* Puts processes with equal summaries into one group, and returns the size of the largest group. */
 static size_t partition(struct groups *groups, const struct findings *processes, size_t count, enum likeness likeness) {
     size_t largest = 0;
     for (size_t i = 0; i < count; ++i) {
@@ -171,7 +178,8 @@ bool groups_gather(struct groups *groups, const struct findings *processes, size
                               .heads = (const struct findings **)calloc(count + 1, sizeof(struct findings *))};
     if (groups->of == NULL || groups->heads == NULL)
         return false;
-    /* A rank that is one step behind differs only in a number. But so may all, and then the numbers say nothing. */
+    /* A rank that is one step behind differs from the rest only in a launch number or a value, so those count first. If
+     * no majority agrees on them they single nobody out, and a looser test is used. */
     for (enum likeness likeness = SAME_LAUNCH_NUMBERS;; ++likeness) {
         if (partition(groups, processes, count, likeness) * 2 > count || likeness == SAME_PLACES)
             break;

@@ -6,6 +6,9 @@
 static const struct error_meaning meanings[] = {
     {214, "uncorrectable ECC error", {"faulty GPU memory (see nvidia-smi -q -d ECC)"}},
     {220, "uncorrectable NVLink error", {"a faulty link between GPUs (see the Xid lines in dmesg)"}},
+    {226,
+     "contained GPU error",
+     {"a bad access to a peer GPU's memory over NVLink", "a hardware error (see the Xid lines in dmesg)"}},
     {700,
      "illegal memory access",
      {"an index out of bounds", "a null, freed or host pointer", "too little dynamic shared memory"}},
@@ -34,6 +37,13 @@ static const struct error_meaning meanings[] = {
     {719,
      "unspecified launch failure",
      {"__trap(), as libraries call on a timeout", "shared memory out of bounds", "a bad pointer"}},
+    {721, "tensor memory leak", {"a block that ended without tcgen05.dealloc for all that it allocated"}},
+    {810,
+     "MPS client terminated",
+     {"terminate_client, sent to the MPS server by a user or a scheduler (see the server's log)"}},
+    {911,
+     "external device error",
+     {"a device outside CUDA that signalled an error on a semaphore that CUDA was waiting for"}},
 };
 
 static const struct error_meaning unknown = {

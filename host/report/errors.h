@@ -10,10 +10,10 @@
 struct error_meaning {
     uint32_t code;
     const char *name;
-    const char *causes[ERROR_MAX_CAUSES + 1]; /* At least one, and then NULL. */
+    const char *causes[ERROR_MAX_CAUSES + 1]; /* The list has at least one cause, and ends with NULL. */
 };
 
-/* Never NULL: a code that it doesn't know gets general words. */
+/* Looks up a CUresult. The result is static and never NULL: an unknown code gets a general description. */
 const struct error_meaning *error_meaning(uint32_t code);
 
 #endif

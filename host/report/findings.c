@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* Stands in for a ring that gave no entries. Nothing writes to it. */
+/* The history of a ring that gave no entries. */
 static const struct history no_history;
 
 static const struct history *history_of(const struct ring_findings *found) {
@@ -50,23 +50,24 @@ static bool gather_failures(struct ring_findings *found) {
     found->assertion = search.assertions.size > 0 ? ITEMS(struct found_failure, found->failures) : NULL;
     const bool whole = !search.failed && !search.expectations.failed && !found->failures.failed;
     if (found->failures.size > search.assertions.size)
-        search.expectations.size = 0; /* They have moved. */
+        search.expectations.size = 0; /* found->failures now owns their records. */
     free_failures(&search.expectations);
     return whole;
 }
 
-/* A site's copy can land out of order, and its records can be overwritten, so the further of the two is right. */
+/* A bar's progress is stored twice: in its site, where stores can land out of order, and in records, which can be
+ * overwritten. Whichever shows more progress is right. */
 static bool gather_bars(struct ring_findings *found) {
     const struct buffer *recorded = &history_of(found)->bars;
     for (const struct site *site = site_next(found->ring, 0); site != NULL;
          site = site_next(found->ring, site->number)) {
         if (site->kind != DEVLOG_SITE_PROGRESS)
             continue;
-        const struct devlog_site *tallies = site_tallies(found->ring, site);
+        const struct devlog_site *counts = site_tallies(found->ring, site);
         struct progress bar = {.site = site,
-                               .now = {.done = tallies->tally % (UINT64_C(1) << DEVLOG_ROUND_SHIFT),
-                                       .total = tallies->total,
-                                       .round = (uint16_t)(tallies->tally >> DEVLOG_ROUND_SHIFT)}};
+                               .now = {.done = counts->tally % (UINT64_C(1) << DEVLOG_ROUND_SHIFT),
+                                       .total = counts->total,
+                                       .round = (uint16_t)(counts->tally >> DEVLOG_ROUND_SHIFT)}};
         for (size_t i = 0; i < ITEM_COUNT(struct progress, *recorded); ++i) {
             const struct progress *other = &ITEMS(struct progress, *recorded)[i];
             if (other->site != site)
@@ -82,6 +83,14 @@ static bool gather_bars(struct ring_findings *found) {
     return !found->bars.failed;
 }
 
+/* Whether the assertion is known to have failed in the one suspect. launches_gather sets `begun` only for that. */
+static bool asserted_in_suspect(const struct ring_findings *found) {
+    const struct found_failure *assertion = found->assertion;
+    return assertion != NULL && found->launches.suspect_count == 1 &&
+           (found->launches.begun ||
+            (assertion->record_count > 0 && entry_is_from(&assertion->records[0].entry, found->launches.suspects)));
+}
+
 static void gather_last_records(struct ring_findings *found) {
     found->last_count = history_last(history_of(found), NULL, found->last);
     if (found->launches.suspect_count != 1)
@@ -92,9 +101,10 @@ static void gather_last_records(struct ring_findings *found) {
     if (count == 0)
         return;
     found->launches.begun = true;
-    /* A later record that names no launch could be this one's too, and then these aren't its last. */
+    /* A later record of unknown origin could be the suspect's too, and then these aren't its last records. */
     for (size_t i = 0; i < found->last_count; ++i)
-        if (!entry_names_launch(&found->last[i]) && found->last[i].seq > own[count - 1].seq)
+        if (!entry_names_launch(&found->last[i]) && !launch_has_grid_id(found->launches.suspects) &&
+            found->last[i].seq > own[count - 1].seq)
             return;
     memcpy(found->last, own, count * sizeof *own);
     found->last_count = count;
@@ -110,24 +120,36 @@ static int64_t end_of(const struct ring_findings *found, int64_t process_end_ns)
     return later_ns(process_end_ns, history_of(found)->last_ns);
 }
 
+static uint64_t excess(uint64_t count, uint64_t over) {
+    return count > over ? count - over : 0;
+}
+
 static void count_records(struct findings *findings, const struct ring_findings *found) {
     const struct ring_state *state = &found->ring->header->state;
     const struct history *history = history_of(found);
     const uint64_t unreached = history_unreached(history);
     const uint64_t passed = history->missing - unreached;
     const bool draining = findings->live && !ring_is_dead(found);
+    /* The ring overwrites its oldest records, and the undelivered ones are the newest that were drained. */
+    const uint64_t gone = excess(passed, state->lost);
+    const uint64_t gone_unseen =
+        state->undelivered > 0 ? excess(gone, excess(state->delivered, state->undelivered)) : 0;
     findings->stored += history->stored;
-    findings->overwritten += passed > state->lost ? passed - state->lost : 0;
+    findings->undelivered += state->undelivered;
+    findings->overwritten += gone - gone_unseen;
     findings->overtaken += draining ? unreached : 0;
-    findings->lost += state->lost + (draining ? 0 : unreached);
+    findings->lost += state->lost + gone_unseen + (draining ? 0 : unreached);
 
     const bool whole = state->ending == RING_SETTLED || (ring_is_host(found) && findings->exited) ||
                        (state->ending == RING_OPEN && draining && unreached == 0);
     findings->lost_exact &= whole && !ring_is_dead(found) && !history->missing_inexact;
+    findings->cut_short |= ring_is_dead(found) || state->ending == RING_UNSETTLED ||
+                           (state->ending == RING_OPEN && !findings->live && !whole);
     findings->sites_full |= ring_sites_full(found->ring);
     findings->damaged |= found->ring->damaged;
 }
 
+/* The worst thing that a ring shows. A later value is worse. */
 enum gravity { FINE, BUSY, LEFT_RUNNING, REFUSED, UNEXPECTED, ERRED, ASSERTED };
 
 static enum gravity gravity_of(const struct ring_findings *found) {
@@ -144,7 +166,7 @@ static enum gravity gravity_of(const struct ring_findings *found) {
     return found->launches.suspect_count > 0 || found->warps.groups.size > 0 ? BUSY : FINE;
 }
 
-/* A host assertion often checks for a GPU's error, so of two deaths the earlier is the origin. */
+/* If both rings died, the earlier death is the origin, since a host assertion often only checks for a GPU's error. */
 static bool is_graver(const struct ring_findings *found, const struct ring_findings *other) {
     if (ring_is_dead(found) && ring_is_dead(other))
         return ring_is_host(other) ? found->error != 0 || found->until_ns < other->until_ns
@@ -152,13 +174,29 @@ static bool is_graver(const struct ring_findings *found, const struct ring_findi
     return gravity_of(found) > gravity_of(other);
 }
 
-/* Only the host's ring says how a process ended. It comes first unless damage hid it for a while, and a user may name a
- * GPU's ring alone. */
+/* Returns the host's ring, which alone says how the process ended. It is usually the first, but damage to an archive
+ * can delay it. If the user named only a GPU's ring, that is returned. */
 static const struct ring *leading_ring(const struct process *process) {
     for (size_t i = 0; i < process->ring_count; ++i)
         if (process->rings[i]->identity.device < 0)
             return process->rings[i];
     return process->rings[0];
+}
+
+/* Whether the process died of a signal that its parent sent, or caught that signal and exited with the status that
+ * shells give for it. */
+static bool is_ended_by_parent(const struct findings *findings, const struct ring_state *state) {
+    const int64_t signal = findings->signal != 0 ? findings->signal : (int64_t)findings->exit_status - 128;
+    return !findings->live && signal > 0 && signal < 32 && (state->parent_signals >> signal & 1U) != 0;
+}
+
+/* Whether no launch is in flight, and no warp or thread is inside a mark. */
+static bool is_idle(const struct findings *findings) {
+    for (const struct ring_findings *found = findings->rings; found < findings->rings + findings->ring_count; ++found)
+        if (found->launches.suspect_count > 0 ||
+            (found->warps.groups.size > 0 && ITEMS(struct warp_group, found->warps.groups)->inside))
+            return false;
+    return true;
 }
 
 static void judge(struct findings *findings, const struct ring *leading) {
@@ -169,32 +207,38 @@ static void judge(struct findings *findings, const struct ring *leading) {
     const enum gravity gravity = gravity_of(odd);
     findings->odd = gravity == FINE ? NULL : odd;
 
-    const bool ended = findings->exited || leading->header->state.detached != 0 ||
+    /* A parent that ends an idle child, as a pool does its workers, is an ordinary way to finish. */
+    findings->ended_by_parent = is_ended_by_parent(findings, &leading->header->state);
+    const bool dismissed = findings->ended_by_parent && gravity <= BUSY && is_idle(findings);
+    const bool ended = findings->exited || findings->replaced || leading->header->state.detached != 0 ||
                        (leading->identity.device >= 0 && findings->stopped);
     if (gravity >= ERRED)
         findings->outcome = OUTCOME_FAILED;
     else if (findings->live)
         findings->outcome = OUTCOME_RUNNING;
-    else if (findings->signal != 0 || !ended)
+    else if (!dismissed && (findings->signal != 0 || !ended))
         findings->outcome = OUTCOME_KILLED;
     else
         findings->outcome = gravity >= REFUSED ? OUTCOME_FAILED : OUTCOME_EXITED;
-    findings->due = gravity >= LEFT_RUNNING || findings->outcome == OUTCOME_KILLED || findings->exit_status != 0;
+    findings->due =
+        gravity >= LEFT_RUNNING || findings->outcome == OUTCOME_KILLED || (findings->exit_status != 0 && !dismissed);
 }
 
 void findings_gather(struct findings *findings, struct process *process, struct history *histories, int64_t now_ns) {
     const struct ring *leading = leading_ring(process);
     const struct ring_state *state = &leading->header->state;
-    *findings = (struct findings){.process = process,
-                                  .identity = &leading->identity,
-                                  .live = process->alive && state->exited == 0 && state->detached == 0,
-                                  .stopped = state->ending != RING_OPEN,
-                                  .exited = state->exited != 0,
-                                  .exit_status = state->exited != 0 ? state->exit_status : 0,
-                                  .signal = state->signal,
-                                  .damaged = process->damaged,
-                                  .lost_exact = true,
-                                  .rings = calloc(process->ring_count, sizeof(struct ring_findings))};
+    *findings =
+        (struct findings){.process = process,
+                          .identity = &leading->identity,
+                          .live = process->alive && state->exited == 0 && state->detached == 0 && state->replaced == 0,
+                          .stopped = state->ending != RING_OPEN,
+                          .exited = state->exited != 0,
+                          .exit_status = state->exited != 0 ? state->exit_status : 0,
+                          .signal = state->replaced == 0 ? state->signal : 0,
+                          .replaced = state->replaced != 0,
+                          .damaged = process->damaged,
+                          .lost_exact = true,
+                          .rings = calloc(process->ring_count, sizeof(struct ring_findings))};
     findings->failed = findings->rings == NULL;
     if (findings->failed)
         return;
@@ -216,6 +260,8 @@ void findings_gather(struct findings *findings, struct process *process, struct 
         findings->failed |= !gather_failures(found);
         found->until_ns = end_of(found, end_ns);
         launches_gather(found);
+        found->launches.unfinished = asserted_in_suspect(found);
+        found->launches.begun |= found->launches.unfinished;
         gather_last_records(found);
         findings->failed |= !warps_gather(found);
         findings->failed |= !gather_bars(found) || history_of(found)->failed;

@@ -1,6 +1,7 @@
 /* What is known of a process, gathered once for the text, the JSON and the snapshot.
  *
- * Findings point into the rings and their histories, so they last until either is next changed. */
+ * Findings point into the process's rings and their histories, so they are valid until a ring is refreshed or a
+ * history is fed. They belong to the thread that owns the rings. Nothing here locks or blocks. */
 #ifndef DEVLOG_REPORT_FINDINGS_H
 #define DEVLOG_REPORT_FINDINGS_H
 
@@ -9,13 +10,15 @@
 
 #define FINDINGS_MAX_SUSPECTS 256U
 
+/* An assertion or expectation that failed, with copies of its first records. */
 struct found_failure {
     const struct site *site;
     uint64_t count;
     size_t record_count;
-    struct held records[DEVLOG_KEPT_FAILURES]; /* Each shows one lane. */
+    struct held records[DEVLOG_KEPT_FAILURES]; /* Each entry shows one lane, and so is one record. */
 };
 
+/* What one ring's journal shows. A suspect is a launch that may have been running when the ring was read or died. */
 struct found_launches {
     uint64_t launched;
     uint64_t finished;
@@ -23,12 +26,13 @@ struct found_launches {
     uint64_t untracked;
     size_t suspect_count;
     struct launch suspects[FINDINGS_MAX_SUSPECTS];
-    size_t unlisted;            /* Suspects beyond those. */
-    size_t cleared;             /* Other unfinished launches, which an assertion has ruled out. */
-    bool begun;                 /* There is one suspect, and something shows that it ran. */
+    size_t unlisted;            /* How many more suspects there are than fit in `suspects`. */
+    size_t cleared;             /* How many other unfinished launches an assertion has ruled out. */
+    bool begun;                 /* There is one suspect, and a record, a mark or an assertion shows that it ran. */
+    bool unfinished;            /* There is one suspect, and its assertion or open mark shows that it never ended. */
     struct launch previous;     /* The finished launch before the one suspect. Its number is 0 if there is none. */
-    struct launch first_queued; /* Likewise. */
-    uint64_t late;              /* The last launches, if they were refused since the context had failed. */
+    struct launch first_queued; /* The oldest launch behind a suspect. Its number is 0 if there is none. */
+    uint64_t late;              /* How many launches at the end were refused because the context had failed. */
     struct launch first_late;
     size_t refusal_count;
     struct launch refusals[RING_REFUSALS];
@@ -38,15 +42,16 @@ struct found_launches {
 struct warp_group {
     const struct site *site;
     bool inside;
-    bool has_values; /* Otherwise the message is the mark's format. */
-    size_t message;  /* Where it starts in `messages`. It is raw. */
+    bool has_values; /* If this is false, the message is the mark's unformatted format string. */
+    size_t message;  /* Offset of the message in found_warps.messages. The text is not escaped. */
     size_t length;
     size_t warps;
-    size_t first_block; /* Where its blocks start in `blocks`. They are distinct, and in order. */
+    size_t
+        first_block; /* Index of the group's first block in found_warps.blocks. Its blocks are distinct and sorted. */
     size_t block_count;
-    uint32_t indices; /* A bit for each warp's index in its block. */
-    int64_t since_ns; /* When the last of them entered. */
-    size_t rank;      /* Its place among the groups of its mark. */
+    uint32_t indices; /* Bit N is set if a warp of the group has index N in its block. */
+    int64_t since_ns; /* When the last of the warps entered the mark. */
+    size_t rank;      /* The group's position among the groups of the same mark, from 0. */
 };
 
 struct block_index {
@@ -54,66 +59,74 @@ struct block_index {
 };
 
 struct found_warps {
-    struct buffer groups; /* struct warp_group: inside before past, then by place, then the smallest first. */
-    struct buffer blocks; /* struct block_index */
+    struct buffer groups; /* Array of struct warp_group: inside before past, then by place, then the smallest first. */
+    struct buffer blocks; /* Array of struct block_index. */
     struct buffer messages;
-    bool maybe_earlier; /* Nothing ties them to the launch in question. */
+    bool maybe_earlier; /* Nothing shows that these warps' grid was unfinished. */
     int64_t newest_ns;
 };
 
 struct ring_findings {
     struct ring *ring;
-    struct history *history;
+    struct history *history; /* NULL if the report was fed no entry of this ring. */
     uint32_t error;
-    int64_t until_ns;                      /* When it died or ended, or else now. */
-    struct buffer failures;                /* struct found_failure, with assertions first */
-    const struct found_failure *assertion; /* The one that stopped it, or NULL. */
+    int64_t until_ns;                      /* When the context died or the process ended, or else the present. */
+    struct buffer failures;                /* Array of struct found_failure, with assertions first. */
+    const struct found_failure *assertion; /* The assertion that stopped the context, or NULL. */
     struct found_launches launches;
     struct found_warps warps;
-    struct buffer bars; /* struct progress */
+    struct buffer bars; /* Array of struct progress. */
     size_t last_count;
     struct entry last[HISTORY_RECORDS];
-    bool last_from_suspect;
+    bool last_from_suspect; /* `last` holds the one suspect's last records, and not the ring's. */
 };
 
-/* In order of gravity. */
+/* How a process ended. A later value is a worse outcome. */
 enum outcome { OUTCOME_EXITED, OUTCOME_RUNNING, OUTCOME_KILLED, OUTCOME_FAILED };
 
 struct findings {
     const struct process *process;
     const struct ring_identity *identity;
     enum outcome outcome;
-    bool live;    /* Alive, and not yet in its exit. */
-    bool stopped; /* It no longer logs. */
+    bool live;    /* The process is alive, and has not begun to exit. */
+    bool stopped; /* The process no longer logs. */
     bool exited;
     int32_t exit_status;
     int32_t signal;
-    bool due;
+    bool replaced;        /* The process called exec, so these rings are those of a program that it no longer runs. */
+    bool ended_by_parent; /* The signal that ended the process came from its own parent. */
+    bool due;             /* Something went wrong, so the process deserves a report. */
+    bool already_shown;   /* The user has seen this process's details, so a report on many leaves them out. */
     bool damaged;
     bool sites_full;
-    bool failed; /* Memory ran out. */
+    bool failed; /* Memory ran out while the findings were gathered. */
     int64_t quiet_ns;
 
-    uint64_t stored;
-    uint64_t overwritten; /* Delivered, and no longer stored. */
-    uint64_t overtaken;   /* Gone from a live ring, and not yet counted by its drain thread as either. */
-    uint64_t lost;
+    /* These count records, over all the process's rings. */
+    uint64_t stored;      /* Those that the report was fed. */
+    uint64_t overwritten; /* Those that an output took, and that the ring no longer holds. */
+    uint64_t overtaken;   /* Those gone from a live ring, which its drain thread has not yet counted. */
+    uint64_t lost;        /* Those that neither an output nor the ring has. */
+    uint64_t undelivered; /* Those drained after every output had failed. Each is also counted as stored or lost. */
     bool lost_exact;
+    bool cut_short; /* Threads may have been stopped in the middle of a statement, which leaves no gap to count. */
 
     size_t ring_count;
-    struct ring_findings *rings;     /* In the process's order. */
-    const struct ring_findings *odd; /* The one that the conclusion is about, or NULL. */
+    struct ring_findings *rings;     /* These are in the same order as the process's rings. */
+    const struct ring_findings *odd; /* The ring that the conclusion is about, or NULL if none has anything to show. */
 };
 
-/* `histories` is a list, in which a ring need not be. The process has at least one ring. */
+/* Fills `findings`, which the caller must free. The process must have at least one ring. `histories` is a linked
+ * list, and a ring that has no history in it is treated as having no entries. */
 void findings_gather(struct findings *findings, struct process *process, struct history *histories, int64_t now_ns);
 void findings_free(struct findings *findings);
 
-/* Steps of findings_gather, each of which needs those before it. */
+/* Steps of findings_gather. launches_gather needs the ring's failures, and warps_gather needs its launches and last
+ * records. warps_gather returns false if memory ran out. */
 void launches_gather(struct ring_findings *found);
 bool warps_gather(struct ring_findings *found);
 
-/* Whether a demangled name, such as "void a::b<int>(int)", is that of the function "b". */
+/* Whether the launch's kernel is `function`. For example, "void a::b<int>(int)" is the function "b". */
 bool launch_is_function(const struct launch *launch, const char *function);
 
 static inline bool ring_is_dead(const struct ring_findings *found) {
@@ -124,7 +137,17 @@ static inline bool ring_is_host(const struct ring_findings *found) {
     return found->ring->identity.device < 0;
 }
 
-/* From one stored time to another: never negative, whatever they hold. */
+/* Whether `devlog run` started the process, in which case every launch is in its journal. */
+static inline bool ring_journals_all(const struct ring_findings *found) {
+    return found->ring->identity.run[0] != '\0';
+}
+
+/* Whether a suspect may have ended without anyone having seen that. */
+static inline bool suspect_may_have_finished(const struct ring_findings *found, const struct launch *suspect) {
+    return suspect->may_have_finished && !found->launches.unfinished;
+}
+
+/* The time between two stored times. It is never negative, even if they are damaged. */
 static inline int64_t span_ns(int64_t from_ns, int64_t to_ns) {
     return from_ns > 0 && to_ns > from_ns ? to_ns - from_ns : 0;
 }

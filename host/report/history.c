@@ -7,6 +7,7 @@
 #define MAX_GAPS 4096U
 #define RATE_WINDOW_NS (400 * NS_PER_MS)
 
+/* A run of records that were missing from the entries fed. */
 struct gap {
     uint64_t seq;
     uint64_t count;
@@ -22,10 +23,16 @@ bool held_set(struct held *held, const struct entry *entry) {
     return !held->body.failed;
 }
 
+bool launch_has_grid_id(const struct launch *launch) {
+    return launch->grid_id != 0 && !launch->is_graph && !launch->captured;
+}
+
 bool entry_is_from(const struct entry *entry, const struct launch *launch) {
     if (entry->node != 0 && launch->node != 0 && !launch->captured)
         return entry->graph == launch->graph && entry->node == launch->node &&
                (entry->replay == 0 || entry->replay == launch->replay);
+    if (!entry_names_launch(entry))
+        return launch_has_grid_id(launch) && (uint32_t)entry->grid_id == launch->grid_id;
     return entry->launch != 0 && entry->launch == launch->number;
 }
 
@@ -43,12 +50,14 @@ uint64_t history_unreached(const struct history *history) {
     return count;
 }
 
-/* An archive's tables come after its entries, so a gap is judged only when the report is rendered. */
+/* Whether a gap's records were delivered depends on the ring's tables, which an archive stores after its entries. So
+ * gaps are only collected here, and are judged when the report is rendered. */
 static void add_gap(struct history *history, const struct entry *loss) {
     history->missing += loss->count;
     history->missing_inexact |= !loss->exact;
     if (ITEM_COUNT(struct gap, history->gaps) == MAX_GAPS) {
-        /* Joining neighbours moves records earlier, so what is called lost stays a lower bound. */
+        /* Joining two gaps moves the second one's records earlier, where they are likelier to count as delivered. The
+         * count of lost records therefore stays a lower bound. */
         struct gap *gaps = ITEMS(struct gap, history->gaps);
         for (size_t i = 0; i < MAX_GAPS / 2; ++i)
             gaps[i] = (struct gap){gaps[2 * i].seq, gaps[2 * i].count + gaps[2 * i + 1].count};
@@ -98,10 +107,11 @@ static bool belongs(const struct tail *tail, const struct entry *entry) {
         return false;
     const struct entry *last = newest(tail);
     return last->launch == entry->launch && last->graph == entry->graph && last->node == entry->node &&
-           last->replay == entry->replay;
+           last->replay == entry->replay && (entry_names_launch(entry) || last->grid_id == entry->grid_id);
 }
 
-/* The stalest, but not that of a running launch: a hung kernel's last words must outlast other streams' chatter. */
+/* Chooses the tail to reuse: an empty one, or else the least recently written. A running launch's tail is spared, so
+ * that a hung kernel's last records outlast what other streams log. */
 static size_t spare_tail(const struct history *history) {
     size_t spare = 0;
     uint64_t spare_seq = UINT64_MAX;
@@ -173,7 +183,7 @@ double history_rate(struct history *history, int64_t now_ns) {
     return history->per_second;
 }
 
-/* The newest entry before `before`. */
+/* Returns the newest entry whose seq is below `before`, from `launch` unless that is NULL. */
 static const struct entry *preceding(const struct history *history, const struct launch *launch, uint64_t before) {
     const struct entry *best = NULL;
     for (const struct tail *tail = history->tails; tail < history->tails + HISTORY_TAILS; ++tail)

@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-/* A comma, unless this is the first in its object or array. */
+/* Adds a comma, unless the next item is the first in its object or array, or follows a key. */
 static void add_separator(struct buffer *out) {
     if (out->size > 0 && strchr("[{:", out->bytes[out->size - 1]) == NULL)
         buffer_add_char(out, ',');
@@ -51,7 +51,7 @@ static void add_bool(struct buffer *out, const char *key, bool truth) {
     buffer_add_text(out, truth ? "true" : "false");
 }
 
-/* From integers, as the program's locale could give %f a comma. */
+/* The number is printed from integers, since the program's locale could make %f print a decimal comma. */
 static void add_seconds(struct buffer *out, const char *key, int64_t ns) {
     add_key(out, key);
     buffer_printf(out, "%" PRId64 ".%03" PRId64, ns / NS_PER_S, ns % NS_PER_S / NS_PER_MS);
@@ -70,7 +70,7 @@ static void add_record(struct buffer *out, const struct entry *entry) {
     }
 }
 
-static void add_launch(struct buffer *out, const struct launch *launch, int64_t until_ns) {
+static void add_launch(struct buffer *out, const struct ring_findings *found, const struct launch *launch) {
     open_object(out);
     add_count(out, "launch", launch->number);
     add_text(out, "name", launch->name);
@@ -81,7 +81,9 @@ static void add_launch(struct buffer *out, const struct launch *launch, int64_t 
     add_count(out, "shared_bytes", launch->shared_bytes);
     add_count(out, "stream", launch->stream);
     if (launch->state == LAUNCH_RUNNING && launch->started_ns > 0)
-        add_seconds(out, "running_seconds", span_ns(launch->started_ns, until_ns));
+        add_seconds(out, "running_seconds", span_ns(launch->started_ns, found->until_ns));
+    if (launch->state == LAUNCH_RUNNING && suspect_may_have_finished(found, launch))
+        add_bool(out, "may_have_finished", true);
     if (launch->is_graph && !launch->captured) {
         add_count(out, "graph", launch->graph);
         add_count(out, "replay", launch->replay);
@@ -102,11 +104,11 @@ static void add_launches(struct buffer *out, const struct ring_findings *found) 
     add_count(out, "queued", launches->queued);
     open_array(out, "suspects");
     for (size_t i = 0; i < launches->suspect_count; ++i)
-        add_launch(out, &launches->suspects[i], found->until_ns);
+        add_launch(out, found, &launches->suspects[i]);
     buffer_add_char(out, ']');
     open_array(out, "refused");
     for (size_t i = 0; i < launches->refusal_count; ++i)
-        add_launch(out, &launches->refusals[i], found->until_ns);
+        add_launch(out, found, &launches->refusals[i]);
     buffer_add_char(out, ']');
 }
 
@@ -209,6 +211,10 @@ static void add_process(struct buffer *out, const struct findings *findings) {
         add_signed(out, "exit_status", findings->exit_status);
     if (findings->signal != 0)
         add_signed(out, "signal", findings->signal);
+    if (findings->ended_by_parent)
+        add_bool(out, "ended_by_parent", true);
+    if (findings->replaced)
+        add_bool(out, "replaced", true);
 
     struct buffer conclusion = {0};
     conclusion_add(&conclusion, findings);
@@ -220,6 +226,7 @@ static void add_process(struct buffer *out, const struct findings *findings) {
     add_bool(out, "lost_exact", findings->lost_exact);
     add_count(out, "records", findings->stored + findings->overwritten);
     add_count(out, "overwritten", findings->overwritten);
+    add_count(out, "undelivered", findings->undelivered);
     add_seconds(out, "quiet_seconds", findings->quiet_ns);
     open_array(out, "rings");
     for (size_t i = 0; i < findings->ring_count; ++i)

@@ -91,7 +91,7 @@ void phrase_add_mark(struct buffer *out, const struct found_warps *warps, const 
 }
 
 void phrase_add_kernel(struct buffer *out, const struct launch *launch, size_t columns) {
-    static const char result[] = "void "; /* Only templates have it, and it says nothing. */
+    static const char result[] = "void "; /* A template's name starts with its return type, which is always void. */
     const size_t skip = strncmp(launch->name, result, sizeof result - 1) == 0 ? sizeof result - 1 : 0;
     if (launch->name[0] != '\0')
         phrase_add_text(out, launch->name + skip, columns);

@@ -1,4 +1,5 @@
-/* The small pieces that reports are written in. Each escapes the users' text that it adds. */
+/* The small pieces that reports are written in. Each function appends to `out`, and escapes any users' text for a
+ * terminal. */
 #ifndef DEVLOG_REPORT_PHRASES_H
 #define DEVLOG_REPORT_PHRASES_H
 
@@ -7,41 +8,41 @@
 #define NAME_COLUMNS 80U
 #define SHORT_COLUMNS 48U
 
-/* Cuts what was added since `start` to so many columns, ending it in "..." if it was longer. */
+/* Cuts the text after offset `start` to `columns` columns. Text that was cut ends in "...". */
 void phrase_cut(struct buffer *out, size_t start, size_t columns);
 
-/* Adds at most `height` of the lines, each cut to `width`. 0 is no limit. */
+/* Adds at most `height` of the lines, each cut to `width` columns. For either, 0 means no limit. */
 void phrase_add_lines(struct buffer *out, const struct buffer *lines, size_t width, size_t height);
 size_t phrase_count_lines(const struct buffer *lines);
 
 void phrase_add_bytes(struct buffer *out, const char *bytes, size_t size, size_t columns);
 void phrase_add_text(struct buffer *out, const char *text, size_t columns);
 
-/* 1 launch, 2 launches */
+/* Adds a count and its noun, such as "1 launch" or "2 launches". */
 void phrase_add_count(struct buffer *out, uint64_t count, const char *one, const char *many);
 
-/* 0-3, 7, 9 and 12 more. The numbers rise, and each is the first of `stride` words. */
+/* Adds a list such as "0-3, 7, 9 and 12 more". The numbers must be ascending, and lie `stride` words apart. */
 void phrase_add_numbers(struct buffer *out, const uint32_t *numbers, size_t stride, size_t count, size_t most_runs);
 
-/* 7, or (7,1,0) */
+/* Adds a block's or thread's index, as "7" if y and z are 0, and otherwise as "(7,1,0)". */
 void phrase_add_index(struct buffer *out, const uint32_t index[3]);
 
-/* scatter.cu:41 */
+/* Adds a statement's file and line, such as "scatter.cu:41". */
 void phrase_add_place(struct buffer *out, const struct site *site);
 
-/* scatter.cu:38 "wait full[1]" */
+/* Adds a mark's place and message, such as: scatter.cu:38 "wait full[1]" */
 void phrase_add_mark(struct buffer *out, const struct found_warps *warps, const struct warp_group *group);
 
-/* A kernel's name, or which graph it is. */
+/* Adds the kernel's name, or for a whole graph its number. */
 void phrase_add_kernel(struct buffer *out, const struct launch *launch, size_t columns);
 
-/* launch 20  scatter(int*, int)  <<<1024, 256>>>  stream 7 */
+/* Adds a launch in full, such as "launch 20  scatter(int*, int)  <<<1024, 256>>>  stream 7". */
 void phrase_add_launch(struct buffer *out, const struct launch *launch);
 
-/* pid 4121, rank 2 */
+/* Adds who a process is, such as "pid 4121, rank 2". */
 void phrase_add_process(struct buffer *out, const struct findings *findings);
 
-/* SIGKILL (signal 9) */
+/* Adds a signal's name and number, such as "SIGKILL (signal 9)". */
 void phrase_add_signal(struct buffer *out, int signal);
 
 #endif

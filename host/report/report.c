@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 struct report {
-    struct buffer processes; /* struct process * */
+    struct buffer processes; /* Array of struct process pointers. */
+    struct buffer shown;     /* Array of pointers to the processes whose details the user has already seen. */
     struct history *histories;
     struct history *last_fed;
     bool failed;
@@ -27,6 +28,7 @@ static void empty(struct report *report) {
         free(history);
     }
     buffer_free(&report->processes);
+    buffer_free(&report->shown);
 }
 
 void report_close(struct report *report) {
@@ -35,11 +37,20 @@ void report_close(struct report *report) {
     free(report);
 }
 
+static bool is_among(const struct buffer *processes, const struct process *process) {
+    for (size_t i = 0; i < ITEM_COUNT(struct process *, *processes); ++i)
+        if (ITEMS(struct process *, *processes)[i] == process)
+            return true;
+    return false;
+}
+
 void report_include(struct report *report, struct process *process) {
-    for (size_t i = 0; i < ITEM_COUNT(struct process *, report->processes); ++i)
-        if (ITEMS(struct process *, report->processes)[i] == process)
-            return;
-    buffer_add(&report->processes, (const void *)&process, sizeof(struct process *));
+    if (!is_among(&report->processes, process))
+        buffer_add(&report->processes, (const void *)&process, sizeof(struct process *));
+}
+
+void report_omit_details(struct report *report, const struct process *process) {
+    buffer_add(&report->shown, (const void *)&process, sizeof(struct process *));
 }
 
 static struct history *history_for(struct report *report, const struct ring *ring) {
@@ -100,7 +111,7 @@ static void release(struct gathered *all) {
     free(all->of);
 }
 
-/* By rank. If memory runs out it gives none, and fails the buffer. */
+/* Gathers every process's findings, sorted by rank. If memory runs out, it returns none and sets buffer->failed. */
 static struct gathered gather(struct buffer *buffer, struct report *report, int64_t now_ns) {
     const size_t count = ITEM_COUNT(struct process *, report->processes);
     struct gathered all = {calloc(count + 1, sizeof(struct findings)), 0};
@@ -110,6 +121,7 @@ static struct gathered gather(struct buffer *buffer, struct report *report, int6
         if (process->ring_count == 0)
             continue;
         findings_gather(&all.of[all.count], process, report->histories, now_ns);
+        all.of[all.count].already_shown = is_among(&report->shown, process);
         failed = all.of[all.count++].failed;
     }
     if (failed) {
@@ -141,14 +153,20 @@ void report_add_snapshot(struct buffer *buffer, struct report *report, int64_t n
     release(&all);
 }
 
-bool report_is_due(struct process *process) {
+enum report_need report_need_of(struct process *process) {
     if (process->ring_count == 0)
-        return false;
+        return REPORT_NOT_NEEDED;
     struct findings findings;
     findings_gather(&findings, process, NULL, 0);
-    const bool due = findings.due || findings.failed;
+    const enum report_need need = findings.due || findings.failed ? REPORT_DUE
+                                  : findings.ended_by_parent      ? REPORT_IF_JOB_FAILED
+                                                                  : REPORT_NOT_NEEDED;
     findings_free(&findings);
-    return due;
+    return need;
+}
+
+bool report_is_due(struct process *process) {
+    return report_need_of(process) == REPORT_DUE;
 }
 
 void report_add_process(struct buffer *buffer, struct process *process) {

@@ -25,6 +25,8 @@ void section_add_suspects(struct buffer *out, const struct ring_findings *found,
             buffer_add_text(out, "  for ");
             text_add_duration(out, span_ns(launch->started_ns, found->until_ns));
         }
+        if (suspect_may_have_finished(found, launch))
+            buffer_add_text(out, "  (may have finished)");
         buffer_add_text(out, launch->is_graph && launch->node_count == 0 && !launch->captured
                                  ? "  (devlog can't see inside it)\n"
                                  : "\n");
@@ -107,7 +109,7 @@ void section_add_records(struct buffer *out, const struct ring_findings *found, 
 }
 
 static void add_blocks(struct buffer *out, const struct block_index *blocks, size_t count) {
-    /* They are in order, so the last has y or z if any has. */
+    /* The blocks are sorted by z and then y, so if the last has neither, the grid looks one-dimensional. */
     if (blocks[count - 1].of[1] == 0 && blocks[count - 1].of[2] == 0) {
         phrase_add_numbers(out, (const uint32_t *)blocks, 3, count, LISTED_RUNS);
         return;

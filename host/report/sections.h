@@ -4,17 +4,17 @@
 
 #include "report/findings.h"
 
-/* `most` is how many items to list. The rest are counted in one more line. */
+/* Each lists at most `most` items, and counts the rest in one more line. */
 void section_add_suspects(struct buffer *out, const struct ring_findings *found, size_t most);
 void section_add_refusals(struct buffer *out, const struct ring_findings *found, size_t most);
 void section_add_failures(struct buffer *out, const struct ring_findings *found, size_t most, size_t most_values);
 void section_add_records(struct buffer *out, const struct ring_findings *found, size_t most);
 void section_add_warps(struct buffer *out, const struct ring_findings *found, size_t most);
 
-/* With a width, it draws them. */
+/* Lists progress bars. They are drawn `width` columns wide, or given in words if `width` is 0. */
 void section_add_bars(struct buffer *out, const struct ring_findings *found, size_t most, unsigned width);
 
-/* "  and 3 more", if `count` is beyond `most`. */
+/* If `count` exceeds `most`, adds a line such as "  and 3 more", followed by `what`. */
 void section_add_rest(struct buffer *out, size_t count, size_t most, const char *what);
 
 #endif

@@ -33,8 +33,11 @@ static void add_heading(struct buffer *out, const struct findings *findings) {
         buffer_add_text(out, ", ");
         add_rate(out, findings);
     }
-    buffer_printf(out, ", %s%" PRIu64 " lost\n", findings->lost > 0 && !findings->lost_exact ? "at least " : "",
+    buffer_printf(out, ", %s%" PRIu64 " lost", findings->lost > 0 && !findings->lost_exact ? "at least " : "",
                   findings->lost);
+    if (findings->undelivered > 0)
+        buffer_printf(out, ", %" PRIu64 " reached no output", findings->undelivered);
+    buffer_add_char(out, '\n');
 }
 
 static void add_ring(struct buffer *out, const struct ring_findings *found, size_t most, unsigned width) {
@@ -56,7 +59,7 @@ static void add_ring(struct buffer *out, const struct ring_findings *found, size
     section_add_records(out, found, most / 4);
 }
 
-/* With `most` at 0, only the headings. */
+/* Lists up to `most` items of each kind. If `most` is 0, each process gets only its heading. */
 static void add_screen(struct buffer *out, const struct findings *processes, size_t count, size_t most,
                        unsigned width) {
     for (const struct findings *findings = processes; findings < processes + count; ++findings) {
@@ -71,7 +74,7 @@ static void add_screen(struct buffer *out, const struct findings *processes, siz
 void view_add_snapshot(struct buffer *out, const struct findings *processes, size_t count, unsigned width,
                        unsigned height) {
     struct buffer lines = {0};
-    /* One process keeps its first items even where they don't all fit. */
+    /* Fewer items are listed until the screen fits. A lone process always keeps the first item of each kind. */
     const size_t least = count > 1 ? 0 : 1;
     for (size_t most = MOST_ITEMS;; most = most * 3 / 4) {
         lines.size = 0;

@@ -14,7 +14,7 @@
 #define DETAILED_GROUPS 3U
 #define GROUP_LINES 16U
 
-/* How many items of each kind are listed. */
+/* How many items of each kind are listed. The levels in `details` are tried in turn until the report fits. */
 struct detail {
     size_t rings, suspects, failures, values, records, warps, bars;
 };
@@ -94,8 +94,18 @@ static void add_latecomers(struct buffer *out, const struct found_launches *laun
     buffer_add_text(out, ".\n");
 }
 
+/* Whether the one suspect may have been over at the time in question. If the context died and every launch is
+ * journalled, no other kernel is left to blame, so there is no such doubt. */
+static bool end_is_in_doubt(const struct ring_findings *found) {
+    return suspect_may_have_finished(found, found->launches.suspects) &&
+           !(ring_is_dead(found) && ring_journals_all(found));
+}
+
+/* Adds a line for each thing that the evidence leaves open about the one suspect. */
 static void add_doubts(struct buffer *out, const struct ring_findings *found) {
     const struct launch *launch = found->launches.suspects;
+    const char *no_start =
+        found->warps.groups.size > 0 ? "Nothing ties the marks below to it" : "No record shows that it began";
     if (launch->is_graph && launch->node == 0 && !launch->captured)
         buffer_add_text(out, launch->node_count == 0
                                  ? "  devlog can't see inside this graph, so it can't name the node.\n"
@@ -107,14 +117,14 @@ static void add_doubts(struct buffer *out, const struct ring_findings *found) {
     }
     if (found->launches.begun)
         return;
-    if (launch->chained)
+    if (launch->chained && !end_is_in_doubt(found))
         buffer_add_text(out, "  It is in a chain of dependent launches, so it may have finished unseen.\n");
     else if (found->assertion != NULL)
         buffer_add_text(out, "  Nothing ties the assertion to it, so that may be in a kernel that isn't journalled.\n");
     else if (!ring_is_dead(found))
-        buffer_add_text(out, "  No record shows that it began, so it may have been waiting for other work.\n");
-    else if (found->ring->identity.run[0] == '\0')
-        buffer_add_text(out, "  No record shows that it began, so a kernel that isn't journalled could be at fault.\n");
+        buffer_printf(out, "  %s, so it may have been waiting for other work.\n", no_start);
+    else if (!ring_journals_all(found))
+        buffer_printf(out, "  %s, so a kernel that isn't journalled could be at fault.\n", no_start);
 }
 
 static void add_one_suspect(struct buffer *out, const struct findings *findings, const struct ring_findings *found) {
@@ -126,7 +136,16 @@ static void add_one_suspect(struct buffer *out, const struct findings *findings,
         buffer_add_text(out, findings->live && !unrelated ? "In flight: " : "Unfinished: ");
     phrase_add_launch(out, launch);
     buffer_add_char(out, '\n');
-    if (launch->started_ns > 0 && !unrelated) {
+    if (end_is_in_doubt(found) && !unrelated) {
+        buffer_add_text(out, "  It may have finished unseen, as no journalled launch was queued behind it");
+        buffer_add_text(out, ring_is_dead(found) ? ", so the fault may be in a later kernel that isn't journalled.\n"
+                                                 : ".\n");
+    }
+    if (launch->started_ns > 0 && !unrelated && end_is_in_doubt(found) && ring_is_dead(found)) {
+        buffer_add_text(out, "  It came first in its stream ");
+        text_add_duration(out, span_ns(launch->started_ns, found->until_ns));
+        buffer_add_text(out, " before the failure was seen.\n");
+    } else if (launch->started_ns > 0 && !unrelated) {
         const bool still = findings->live && !ring_is_dead(found);
         buffer_printf(out, "  %s %s been %s for ", launch->is_graph ? "The graph" : "It", still ? "has" : "had",
                       found->launches.begun ? "running" : "first in its stream");
@@ -190,7 +209,15 @@ static void add_ring(struct buffer *out, const struct findings *findings, const 
     section_add_refusals(out, found, detail->failures);
 }
 
+/* Says which records are missing, and why. It claims that none is only if no thread can have been cut short. */
 static void add_losses(struct buffer *out, const struct findings *findings) {
+    if (findings->undelivered > 0) {
+        phrase_add_count(out, findings->undelivered, "record", "records");
+        buffer_add_text(
+            out,
+            " reached no output, because every output had failed. `devlog dump` shows what the rings still hold.\n");
+    }
+    const size_t start = out->size;
     if (findings->damaged)
         buffer_add_text(out, "The file is damaged or cut short.");
     const char *space = findings->damaged ? " " : "";
@@ -206,11 +233,13 @@ static void add_losses(struct buffer *out, const struct findings *findings) {
         buffer_add_text(out, " overwritten ahead of the live stream (a larger DEVLOG_RING_SIZE holds more).");
     } else if (findings->sites_full) {
         buffer_printf(out, "%sThe table of statements is full, so later ones show nothing.", space);
-    } else if (!findings->damaged) {
+    } else if (findings->cut_short && !findings->damaged) {
+        buffer_add_text(out, "No loss was counted, but a record that was being written may be missing.");
+    } else if (!findings->damaged && findings->undelivered == 0) {
         buffer_add_text(out, findings->lost_exact ? "Nothing was lost." : "Nothing was lost, as far as can be told.");
     }
     if (findings->overwritten > 0) {
-        buffer_add_char(out, ' ');
+        buffer_add_text(out, out->size > start ? " " : "");
         if (findings->damaged)
             phrase_add_count(out, findings->overwritten, "record that was delivered is not in it.",
                              "records that were delivered are not in it.");
@@ -218,23 +247,27 @@ static void add_losses(struct buffer *out, const struct findings *findings) {
             phrase_add_count(out, findings->overwritten, "older record was delivered, and since overwritten.",
                              "older records were delivered, and since overwritten.");
     }
-    buffer_add_char(out, '\n');
+    if (out->size > start)
+        buffer_add_char(out, '\n');
 }
 
-/* The conclusion names the fault, and so leaves this out. */
+/* Says how a failed process ended, since its conclusion names the fault instead. */
 static void add_afterwards(struct buffer *out, const struct findings *findings) {
     if (findings->outcome != OUTCOME_FAILED)
         return;
     if (findings->signal != 0) {
         buffer_add_text(out, "The process was then killed by ");
         phrase_add_signal(out, findings->signal);
-        buffer_add_text(out, ". ");
+        buffer_add_text(out, findings->ended_by_parent ? " from its parent. " : ". ");
+    } else if (findings->replaced) {
+        buffer_add_text(out, "The process then called exec. ");
     } else if (findings->exited) {
         buffer_printf(out, "The process exited with status %" PRId32 ". ", findings->exit_status);
     }
 }
 
-/* The odd ring, then the other GPUs, then the host. */
+/* Gives the rings in the order in which they are shown: the conclusion's ring, the other GPUs, and then the host.
+ * Turns run from 0 to ring_count, and a turn that has no ring gives NULL. */
 static const struct ring_findings *ring_in_turn(const struct findings *findings, size_t turn) {
     if (turn == 0)
         return findings->odd;
@@ -278,7 +311,7 @@ static void add_process(struct buffer *out, const struct findings *findings, siz
     buffer_free(&lines);
 }
 
-/* By rank, if all have one. The processes are in that order. */
+/* Lists a group's members by rank if all of them have one, and otherwise by pid. */
 static void add_members(struct buffer *out, const struct findings *processes, size_t count, const struct groups *groups,
                         const struct group *group) {
     bool ranked = true;
@@ -336,7 +369,7 @@ void view_add_text(struct buffer *out, const struct findings *processes, size_t 
         add_overview(out, processes, count, &groups);
         for (size_t i = 0, detailed = 0; i < groups.count && detailed < DETAILED_GROUPS; ++i) {
             const struct findings *first = groups.of[i].first;
-            if (!first->due && !first->live)
+            if ((!first->due && !first->live) || first->already_shown)
                 continue;
             buffer_add_char(out, '\n');
             add_process(out, first, GROUP_LINES);

@@ -1,4 +1,4 @@
-/* The three ways to show findings. Each takes an array of processes. */
+/* The three ways to show findings: text, JSON and a screen. Each takes an array of processes, sorted by rank. */
 #ifndef DEVLOG_REPORT_VIEWS_H
 #define DEVLOG_REPORT_VIEWS_H
 

@@ -7,14 +7,15 @@
 
 #include <stdlib.h>
 
-/* How far a mark's time and the journal's can disagree. */
+/* A mark's time comes from the GPU's clock and the journal's from the host's. They can disagree by this much. */
 #define CLOCK_SLACK_NS (3 * NS_PER_MS)
 
-#define MESSAGE_BYTES 1024U /* Every warp has a copy, and a stored width alone can ask for four times this. */
+/* Messages are cut here, since each warp has its own copy, and a stored format can ask for a very wide field. */
+#define MESSAGE_BYTES 1024U
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* A sighting, as a group of one. */
+/* One warp at one mark. `group` describes it as a group with no members yet. */
 struct seen {
     struct warp_group group;
     struct block_index block;
@@ -26,7 +27,9 @@ struct seen {
 struct search {
     struct found_warps *warps;
     struct buffer seen;
-    uint32_t formats[DEVLOG_SITE_COUNT]; /* Of each site's first sighting with no values: its index, plus one. */
+    /* Sightings without values share one copy of their site's format. For each site, this holds the index in `seen` of
+     * the first such sighting, plus one. */
+    uint32_t formats[DEVLOG_SITE_COUNT];
 };
 
 static void add_message(struct search *search, const struct sighting *sighting, struct warp_group *group) {
@@ -109,7 +112,7 @@ static int by_message_and_block(const void *a, const void *b) {
     return by_message(a, b) != 0 ? by_message(a, b) : by_block(a, b);
 }
 
-/* The few that differ from the rest are the likeliest to matter. */
+/* A mark's smallest group comes first, since the few warps that differ from the rest are the likeliest to matter. */
 static int by_mark_and_size(const void *left, const void *right) {
     const struct warp_group *a = left;
     const struct warp_group *b = right;
@@ -122,10 +125,13 @@ static bool seen_before_queued(const struct seen *seen, const struct launch *lau
     return span_ns(seen->group.since_ns, launch->queued_ns) > CLOCK_SLACK_NS;
 }
 
-/* Whether a sighting can only be from this launch, or from one beside it. */
+/* Whether a sighting is from this launch, or from one that ran at the same time. Without a grid id to compare, this
+ * goes by the times and the function's name. */
 static bool seen_during(const struct ring *ring, const struct seen *seen, const struct launch *launch) {
     if (seen_before_queued(seen, launch))
         return false;
+    if (launch_has_grid_id(launch))
+        return seen->grid_id == launch->grid_id;
     struct launch previous;
     const char *function = seen->group.site->function;
     if (launch->is_graph || launch->captured)
@@ -153,7 +159,7 @@ static bool shows_unfinished(const struct ring_findings *found, const struct see
     return false;
 }
 
-/* With no journal, the last grid that did anything is shown, with a warning. */
+/* Whether a sighting is the ring's last activity. With no journal, that grid is shown, under a warning. */
 static bool is_last_activity(const struct ring_findings *found, const struct seen *seen) {
     const struct history *history = found->history;
     return found->launches.launched == 0 && found->assertion == NULL &&
@@ -162,13 +168,13 @@ static bool is_last_activity(const struct ring_findings *found, const struct see
             (uint32_t)history->last_grid_id == seen->grid_id);
 }
 
-/* A graph's grids have the same ids at every replay, so only the time tells an earlier replay's warps. */
+/* A graph's grids have the same ids at every replay, so only the time shows that a warp is from an earlier one. */
 static bool is_earlier_replay(const struct found_launches *launches, const struct seen *seen) {
     const struct launch *launch = launches->suspects;
     return launches->suspect_count == 1 && launch->is_graph && seen_before_queued(seen, launch);
 }
 
-/* Moves the sightings that belong to the present to the front, and returns how many they are. */
+/* Moves the sightings of the grids that are worth showing to the front, and returns how many those sightings are. */
 static size_t keep_current(struct ring_findings *found, struct seen *seen, size_t count) {
     qsort(seen, count, sizeof *seen, by_warp);
     bool any_unfinished = false;
@@ -189,6 +195,20 @@ static size_t keep_current(struct ring_findings *found, struct seen *seen, size_
     }
     found->warps.maybe_earlier = !any_unfinished && !ring_is_host(found);
     return kept;
+}
+
+/* Whether a sighting is known to be from the one suspect. */
+static bool is_from_suspect(const struct ring_findings *found, const struct seen *seen) {
+    const struct launch *suspect = found->launches.suspects;
+    if (launch_has_grid_id(suspect))
+        return seen->grid_id == suspect->grid_id;
+    if (launch_is_function(suspect, seen->group.site->function))
+        return true;
+    if (!ring_journals_all(found) || found->launches.untracked > 0 || seen_before_queued(seen, suspect))
+        return false;
+    /* The mark is in a device function, but no other kernel can have set it: either no other has run, or the others
+     * have finished and so are inside no mark. */
+    return found->launches.finished == 0 || seen->group.inside;
 }
 
 static void group(struct found_warps *warps, struct seen *seen, size_t count) {
@@ -221,7 +241,7 @@ static void group(struct found_warps *warps, struct seen *seen, size_t count) {
 bool warps_gather(struct ring_findings *found) {
     struct found_warps *warps = &found->warps;
     struct search search = {.warps = warps};
-    (void)buffer_reserve(&warps->messages, 1); /* So that even empty messages have an address. */
+    (void)buffer_reserve(&warps->messages, 1); /* This gives even empty messages an address. */
     marks_visit(found->ring, add_sighting, &search);
 
     const bool all_ended =
@@ -230,8 +250,11 @@ bool warps_gather(struct ring_findings *found) {
     if (whole && !all_ended && search.seen.size > 0) {
         struct seen *seen = ITEMS(struct seen, search.seen);
         const size_t count = keep_current(found, seen, ITEM_COUNT(struct seen, search.seen));
-        for (size_t i = 0; i < count && found->launches.suspect_count == 1; ++i)
-            found->launches.begun |= launch_is_function(found->launches.suspects, seen[i].group.site->function);
+        for (size_t i = 0; i < count && found->launches.suspect_count == 1; ++i) {
+            const bool own = is_from_suspect(found, &seen[i]);
+            found->launches.begun |= own;
+            found->launches.unfinished |= own && seen[i].group.inside;
+        }
         group(warps, seen, count);
     }
     buffer_free(&search.seen);

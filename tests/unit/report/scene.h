@@ -14,15 +14,15 @@
 
 #define SCENE_JOURNAL_SLOTS 64U
 
-/* Times are in milliseconds from the scene's start. It is last alive, and read, at this one. */
+/* Times are in milliseconds from the scene's start. The process is last alive, and the report is read, at this time. */
 #define SCENE_END_MS 10000
 
 struct scene {
     struct process process;
     struct ring *host;
     struct ring *gpu;
-    struct ring_state *exit;  /* The host ring's. */
-    struct ring_state *state; /* The GPU's. */
+    struct ring_state *exit;  /* The host ring's state, which says how the process ended. */
+    struct ring_state *state; /* The GPU ring's state. */
     struct report *report;
     struct buffer output;
     uint32_t next_slot;
@@ -30,25 +30,25 @@ struct scene {
     uint64_t seq;
 };
 
-/* For cmocka. The scene is a killed process, pid 4121, with empty rings. */
+/* These are fixtures for cmocka. A new scene is a killed process, pid 4121, with empty rings. */
 int scene_set_up(void **state);
 int scene_tear_down(void **state);
 #define SCENE_TEST(name) cmocka_unit_test_setup_teardown(name, scene_set_up, scene_tear_down)
 
 int64_t scene_time(int64_t ms);
 
-/* The process exits, with its rings settled unless the GPU has an error. */
+/* Makes the process exit, with its rings settled unless the GPU has an error. */
 void scene_exit(struct scene *scene, int status);
 void scene_fault(struct scene *scene, uint32_t code);
 
-/* Adds to the GPU's heap, and returns the offset. */
+/* Appends bytes to the GPU ring's heap, and returns their offset. */
 uint32_t scene_heap(struct scene *scene, const void *bytes, size_t size);
 
 /* Queues a <<<1024, 256>>> launch at time 1000, on stream 7 + `track`. */
 struct ring_launch *scene_launch(struct scene *scene, const char *name, uint32_t track);
 void scene_finish(struct scene *scene, struct ring_launch *launch, int64_t ms);
 
-/* A statement of src/scatter.cu with one int, or a bar. A failure's expression is "i < n". */
+/* Adds a statement of src/scatter.cu with one int, or a bar. A failure's expression is "i < n". */
 const struct site *scene_site(struct scene *scene, enum devlog_site_kind kind, const char *function, uint32_t line,
                               const char *format);
 void scene_tally(struct scene *scene, const struct site *site, uint64_t tally, uint64_t total);
@@ -67,7 +67,7 @@ struct scene_warp {
 };
 void scene_mark(struct scene *scene, const struct site *site, struct scene_warp warp);
 
-/* Each lasts until the next. */
+/* These render the report. The text is valid until the next of them is called. */
 const char *scene_text(struct scene *scene);
 const char *scene_json(struct scene *scene);
 const char *scene_snapshot(struct scene *scene, int64_t ms, unsigned width, unsigned height);

@@ -66,6 +66,43 @@ static void delivered_records_are_not_lost_when_overwritten(void **state) {
     assert_says(scene_json(scene), "\"lost\":30,\"lost_exact\":true,\"records\":471,\"overwritten\":470");
 }
 
+static void records_that_no_output_took_are_not_called_delivered(void **state) {
+    struct scene *scene = *state;
+    scene_gap(scene, 500);
+    scene_feed(scene, log_site(scene), 0, 2000, (uint32_t[]){1});
+    scene->state->delivered = 501;
+    scene->state->undelivered = 1;
+    scene_exit(scene, 0);
+    assert_says(scene_text(scene), "\n1 record reached no output, because every output had failed.");
+    assert_says(scene_text(scene), "\n500 older records were delivered");
+    assert_omits(scene_text(scene), "lost");
+    scene->state->undelivered = 401;
+    assert_says(scene_text(scene), "\n400 records were lost (a larger DEVLOG_RING_SIZE holds more). 100 older");
+    assert_says(scene_json(scene),
+                "\"lost\":400,\"lost_exact\":true,\"records\":101,\"overwritten\":100,\"undelivered\":401");
+    assert_says(scene_snapshot(scene, SCENE_END_MS, 0, 0), "400 lost, 401 reached no output");
+}
+
+static void assert_doubts_the_last_record(struct scene *scene) {
+    assert_says(scene_text(scene), "a record that was being written may be missing");
+    assert_omits(scene_text(scene), "Nothing was lost");
+    assert_says(scene_json(scene), "\"lost_exact\":false");
+}
+
+static void threads_that_were_cut_short_may_have_lost_a_record(void **state) {
+    struct scene *scene = *state;
+    assert_doubts_the_last_record(scene); /* The process was killed. */
+    scene_exit(scene, 0);
+    scene->state->ending = RING_OPEN; /* It left through _exit, without waiting for its kernels. */
+    assert_doubts_the_last_record(scene);
+    scene->state->ending = RING_UNSETTLED;
+    assert_doubts_the_last_record(scene);
+    scene->state->ending = RING_SETTLED;
+    assert_says(scene_text(scene), "Nothing was lost.");
+    scene_fault(scene, 700);
+    assert_doubts_the_last_record(scene);
+}
+
 static void gaps_that_the_drain_never_reached_are_a_lower_bound(void **state) {
     struct scene *scene = *state;
     const struct site *site = log_site(scene);
@@ -111,6 +148,8 @@ int main(void) {
         SCENE_TEST(an_earlier_launchs_records_are_not_passed_off_as_the_dead_ones),
         SCENE_TEST(progress_is_the_further_of_the_site_and_the_records),
         SCENE_TEST(delivered_records_are_not_lost_when_overwritten),
+        SCENE_TEST(records_that_no_output_took_are_not_called_delivered),
+        SCENE_TEST(threads_that_were_cut_short_may_have_lost_a_record),
         SCENE_TEST(gaps_that_the_drain_never_reached_are_a_lower_bound),
         SCENE_TEST(any_number_of_gaps_is_counted),
         SCENE_TEST(what_damage_took_is_not_blamed_on_the_rings_size),

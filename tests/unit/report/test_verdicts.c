@@ -15,6 +15,12 @@ static void each_error_has_its_words_and_causes(void **state) {
                   {717, "invalid address space (717)", "atomic"},
                   {718, "invalid program counter (718)", "function pointer"},
                   {719, "unspecified launch failure (719)", "__trap()"},
+                  {214, "uncorrectable ECC error (214)", "GPU memory"},
+                  {220, "uncorrectable NVLink error (220)", "Xid"},
+                  {226, "contained GPU error (226)", "NVLink"},
+                  {721, "tensor memory leak (721)", "tcgen05.dealloc"},
+                  {810, "MPS client terminated (810)", "MPS server"},
+                  {911, "external device error (911)", "semaphore"},
                   {12345, "CUDA error (12345)", "cuda.h"}};
     for (size_t i = 0; i < sizeof errors / sizeof *errors; ++i) {
         scene_fault(*state, errors[i].code);
@@ -22,6 +28,34 @@ static void each_error_has_its_words_and_causes(void **state) {
         assert_says(scene_text(*state), errors[i].cause);
         assert_says(scene_json(*state), errors[i].cause);
     }
+}
+
+static void a_process_that_called_exec_was_not_killed(void **state) {
+    struct scene *scene = *state;
+    scene->exit->replaced = 1;
+    assert_says(scene_text(scene), "EXITED  by calling exec, pid 4121\n");
+    assert_says(scene_json(scene), "\"state\":\"exited\",\"replaced\":true");
+    assert_int_equal(report_need_of(&scene->process), REPORT_NOT_NEEDED);
+    scene_fault(scene, 700);
+    assert_says(scene_text(scene), "The process then called exec.");
+    assert_true(report_is_due(&scene->process));
+}
+
+static void an_idle_child_that_its_parent_ended_was_not_killed(void **state) {
+    struct scene *scene = *state;
+    scene->exit->parent_signals = 1U << 15;
+    assert_true(report_is_due(&scene->process)); /* Nothing yet shows that this signal ended it. */
+    scene->exit->signal = 11;
+    assert_says(scene_text(scene), "KILLED  by SIGSEGV (signal 11), pid");
+    scene->exit->signal = 15;
+    assert_says(scene_text(scene), "EXITED  when its parent ended it with SIGTERM (signal 15), pid");
+    assert_says(scene_json(scene), "\"state\":\"exited\",\"signal\":15,\"ended_by_parent\":true");
+    assert_int_equal(report_need_of(&scene->process), REPORT_IF_JOB_FAILED);
+    scene_mark(scene, scene_site(scene, DEVLOG_SITE_MARK, "spin", 38, "%d"), (struct scene_warp){1, 0, 0, 0, false, 9});
+    assert_int_equal(report_need_of(&scene->process), REPORT_IF_JOB_FAILED);
+    scene_launch(scene, "spin()", 0);
+    assert_says(scene_text(scene), "KILLED  by SIGTERM (signal 15) from its parent, pid");
+    assert_true(report_is_due(&scene->process));
 }
 
 static void a_timeout_says_whether_the_gpu_has_a_watchdog(void **state) {
@@ -59,7 +93,7 @@ static void running_killed_and_exited_differ(void **state) {
     assert_says(scene_json(scene), "\"quiet_seconds\":3.000");
     assert_false(report_is_due(&scene->process));
 
-    scene_exit(scene, 0); /* It is still alive, as when the library asks at exit. */
+    scene_exit(scene, 0); /* The process stays alive, as it is when the library reports during its exit. */
     assert_string_equal(scene_text(scene), "EXITED  with status 0, pid 4121\nNothing was lost.\n");
     assert_false(report_is_due(&scene->process));
     scene_exit(scene, 3);
@@ -151,6 +185,8 @@ static void damage_may_hide_an_exit(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(each_error_has_its_words_and_causes),
+        SCENE_TEST(a_process_that_called_exec_was_not_killed),
+        SCENE_TEST(an_idle_child_that_its_parent_ended_was_not_killed),
         SCENE_TEST(a_timeout_says_whether_the_gpu_has_a_watchdog),
         SCENE_TEST(an_error_outranks_exit_status_zero),
         SCENE_TEST(running_killed_and_exited_differ),

@@ -34,7 +34,7 @@ static void a_crowded_report_fits_one_screen(void **state) {
     assert_in_range(longest_line(text), 80, 160);
     assert_says(text, "xxx...");
     assert_says(text, " more that failed\n");
-    assert_says(text, "Nothing was lost");
+    assert_says(text, "may be missing.\n");
     assert_says(scene_json(*state), name);
 }
 
