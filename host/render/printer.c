@@ -1,4 +1,5 @@
-/* Writes entries to a file descriptor. Workers each render a slice, and take turns to write it. */
+/* Writes entries to a file descriptor. A run of entries is cut into slices, which workers render in parallel and
+ * write in turn. */
 #include "render/printer.h"
 
 #include "base/clock.h"
@@ -16,10 +17,10 @@
 #include <unistd.h>
 
 #define RUN_ENTRIES 8192U
-#define SLICE_BYTES (256U << 10) /* A slice that turns out longer is written in parts. */
+#define SLICE_BYTES (256U << 10) /* A slice whose text is longer than this is written in parts. */
 #define TEXT_SLICE_RECORDS 2048U
 #define JSON_SLICE_RECORDS 512U
-#define TURN_SPINS 2000 /* A turn at a file is shorter than it takes to wake a thread. */
+#define TURN_SPINS 2000 /* Workers spin for a turn at a file, as a write is quicker than waking a thread. */
 #define REDRAW_NS (100 * NS_PER_MS)
 
 /* The status line is one line, and leaves the cursor past the right margin. So what anyone else prints starts a line of
@@ -28,14 +29,14 @@
 #define STATUS_END "\033[K\033[999C "
 
 struct worker {
-    _Alignas(128) struct buffer buffer; /* On a cache line of its own, as its size changes all the time. */
+    _Alignas(128) struct buffer buffer; /* Each has its own cache line, since its size changes all the time. */
 };
 
 struct printer {
     struct worker workers[POOL_MAX_THREADS];
     struct printer_options options;
     struct text_style style;
-    bool shared; /* It is a pipe, socket or terminal, where a long write can be split by another process's. */
+    bool shared; /* The output is a pipe, socket or terminal, where another process can split a long write. */
     struct bars bars;
     bool status_shown;
     int64_t status_ns;
@@ -44,7 +45,10 @@ struct printer {
     uint16_t slice_starts[RUN_ENTRIES + 1];
     size_t slice_count;
     atomic_size_t next_slice;
-    atomic_size_t turn; /* The slice that may be written. */
+    atomic_size_t turn; /* The index of the slice that may be written now. */
+    size_t slices_out;  /* How many slices are wholly written. Only the worker whose turn it is changes this. */
+    size_t lines_out;   /* How many lines of the slice after those are written. The same worker changes this. */
+    uint64_t records_written;
     atomic_int error;
     pthread_mutex_t mutex;
     pthread_cond_t turned;
@@ -81,7 +85,7 @@ void printer_set_labels(struct printer *printer, bool process, bool device) {
     printer->style.label_device = device;
 }
 
-/* As many whole lines as a pipe takes in one piece, or one line if it is longer. */
+/* Returns the size of as many whole lines as a pipe takes atomically, or of the first line if that is longer. */
 static size_t piece_size(const char *bytes, size_t size) {
     if (size <= PIPE_BUF)
         return size;
@@ -91,14 +95,15 @@ static size_t piece_size(const char *bytes, size_t size) {
     return end != NULL ? (size_t)(end + 1 - bytes) : size;
 }
 
-/* Writes a buffer and empties it. After an error it only empties it. */
-static void send_buffer(struct printer *printer, struct buffer *buffer) {
+/* Writes a buffer and empties it, or only empties it after an error. Returns how many bytes it wrote. */
+static size_t send_buffer(struct printer *printer, struct buffer *buffer) {
     const struct printer_options *options = &printer->options;
     if (buffer->failed) {
         printer->error = ENOMEM;
         buffer_free(buffer);
     }
-    for (size_t done = 0; done < buffer->size && printer->error == 0;) {
+    size_t done = 0;
+    while (done < buffer->size && printer->error == 0) {
         const char *bytes = buffer->bytes + done;
         const size_t left = buffer->size - done;
         const ssize_t written = write(options->fd, bytes, printer->shared ? piece_size(bytes, left) : left);
@@ -113,9 +118,11 @@ static void send_buffer(struct printer *printer, struct buffer *buffer) {
         }
     }
     buffer->size = 0;
+    return done;
 }
 
-static void send_in_turn(struct printer *printer, struct buffer *buffer, size_t slice) {
+/* Waits for the slice's turn, and writes the part of it that is in the buffer. */
+static void send_in_turn(struct printer *printer, struct buffer *buffer, size_t slice, bool last_part) {
     for (int spins = printer->shared ? 0 : TURN_SPINS; spins > 0 && printer->turn != slice; --spins)
         sched_yield();
     if (printer->turn != slice) {
@@ -124,7 +131,14 @@ static void send_in_turn(struct printer *printer, struct buffer *buffer, size_t 
             pthread_cond_wait(&printer->turned, &printer->mutex);
         pthread_mutex_unlock(&printer->mutex);
     }
-    send_buffer(printer, buffer);
+    const size_t sent = send_buffer(printer, buffer);
+    if (last_part && printer->error == 0) {
+        printer->slices_out = slice + 1;
+        printer->lines_out = 0;
+        return;
+    }
+    for (size_t i = 0; i < sent; ++i)
+        printer->lines_out += buffer->bytes[i] == '\n';
 }
 
 static void end_turn(struct printer *printer) {
@@ -134,7 +148,7 @@ static void end_turn(struct printer *printer) {
     pthread_mutex_unlock(&printer->mutex);
 }
 
-/* Returns the lanes that are left when the buffer is full. */
+/* Adds the entry's records until the buffer is full, and returns the lanes that it has not added. */
 static uint32_t add_json_lines(struct buffer *buffer, const struct entry *entry) {
     if (entry->site == NULL) {
         json_add_record(buffer, &(struct devlog_record){entry, 0, 0});
@@ -161,10 +175,10 @@ static void print_slices(void *context, size_t worker) {
                 rest.shown = printer->options.json ? add_json_lines(buffer, &rest)
                                                    : text_add_some(buffer, &rest, &printer->style, SLICE_BYTES);
                 if (buffer->size >= SLICE_BYTES)
-                    send_in_turn(printer, buffer, slice);
+                    send_in_turn(printer, buffer, slice, false);
             } while (rest.shown != 0);
         }
-        send_in_turn(printer, buffer, slice);
+        send_in_turn(printer, buffer, slice, true);
     }
 }
 
@@ -176,18 +190,36 @@ static bool prints(struct printer *printer, const struct entry *entry) {
                                  bars_note(&printer->bars, entry, &printer->style, style == PROGRESS_BARS));
 }
 
+static size_t shown_records(const struct entry *entry) {
+    return entry->site != NULL ? (size_t)__builtin_popcount(entry->shown) : 0;
+}
+
+/* After a failed write, counts the records of the run whose lines are not wholly out. Each line counts as one record,
+ * so folded lines make this an upper bound. */
+static uint64_t count_unwritten(const struct printer *printer) {
+    uint64_t count = 0;
+    size_t lines = printer->lines_out;
+    for (size_t i = printer->slice_starts[printer->slices_out]; i < printer->slice_starts[printer->slice_count]; ++i) {
+        const size_t records = shown_records(printer->run[i]), own_lines = printer->run[i]->site != NULL ? records : 1;
+        count += records > lines ? records - lines : 0;
+        lines -= own_lines < lines ? own_lines : lines;
+    }
+    return count;
+}
+
 static void print_run(struct printer *printer, const struct entry *entries, size_t count) {
     const size_t slice_records = printer->options.json ? JSON_SLICE_RECORDS : TEXT_SLICE_RECORDS;
     size_t records = slice_records, slices = 0;
     uint16_t kept = 0;
     for (const struct entry *entry = entries; entry < entries + count; ++entry) {
+        printer->records_written += shown_records(entry);
         if (!prints(printer, entry))
             continue;
         if (records >= slice_records) {
             printer->slice_starts[slices++] = kept;
             records = 0;
         }
-        records += entry->site != NULL ? (size_t)__builtin_popcount(entry->shown) : 1;
+        records += entry->site != NULL ? shown_records(entry) : 1;
         printer->run[kept++] = entry;
     }
     if (slices == 0)
@@ -197,14 +229,20 @@ static void print_run(struct printer *printer, const struct entry *entries, size
         send_buffer(printer, &printer->workers[0].buffer);
         printer->status_shown = false;
         printer->bars.changed = true;
-        printer->status_ns = 0; /* It comes back at once, or it would flicker. */
+        printer->status_ns = 0; /* The status line is redrawn at once, or it would flicker. */
     }
     printer->slice_starts[slices] = kept;
     printer->slice_count = slices;
     printer->next_slice = 0;
     printer->turn = 0;
+    printer->slices_out = printer->lines_out = 0;
     const size_t width = pool_width(printer->options.pool);
     pool_run(slices > 1 ? printer->options.pool : NULL, slices < width ? slices : width, print_slices, printer);
+    printer->records_written -= count_unwritten(printer);
+}
+
+uint64_t printer_records_written(const struct printer *printer) {
+    return printer->records_written;
 }
 
 static void draw_status(struct printer *printer, const char *ending) {

@@ -6,9 +6,9 @@
 #include "ring/entry.h"
 
 enum progress_style {
-    PROGRESS_EVERY_LINE, /* For a dump. JSON always has every record. */
-    PROGRESS_OCCASIONAL, /* A plain line now and then, and one when a round ends. */
-    PROGRESS_BARS        /* Bars with rate and time left, redrawn below the log. */
+    PROGRESS_EVERY_LINE, /* Every step gets a line, as in a dump. JSON always does this. */
+    PROGRESS_OCCASIONAL, /* A bar gets a plain line now and then, and one when its round ends. */
+    PROGRESS_BARS        /* Bars are drawn below the log, with their rate and the time left. */
 };
 
 struct printer_options {
@@ -19,27 +19,32 @@ struct printer_options {
     bool label_process; /* Lines name their host, and their rank or pid. */
     bool label_device;
     enum progress_style progress;
-    struct pool *pool;         /* For large batches. It may be NULL. */
+    struct pool *pool;         /* Threads that share the rendering of large batches, or NULL. */
     void (*moved)(void *user); /* Called after each write that made headway, maybe on a worker. It may be NULL. */
     void *user;
 };
 
-/* Text on `fd`, with colour, folding and bars if that is a terminal. Colour follows NO_COLOR and TERM. */
+/* Returns the options for text on `fd`, with colour, folding and bars if that is a terminal. Colour follows NO_COLOR
+ * and TERM. */
 struct printer_options printer_defaults(int fd);
 
 struct printer;
 
-/* NULL if memory ran out. It belongs to one thread. */
+/* Returns NULL if memory ran out. The printer belongs to one thread, and does not own the descriptor. */
 struct printer *printer_open(const struct printer_options *options);
 void printer_set_labels(struct printer *printer, bool process, bool device);
 
 /* Writes the shown records, and blocks until they are out. Returns 0 or an errno. */
 int printer_write(struct printer *printer, const struct entry *entries, size_t count);
 
-/* Call it now and then when there is nothing to write, so that a bar that was held back is drawn. */
+/* Counts the shown records that have been written whole since the printer was opened. Lines about losses don't count,
+ * and steps of a bar that were left out on purpose do. */
+uint64_t printer_records_written(const struct printer *printer);
+
+/* Call this now and then when there is nothing to write, so that a bar that was held back is drawn. */
 void printer_idle(struct printer *printer);
 
-/* Leaves the terminal on a fresh line. */
+/* Frees the printer, and leaves a terminal on a fresh line. */
 void printer_close(struct printer *printer);
 
 #endif

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -49,7 +50,7 @@ static void assert_file_gets_the_log(struct fixture *fixture, size_t count, bool
 }
 
 static void workers_keep_the_order_of_text(void **state) {
-    assert_file_gets_the_log(*state, 8500, false); /* More than the printer takes at a time. */
+    assert_file_gets_the_log(*state, 8500, false); /* This is more than the printer takes at a time. */
 }
 
 static void workers_keep_the_order_of_json(void **state) {
@@ -61,7 +62,7 @@ struct listener {
     int fd;
     struct buffer got;
     size_t longest;
-    size_t broken; /* Reads that ended inside a line. */
+    size_t broken; /* How many reads ended inside a line. */
 };
 
 static void *listen_to_the_end(void *context) {
@@ -122,6 +123,33 @@ static void a_closed_pipe_is_an_error(void **state) {
     assert_int_equal(printer_write(printer, fixture->log, fixture->log_count), EPIPE);
     printer_close(printer);
     close(ends[1]);
+}
+
+static void a_failed_write_counts_the_records_that_got_out(void **state) {
+    struct fixture *fixture = *state;
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    fixture_make_log(fixture, 300);
+    for (rlim_t bytes = 0; bytes < 600000; bytes = bytes * 8 + 1000) {
+        const int fd = creat(fixture->path, 0600);
+        struct printer *printer =
+            printer_open(&(struct printer_options){.fd = fd, .json = true, .pool = fixture->pool});
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){bytes, before.rlim_max});
+        const int error = printer_write(printer, fixture->log, fixture->log_count);
+        setrlimit(RLIMIT_FSIZE, &before);
+        assert_int_equal(error, EFBIG);
+
+        struct buffer got = {0};
+        fixture_load(fixture, &got);
+        uint64_t records = 0;
+        for (const char *line = buffer_text(&got), *end; (end = strchr(line, '\n')) != NULL; line = end + 1)
+            records += memmem(line, (size_t)(end - line), "\"kind\":\"loss\"", 13) == NULL;
+        assert_int_equal(printer_records_written(printer), records);
+        buffer_free(&got);
+        printer_close(printer);
+        close(fd);
+    }
 }
 
 struct step {
@@ -258,6 +286,7 @@ int main(void) {
         FIXTURE_TEST(a_shared_output_gets_whole_lines_in_atomic_writes),
         FIXTURE_TEST(long_lines_pass_whole_through_a_small_nonblocking_pipe),
         FIXTURE_TEST(a_closed_pipe_is_an_error),
+        FIXTURE_TEST(a_failed_write_counts_the_records_that_got_out),
         FIXTURE_TEST(plain_progress_is_occasional_and_never_goes_back),
         FIXTURE_TEST(a_bar_stays_below_the_log_and_clear_of_other_output),
         FIXTURE_TEST(unfinished_bars_share_a_line_that_is_ended),
