@@ -1,6 +1,10 @@
 /* Opens the rings in one process's folder, and tells whether the process is alive. */
 #include "process/process.h"
 
+#include "ring/failures.h"
+#include "ring/journal.h"
+#include "ring/marks.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +28,7 @@ static int is_ring_name(const struct dirent *item) {
     return fnmatch("*.ring", item->d_name, FNM_PERIOD) == 0;
 }
 
-/* The host's ring first, then the others by device and age. */
+/* Sorts the host's ring first, and the others by device and then age. */
 static int ring_order(const struct dirent **a, const struct dirent **b) {
     const int by_host = (strcmp((*b)->d_name, PROCESS_HOST_RING) == 0) - (strcmp((*a)->d_name, PROCESS_HOST_RING) == 0);
     const size_t a_length = strlen((*a)->d_name);
@@ -89,8 +93,36 @@ bool process_open(struct process *process, const char *path, struct problem *pro
         process_close(process);
         return false;
     }
-    /* A process that was alive a moment ago may have left its last words since its tables were read. */
+    /* The process may have written more and died since its tables were read, so they are read again after this check.
+     */
     process->alive = ring_file_alive(process->rings[0]->fd);
     process_refresh(process, RING_HEADER);
     return true;
+}
+
+bool process_was_ended_by_parent(const struct ring_state *state) {
+    const int64_t signal = state->signal != 0 || state->exited == 0 ? state->signal : (int64_t)state->exit_status - 128;
+    return state->replaced == 0 && signal > 0 && signal < 32 && (state->parent_signals >> signal & 1U) != 0;
+}
+
+static void note_failure(const struct failure *failure, void *busy) {
+    (void)failure;
+    *(bool *)busy = true;
+}
+
+static void note_open_mark(const struct sighting *sighting, void *busy) {
+    *(bool *)busy |= sighting->inside;
+}
+
+bool process_is_idle(const struct process *process) {
+    bool busy = false;
+    for (size_t i = 0; i < process->ring_count && !busy; ++i) {
+        struct ring *ring = process->rings[i];
+        const struct ring_state *state = &ring->header->state;
+        busy = state->error != 0 || state->refusal_count != 0 || state->ending == RING_UNSETTLED ||
+               journal_running(ring, NULL, 0) > 0;
+        failures_visit(ring, note_failure, &busy);
+        marks_visit(ring, note_open_mark, &busy);
+    }
+    return !busy;
 }

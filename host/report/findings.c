@@ -183,22 +183,6 @@ static const struct ring *leading_ring(const struct process *process) {
     return process->rings[0];
 }
 
-/* Whether the process died of a signal that its parent sent, or caught that signal and exited with the status that
- * shells give for it. */
-static bool is_ended_by_parent(const struct findings *findings, const struct ring_state *state) {
-    const int64_t signal = findings->signal != 0 ? findings->signal : (int64_t)findings->exit_status - 128;
-    return !findings->live && signal > 0 && signal < 32 && (state->parent_signals >> signal & 1U) != 0;
-}
-
-/* Whether no launch is in flight, and no warp or thread is inside a mark. */
-static bool is_idle(const struct findings *findings) {
-    for (const struct ring_findings *found = findings->rings; found < findings->rings + findings->ring_count; ++found)
-        if (found->launches.suspect_count > 0 ||
-            (found->warps.groups.size > 0 && ITEMS(struct warp_group, found->warps.groups)->inside))
-            return false;
-    return true;
-}
-
 static void judge(struct findings *findings, const struct ring *leading) {
     const struct ring_findings *odd = findings->rings;
     for (size_t i = 1; i < findings->ring_count; ++i)
@@ -208,8 +192,8 @@ static void judge(struct findings *findings, const struct ring *leading) {
     findings->odd = gravity == FINE ? NULL : odd;
 
     /* A parent that ends an idle child, as a pool does its workers, is an ordinary way to finish. */
-    findings->ended_by_parent = is_ended_by_parent(findings, &leading->header->state);
-    const bool dismissed = findings->ended_by_parent && gravity <= BUSY && is_idle(findings);
+    findings->ended_by_parent = !findings->live && process_was_ended_by_parent(&leading->header->state);
+    const bool dismissed = findings->ended_by_parent && process_is_idle(findings->process);
     const bool ended = findings->exited || findings->replaced || leading->header->state.detached != 0 ||
                        (leading->identity.device >= 0 && findings->stopped);
     if (gravity >= ERRED)
