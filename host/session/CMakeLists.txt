@@ -5,8 +5,9 @@ set(own_kernels ${CMAKE_CURRENT_BINARY_DIR}/own_kernels.fatbin)
 add_custom_command(OUTPUT ${own_kernels}
   COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=all-major -Wno-deprecated-gpu-targets
           -ccbin ${CMAKE_CXX_COMPILER} -allow-unsupported-compiler
+          -std=c++17 -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/host -MD -MF ${own_kernels}.d
           -o ${own_kernels} ${CMAKE_CURRENT_SOURCE_DIR}/../cuda/own_kernels.cu
-  DEPENDS ../cuda/own_kernels.cu ../cuda/own_kernels.h)
+  DEPENDS ../cuda/own_kernels.cu DEPFILE ${own_kernels}.d)
 set_source_files_properties(../context/setup.c PROPERTIES
   OBJECT_DEPENDS ${own_kernels} COMPILE_DEFINITIONS OWN_KERNELS_PATH="${own_kernels}")
 
