@@ -104,6 +104,7 @@ bool process_dir_add_ring(struct store_plan *plan, struct store *store,
                           struct problem *problem) {
     char name[sizeof store->name];
     choose_name(plan->identity.device, name, sizeof name);
+    plan->folder = dir.path;
     plan->identity.ring_start_ns = clock_wall_ns();
 
     struct problem in_folder = {""};
@@ -118,7 +119,7 @@ bool process_dir_add_ring(struct store_plan *plan, struct store *store,
         problem_set(&in_folder, "in %s, %s", dir.path, problem->text);
     }
     store_publish(store, dir.fd);
-    if (store->fd < 0 && dir.fd >= 0) {
+    if (!store_is_file(store) && dir.fd >= 0) {
         warn_of_plain_memory(in_folder.text,
                              "; set DEVLOG_DIR to a tmpfs with room, lower DEVLOG_RING_SIZE, or run `devlog clean`");
         /* Readers know a process by its host ring, so without that the folder is of no use. */

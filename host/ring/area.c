@@ -108,6 +108,7 @@ bool ring_area_patch(struct ring *ring, uint64_t position, const void *bytes, si
         return true;
     if (ring->area == NULL && (ring->area = calloc(1, area_bytes)) == NULL)
         return false;
+    ++ring->changes;
     const uint8_t *fresh = (const uint8_t *)bytes + (start - position);
     const size_t first = bytes_before_wrap(ring, start, end - start);
     memcpy(ring->area + start % area_bytes, fresh, first);

@@ -1,4 +1,5 @@
-/* A run of entries, with the memory that their bodies stand in. */
+/* A run of entries, with copies of their bodies. A batch belongs to one thread, and its entries' rings must stay open.
+ */
 #ifndef DEVLOG_RING_BATCH_H
 #define DEVLOG_RING_BATCH_H
 
@@ -7,11 +8,11 @@
 #define BATCH_MAX_ENTRIES 8192U
 #define BATCH_MAX_BYTES (1U << 20)
 
-/* It is 2 MiB, so allocate it. */
+/* A batch takes 2 MiB, so don't put one on the stack. */
 struct batch {
     size_t count;
     size_t used_bytes;
-    uint64_t records; /* Losses aside. */
+    uint64_t records; /* How many records the entries hold, not counting losses. */
     struct entry entries[BATCH_MAX_ENTRIES];
     _Alignas(16) uint8_t bytes[BATCH_MAX_BYTES + DEVLOG_MAX_ENTRY_BYTES];
 };

@@ -1,10 +1,11 @@
 /* The layout of a ring's file, format 2. docs/ring-format.md describes it. It is little-endian.
  *
- *   header | directory | sites | kept failures | branches | journal | warps | sections | data | heap | area
+ *   header | directory | sites | kept failures | branches | journal | warps | sections | data | heap | area | overflow
  *
  * Everything before the data is called "the tables". The tables and the data are pinned, so the GPU can write them.
  * Only the host writes the heap, which fills, and the area, which wraps. The file grows as those two are used.
- * A ring of format 1 is the same, with no directory, no sections and no area. */
+ * The overflow holds the sites that the first table has no room for, and takes no memory until it is opened.
+ * A ring of format 1 is the same, with no directory, sections, area or overflow. */
 #ifndef DEVLOG_RING_FORMAT_H
 #define DEVLOG_RING_FORMAT_H
 
@@ -26,6 +27,8 @@
 #define RING_MAX_SECTIONS 128U
 #define RING_MAX_TEXT_BYTES 1024U /* The longest name or reason in the heap, with its NUL. */
 #define RING_SITE_BYTES ((size_t)DEVLOG_SITE_COUNT * DEVLOG_SITE_GRANULE_BYTES)
+#define RING_OVERFLOW_BYTES ((size_t)DEVLOG_SITE_LIMIT * DEVLOG_SITE_GRANULE_BYTES)
+#define RING_OVERFLOW_OPEN UINT64_C(0x6e65706f7265766f) /* "overopen", which a stray store is unlikely to write. */
 #define RING_KEPT_BYTES 32768U
 #define RING_CLOCK_POINTS 128U
 
@@ -46,8 +49,9 @@ struct ring_geometry {
     uint32_t warp_slots;
     uint32_t section_count; /* The directory is this many of struct ring_section, directly after the header. */
     uint64_t area_offset;
-    uint64_t area_bytes; /* A power of two, or 0 if the ring has no area. */
-    uint64_t reserved[2];
+    uint64_t area_bytes;      /* A power of two, or 0 if the ring has no area. */
+    uint64_t overflow_offset; /* 0 if the ring has no overflow. */
+    uint64_t reserved;
 };
 DEVLOG_SIZE_IS(ring_geometry, 128);
 
@@ -60,10 +64,8 @@ enum ring_part {
 
 /* A kind keeps its number and its meaning for ever. Readers skip the kinds that they don't know. */
 enum ring_section_kind {
-    RING_SECTION_TRACKS = 1,      /* A struct ring_track for each stream. It takes the place of the header's tracks. */
-    RING_SECTION_SITES = 2,       /* More sites than the fixed table holds. */
-    RING_SECTION_SITE_COUNTS = 3, /* Counters that belong to those sites. */
-    RING_SECTION_MAILBOX = 4      /* Reserved for requests from another process to the ring's owner. */
+    RING_SECTION_TRACKS = 1, /* A struct ring_track for each stream. It takes the place of the header's tracks. */
+    RING_SECTION_MAILBOX = 2 /* Reserved for requests from another process to the ring's owner. */
 };
 
 /* One entry of the directory. The section lies in the tables, after the warps. */
@@ -91,8 +93,9 @@ struct ring_clock_point {
 struct ring_header {
     char magic[8];
     uint32_t format;
-    uint32_t layout; /* The DEVLOG_LAYOUT of the library that made the ring. */
-    uint64_t reserved[6];
+    uint32_t layout;        /* The DEVLOG_LAYOUT of the library that made the ring. */
+    uint64_t overflow_open; /* RING_OVERFLOW_OPEN once the overflow has memory behind it. */
+    uint64_t reserved[5];
     struct ring_area_words area;
     uint64_t spare_words[6]; /* Zero. They are kept for control words that a later release may need. */
     struct ring_geometry geometry;

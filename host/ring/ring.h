@@ -8,8 +8,9 @@
 #include "base/problem.h"
 #include "ring/format.h"
 
-#define RING_AREA_RUNS 8U /* A copy of the area outlives this many gaps, less one, before it gives up its oldest run.  \
-                           */
+#define RING_AREA_RUNS                                                                                                 \
+    8U /* A copy of the area outlives this many gaps, less one, before it gives up its oldest run.                     \
+        */
 
 struct site;
 
@@ -27,15 +28,22 @@ struct ring {
     size_t heap_bytes;
     uint8_t *data;                              /* The log's entries, or NULL unless the ring is mapped. */
     uint8_t *area;                              /* Read this through ring/area.h. */
+    uint8_t *overflow;                          /* Read this through ring_overflow. */
     struct ring_span area_runs[RING_AREA_RUNS]; /* What a copy holds of the area, oldest first. */
-    int fd;       /* The ring's file, or -1. It is read and never mapped, so that cutting it raises no SIGBUS. */
-    bool damaged; /* The file is shorter than its header says, or an archive has lost some of the ring's records. */
+    int fd;           /* The ring's file, or -1. It is read and never mapped, so that cutting it raises no SIGBUS. */
+    bool damaged;     /* The file is shorter than its header says, or an archive has lost some of the ring's records. */
+    uint64_t changes; /* Goes up whenever a patch or a refresh may have changed the tables. It stays 0 if mapped. */
     struct {
         uint32_t graph, replay;
         uint64_t launch;
     } resolved; /* The graph launch that the journal last looked up. */
     struct site *sites[DEVLOG_SITE_COUNT];
+    struct site **overflow_sites; /* site.c allocates DEVLOG_SITE_LIMIT pointers on first use. */
 };
+
+/* Whether this is the header of a ring whose format or layout is later than this build's. If so, the problem says so.
+ */
+bool ring_is_too_new(const struct ring_header *header, const char *name, struct problem *problem);
 
 /* Opens a view of a ring's file, and reads its tables. The view owns `fd`, and a failure closes it. `name` is what
  * the problem calls the file. */
@@ -47,7 +55,8 @@ struct ring *ring_view(struct ring_header *header, struct problem *problem);
 /* Makes a copy that has this header, empty tables and no data, for ring_patch and ring_area_patch to fill. */
 struct ring *ring_blank(const struct ring_header *header, const char *name, struct problem *problem);
 
-/* Stores bytes in a copy, at a file offset in the tables or the heap. Returns false if they lie outside both. */
+/* Stores bytes in a copy, at a file offset in the tables, the heap or the overflow. Returns false if they lie
+ * outside those, or memory ran out. */
 bool ring_patch(struct ring *ring, uint64_t offset, const void *bytes, size_t size);
 
 /* Frees a view, which may be NULL. */
@@ -56,8 +65,14 @@ void ring_close(struct ring *ring);
 /* Reads that part of a file's tables again. Strings from its heap stay valid. On other views it does nothing. */
 void ring_refresh(struct ring *ring, enum ring_part part);
 
-/* Reads some bytes of a file's tables again. The caller has checked that they are inside the tables. */
+/* Reads some bytes of a file's tables or overflow again. It ignores bytes outside those, and an unopened overflow. */
 void ring_refresh_range(struct ring *ring, uint64_t offset, size_t size);
+
+/* Returns the RING_OVERFLOW_BYTES of the overflow, or NULL if the ring has none or it has not been opened. */
+uint8_t *ring_overflow(const struct ring *ring);
+
+/* Brings that part of `to`, a ring from ring_blank, up to date from another view of the same ring. */
+void ring_copy(struct ring *to, const struct ring *from, enum ring_part part);
 
 static inline uint8_t *ring_table(const struct ring *ring, uint64_t offset) {
     return (uint8_t *)ring->header + offset;

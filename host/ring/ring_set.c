@@ -1,4 +1,4 @@
-/* The rings of one process. */
+/* Holds the rings of one process, and tells whether that process is alive. */
 #include "ring/ring_set.h"
 
 #include <fcntl.h>

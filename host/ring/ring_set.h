@@ -1,4 +1,4 @@
-/* The rings of one process, whether they came from its folder or from an archive. */
+/* The rings of one process, whether they came from its folder or from an archive. They belong to one thread. */
 #ifndef DEVLOG_RING_RING_SET_H
 #define DEVLOG_RING_RING_SET_H
 
@@ -7,23 +7,23 @@
 #include <limits.h>
 
 struct process {
-    char path[PATH_MAX]; /* Its folder, its one ring or its archive. */
+    char path[PATH_MAX]; /* What it was opened from: its folder, one ring's file, or an archive. */
     bool alive;
     bool damaged; /* A ring is cut short or unreadable. */
     size_t ring_count;
-    struct ring **rings; /* The host's comes first, if it is there. New ones are added at the end. */
-    int folder_fd;       /* -1 unless it came from a folder. */
+    struct ring **rings; /* The host's ring comes first, if it is there. New rings are added at the end. */
+    int folder_fd;       /* The process's folder, or -1 if it didn't come from one. */
 };
 
-/* Begins one with no rings. */
+/* Begins a process that has no rings yet. */
 void process_init(struct process *process, const char *path);
 
-/* The process owns the ring from here on, even when memory has run out and this returns false. */
+/* Gives a ring to the process. If memory has run out, it closes the ring and returns false. */
 bool process_add(struct process *process, struct ring *ring);
 
 void process_close(struct process *process);
 
-/* Whether the process that owns this ring's file is alive. That is told by a lock, as pids are reused. */
+/* Whether the process that writes this ring or archive is alive. Its lock tells, since pids are reused. */
 bool ring_file_alive(int fd);
 
 #endif

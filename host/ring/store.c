@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,8 +15,8 @@
 #include <unistd.h>
 
 #define PART_ALIGNMENT_BYTES 4096U
-#define HEAP_STEP_BYTES 32768U
-#define AREA_STEP_BYTES 65536U
+/* Pinning, madvise and a store to a mapped file all work on whole pages, which are 64 KiB on some AArch64 systems. */
+#define LARGEST_PAGE_BYTES 65536U
 #define DEFAULT_JOURNAL_SLOTS 4096U
 #define DEFAULT_BRANCH_COUNT 8192U
 
@@ -24,11 +26,6 @@
 
 static uint64_t round_up(uint64_t bytes, uint64_t step) {
     return (bytes + step - 1) / step * step;
-}
-
-/* Pages are 64 KiB on some AArch64 systems. Pinning, madvise and a store to a mapped file all work on whole pages. */
-static uint64_t whole_pages(uint64_t bytes) {
-    return round_up(bytes, (uint64_t)sysconf(_SC_PAGESIZE));
 }
 
 /* Gives a part the next `bytes` of the file, and returns its offset. */
@@ -63,21 +60,31 @@ static struct ring_geometry plan_geometry(const struct store_plan *plan, struct 
     for (uint32_t i = 0; i < shape.section_count; ++i)
         directory[i].offset = place(&end, directory[i].bytes);
     shape.data_offset = place(&end, shape.data_bytes + DEVLOG_MAX_ENTRY_BYTES);
-    shape.heap_offset = whole_pages(end);
+    shape.heap_offset = round_up(end, LARGEST_PAGE_BYTES);
     shape.area_offset = shape.heap_offset + RING_MAX_HEAP_BYTES;
+    shape.overflow_offset = shape.area_offset + shape.area_bytes;
     return shape;
 }
 
-/* Returns 0 or an errno. */
-static int reserve(int fd, uint64_t offset, uint64_t bytes) {
+/* Puts memory behind some bytes of the file, and returns 0 or an errno. Nothing may be storing to those bytes: on a
+ * file system without fallocate, glibc reads a byte of each block and writes it back. */
+static int reserve(struct store *store, uint64_t offset, uint64_t bytes) {
     /* Past the limit the kernel would kill the program with SIGXFSZ. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < offset + bytes)
         return EFBIG;
+    /* A signal makes tmpfs undo all that the call has done, so under a profiler's timer a retry might never finish. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    pthread_mutex_lock(&store->file_lock);
     int error;
-    do
-        error = posix_fallocate(fd, (off_t)offset, (off_t)bytes);
-    while (error == EINTR);
+    do {
+        const int fd = own_file_fd(&store->file);
+        error = fd >= 0 ? posix_fallocate(fd, (off_t)offset, (off_t)bytes) : errno;
+    } while (error == EINTR); /* SIGSTOP and a debugger still interrupt it. */
+    pthread_mutex_unlock(&store->file_lock);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
 }
 
@@ -91,43 +98,69 @@ static struct draft_name draft_name(const struct store *store) {
     return name;
 }
 
-static int create_file(struct store *store, int folder_fd, uint64_t bytes) {
-    const struct draft_name name = draft_name(store);
-    store->fd = openat(folder_fd, name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (store->fd < 0)
-        return errno;
-    /* The lock has a descriptor of its own: a mapping keeps its descriptor's lock alive, in a forked child too. */
-    store->lock_fd = openat(folder_fd, name.text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
-    struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (store->lock_fd < 0 || fcntl(store->lock_fd, F_OFD_SETLK, &lock) != 0)
-        return errno;
-    return reserve(store->fd, 0, bytes);
+static size_t mapped_bytes(const struct ring_geometry *shape) {
+    return shape->overflow_offset + RING_OVERFLOW_BYTES;
 }
 
-static size_t mapped_bytes(const struct ring_geometry *shape) {
-    return shape->area_offset + shape->area_bytes;
+/* Maps a ring's file, or plain memory if `fd` is -1. Returns NULL, with errno set, on failure. */
+static struct ring_header *map(int fd, const struct ring_geometry *shape) {
+    const int flags = MAP_SHARED | (fd >= 0 ? 0 : MAP_ANONYMOUS | MAP_NORESERVE);
+    void *start = mmap(NULL, mapped_bytes(shape), PROT_READ | PROT_WRITE, flags, fd, 0);
+    return start != MAP_FAILED ? start : NULL;
+}
+
+/* Opens the draft a second time, and locks it. Returns 0 or an errno. The lock can't share the mapping's descriptor,
+ * because the mapping would then keep the lock alive after store_let_go. */
+static int lock_file(struct store *store, int folder_fd, const char *folder) {
+    char path[PATH_MAX + sizeof store->name];
+    (void)snprintf(path, sizeof path, "%s/%s", folder != NULL ? folder : ".", store->name);
+    const int fd = openat(folder_fd, draft_name(store).text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (!own_file_adopt(&store->file, fd, path))
+        return errno;
+    store->fd = store->file.fd;
+    return own_file_lock(&store->file);
+}
+
+/* Returns NULL, with errno set and no file left behind, on failure. */
+static struct ring_header *create_file(struct store *store, int folder_fd, const char *folder,
+                                       const struct ring_geometry *shape) {
+    const int fd = openat(folder_fd, draft_name(store).text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return NULL;
+    struct ring_header *header = map(fd, shape);
+    int error = header == NULL ? errno : 0;
+    close(fd);
+    if (error == 0)
+        error = lock_file(store, folder_fd, folder);
+    if (error == 0)
+        error = reserve(store, 0, shape->heap_offset);
+    if (error == 0)
+        return header;
+    if (header != NULL)
+        munmap(header, mapped_bytes(shape));
+    unlinkat(folder_fd, draft_name(store).text, 0);
+    store_let_go(store);
+    errno = error;
+    return NULL;
 }
 
 bool store_create(struct store *store, const struct store_plan *plan, int folder_fd, const char *name,
                   struct problem *problem) {
     struct ring_section directory[STORE_MAX_SECTIONS];
     const struct ring_geometry shape = plan_geometry(plan, directory);
-    *store = (struct store){.fd = -1,
-                            .lock_fd = -1,
-                            .heap_backed = folder_fd >= 0 ? 0 : RING_MAX_HEAP_BYTES,
-                            .area_backed = folder_fd >= 0 ? 0 : shape.area_bytes,
+    const bool is_file = folder_fd >= 0;
+    *store = (struct store){.file_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .fd = -1,
+                            .heap_backed = is_file ? 0 : RING_MAX_HEAP_BYTES,
+                            .area_backed = is_file ? 0 : shape.area_bytes,
+                            .overflow_backed = is_file ? 0 : RING_OVERFLOW_BYTES,
+                            .mapped_bytes = mapped_bytes(&shape),
                             .area_end = RING_AREA_FIRST_POSITION};
     (void)snprintf(store->name, sizeof store->name, "%s", name);
-    const int error = folder_fd >= 0 ? create_file(store, folder_fd, shape.heap_offset) : 0;
-    const int flags = MAP_SHARED | (folder_fd >= 0 ? 0 : MAP_ANONYMOUS);
-    struct ring_header *header =
-        error == 0 ? mmap(NULL, mapped_bytes(&shape), PROT_READ | PROT_WRITE, flags, store->fd, 0) : MAP_FAILED;
-    if (header == MAP_FAILED) {
-        problem_set(problem, "can't reserve %.1f MiB for %s: %s", (double)shape.heap_offset / (1 << 20), name,
-                    strerror(error != 0 ? error : errno));
-        store_discard(store, folder_fd);
-        return false;
-    }
+    struct ring_header *header = is_file ? create_file(store, folder_fd, plan->folder, &shape) : map(-1, &shape);
+    if (header == NULL)
+        return problem_set(problem, "can't reserve %.1f MiB for %s: %s", (double)shape.heap_offset / (1 << 20), name,
+                           strerror(errno));
     memcpy(header->magic, RING_MAGIC, sizeof header->magic);
     header->format = RING_FORMAT;
     header->layout = DEVLOG_LAYOUT;
@@ -148,24 +181,23 @@ bool store_create(struct store *store, const struct store_plan *plan, int folder
 }
 
 void store_publish(const struct store *store, int folder_fd) {
-    if (store->fd >= 0)
+    if (store_is_file(store))
         (void)renameat(folder_fd, draft_name(store).text, folder_fd, store->name);
 }
 
 void store_let_go(struct store *store) {
-    if (store->fd >= 0)
-        close(store->fd);
-    if (store->lock_fd >= 0)
-        close(store->lock_fd);
-    store->fd = store->lock_fd = -1;
+    pthread_mutex_lock(&store->file_lock);
+    own_file_close(&store->file);
+    store->fd = -1;
+    pthread_mutex_unlock(&store->file_lock);
 }
 
 void store_discard(struct store *store, int folder_fd) {
-    if (store->fd >= 0)
+    if (store_is_file(store))
         unlinkat(folder_fd, draft_name(store).text, 0);
     store_let_go(store);
     if (store->ring != NULL)
-        munmap(store->ring->header, mapped_bytes(&store->ring->geometry));
+        munmap(store->ring->header, store->mapped_bytes);
     ring_close(store->ring);
     store->ring = NULL;
 }
@@ -177,22 +209,36 @@ static void claim_area(struct store *store, uint64_t end) {
 
 void store_reclaim(struct store *store, int folder_fd) {
     const struct ring_geometry *shape = &store->ring->geometry;
-    if (store->fd >= 0)
+    if (store_is_file(store))
         unlinkat(folder_fd, store->name, 0);
-    const uint64_t kept_bytes = whole_pages(shape->sites_offset);
+    const uint64_t kept_bytes = round_up(shape->sites_offset, LARGEST_PAGE_BYTES);
     madvise(ring_table(store->ring, kept_bytes), shape->heap_offset - kept_bytes, MADV_REMOVE);
     /* Claiming a whole lap tells readers that every object in the area is gone. */
     claim_area(store, store->area_end + shape->area_bytes);
-    store->area_backed = 0;
-    madvise(store->ring->area, shape->area_bytes, MADV_REMOVE);
+    __atomic_store_n(&store->ring->header->overflow_open, 0, __ATOMIC_RELAXED);
+    store->area_backed = store->overflow_backed = 0;
+    if (store->mapped_bytes > shape->area_offset)
+        madvise(store->ring->area, store->mapped_bytes - shape->area_offset, MADV_REMOVE);
     store_let_go(store);
 }
 
 void store_leave_to_parent(struct store *store) {
+    pthread_mutex_init(&store->file_lock, NULL); /* A thread that the child lacks may have held it. */
     store_let_go(store);
     /* NOLINTNEXTLINE(bugprone-unused-return-value): a forked child has no other remedy */
-    (void)mmap(store->ring->header, mapped_bytes(&store->ring->geometry), PROT_READ | PROT_WRITE,
+    (void)mmap(store->ring->header, store->mapped_bytes, PROT_READ | PROT_WRITE,
                MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+void store_retire(struct store *store) {
+    struct ring *ring = store->ring;
+    /* Writers may be using an open overflow, and the mapping must stay in one piece. */
+    const size_t kept_bytes = ring_overflow(ring) != NULL ? store->mapped_bytes : ring->geometry.heap_offset;
+    store_leave_to_parent(store);
+    ring->heap_bytes = store->heap_backed = store->area_backed = store->overflow_backed = 0;
+    if (kept_bytes < store->mapped_bytes)
+        munmap(ring_table(ring, kept_bytes), store->mapped_bytes - kept_bytes);
+    store->mapped_bytes = kept_bytes;
 }
 
 struct ring *store_view(const struct store *store) {
@@ -207,11 +253,11 @@ struct ring *store_view(const struct store *store) {
 
 /* Makes sure that the first `needed` bytes of the part at `offset` have memory behind them, of which `*backed` have it
  * already. A store to any others could raise SIGBUS. It fails for a file that has been let go, which can't grow. */
-static bool back(const struct store *store, uint64_t offset, size_t *backed, uint64_t needed, uint64_t step) {
+static bool back(struct store *store, uint64_t offset, size_t *backed, uint64_t needed) {
     if (needed <= *backed)
         return true;
-    const uint64_t wanted = round_up(needed, whole_pages(step));
-    if (reserve(store->fd, offset + *backed, wanted - *backed) != 0)
+    const uint64_t wanted = round_up(needed, LARGEST_PAGE_BYTES);
+    if (reserve(store, offset + *backed, wanted - *backed) != 0)
         return false;
     *backed = wanted;
     return true;
@@ -221,7 +267,7 @@ uint32_t store_heap_add(struct store *store, const void *bytes, size_t size) {
     struct ring *ring = store->ring;
     const size_t offset = ring->heap_bytes + 8 - ring->heap_bytes % 8;
     if (offset + size > RING_MAX_HEAP_BYTES ||
-        !back(store, ring->geometry.heap_offset, &store->heap_backed, offset + size, HEAP_STEP_BYTES))
+        !back(store, ring->geometry.heap_offset, &store->heap_backed, offset + size))
         return 0;
     memcpy(ring->heap + offset, bytes, size);
     __atomic_store_n(&ring->heap_bytes, offset + size, __ATOMIC_RELEASE);
@@ -234,8 +280,7 @@ uint64_t store_area_add(struct store *store, const void *bytes, size_t size) {
     const uint64_t area_bytes = ring->geometry.area_bytes;
     const uint64_t position = store->area_end, end = position + round_up(size, 8);
     if (size == 0 || size > area_bytes ||
-        !back(store, ring->geometry.area_offset, &store->area_backed, end < area_bytes ? end : area_bytes,
-              AREA_STEP_BYTES))
+        !back(store, ring->geometry.area_offset, &store->area_backed, end < area_bytes ? end : area_bytes))
         return 0;
     claim_area(store, end);
     uint8_t *const area = ring->area;
@@ -257,6 +302,14 @@ uint64_t store_area_room(const struct store *store, uint64_t position) {
     const uint64_t end = __atomic_load_n(&store->area_end, __ATOMIC_RELAXED);
     const uint64_t lapped_at = position + store->ring->geometry.area_bytes;
     return position != 0 && lapped_at > end ? lapped_at - end : 0;
+}
+
+bool store_open_overflow(struct store *store) {
+    if (!back(store, store->ring->geometry.overflow_offset, &store->overflow_backed, RING_OVERFLOW_BYTES))
+        return false;
+    /* ORDER(overflow_open): a thread that sees this word may touch the overflow. */
+    __atomic_store_n(&store->ring->header->overflow_open, RING_OVERFLOW_OPEN, __ATOMIC_RELEASE);
+    return true;
 }
 
 void store_describe(const struct store *store, uint64_t address, struct devlog_control *control) {

@@ -1,21 +1,28 @@
 /* Makes a ring, and keeps it mapped for the process that owns it.
  *
- * A store has no lock of its own. Where a call says "one caller at a time", its callers provide the lock. */
+ * Where a call says "one caller at a time", its callers provide the lock. The store's own lock is innermost: nothing
+ * else is locked while it is held. */
 #ifndef DEVLOG_RING_STORE_H
 #define DEVLOG_RING_STORE_H
 
+#include "base/own_file.h"
 #include "ring/ring.h"
+
+#include <pthread.h>
 
 #define STORE_AREA_BYTES (UINT64_C(16) << 20)
 #define STORE_MAX_SECTIONS 8U
 
 struct store {
-    struct ring *ring;  /* The drain thread's view. Other threads may use its header, geometry, heap and area. */
-    int fd;             /* The ring's file, or -1 if the ring is in plain memory or has been let go. */
-    int lock_fd;        /* Holds the lock by which readers know that the owner is alive. */
-    size_t heap_backed; /* How many bytes of the heap have memory reserved behind them. */
-    size_t area_backed; /* The same for the area. */
-    uint64_t area_end;  /* The next object's position. The header's copy is not used, as a kernel can overwrite it. */
+    struct ring *ring;         /* The drain thread's view. Other threads may use its header, geometry, heap and area. */
+    struct own_file file;      /* Its lock is how readers know that the owner is alive. */
+    pthread_mutex_t file_lock; /* Guards `file`, since the heap, the area and the overflow grow on different threads. */
+    int fd; /* The descriptor that `file` began with, or -1. Never write to it, since the program may have reused it. */
+    size_t heap_backed;     /* How many bytes of the heap have memory reserved behind them. */
+    size_t area_backed;     /* The same for the area. */
+    size_t overflow_backed; /* The same for the overflow. */
+    uint64_t area_end; /* The next object's position. The header's copy is not used, as a kernel can overwrite it. */
+    size_t mapped_bytes;
     char name[32];
 };
 
@@ -27,6 +34,7 @@ struct store_section {
 };
 
 struct store_plan {
+    const char *folder; /* The path of store_create's folder, by which the file is found if its descriptor is closed. */
     struct ring_identity identity;
     uint64_t data_bytes;
     uint32_t warp_slots;
@@ -47,7 +55,7 @@ void store_publish(const struct store *store, int folder_fd);
 /* Unmaps and removes a ring that has not been published, and that no writer has been told of. */
 void store_discard(struct store *store, int folder_fd);
 
-/* Closes the ring's descriptors, so that readers take its owner for dead. The ring stays mapped. */
+/* Closes the ring's file, so that readers take its owner for dead. The ring stays mapped. */
 void store_let_go(struct store *store);
 
 /* Gives back the memory of a ring whose writers are gone for good, and removes its file. Its header and its heap stay
@@ -56,6 +64,10 @@ void store_reclaim(struct store *store, int folder_fd);
 
 /* Call this in a forked child. It lets go of the parent's ring, and maps private memory in its place. */
 void store_leave_to_parent(struct store *store);
+
+/* Like store_leave_to_parent, for a ring that no thread reads any more. Writers may still store to it, so its tables
+ * and data stay mapped, but it gives back the addresses of the rest. The heap and the area then take nothing more. */
+void store_retire(struct store *store);
 
 /* Opens another view of the ring, which the calling thread owns. Returns NULL if that fails. */
 struct ring *store_view(const struct store *store);
@@ -71,6 +83,15 @@ uint64_t store_area_add(struct store *store, const void *bytes, size_t size);
 /* How many more bytes can be added before the object at `position` starts to be overwritten. It is 0 once it has been,
  * and for position 0. Any thread may ask. */
 uint64_t store_area_room(const struct store *store, uint64_t position);
+
+/* Puts memory behind the overflow, and tells readers that it is open. Returns false if the file can't grow. It blocks
+ * for some milliseconds. The caller pins it. */
+bool store_open_overflow(struct store *store);
+
+/* Whether the ring is a file that has not been let go, and not plain memory. */
+static inline bool store_is_file(const struct store *store) {
+    return own_file_is_open(&store->file);
+}
 
 /* Fills in a control block up to its tags, for writers that see the ring at `address`. Logging starts out stopped. */
 #define CONTROL_HEAD_BYTES offsetof(struct devlog_control, tags)

@@ -26,6 +26,7 @@ struct made {
 
 static struct made make_ring(struct fixture *fixture) {
     const struct store_plan plan = {
+        .folder = fixture->folder,
         .identity = {.pid = 4121},
         .data_bytes = RING_MIN_BYTES,
         .area_bytes = AREA_BYTES,
