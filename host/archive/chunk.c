@@ -17,7 +17,7 @@ static uint32_t header_crc(const struct archive_chunk *header) {
 
 bool packer_pack(struct packer *packer, uint32_t kind, uint64_t number, const struct buffer *payload) {
     z_stream *stream = &packer->stream;
-    /* Entries are differences, whose repeats are runs. Looking for nothing else is faster, and no larger. */
+    /* Entries are stored as differences, in which repetition shows as runs. Looking only for runs is faster. */
     const int strategy = kind == ARCHIVE_CHUNK_ENTRIES ? Z_RLE : Z_DEFAULT_STRATEGY;
     const int ready = stream->state == NULL ? deflateInit2(stream, Z_BEST_SPEED, Z_DEFLATED, RAW_DEFLATE, 8, strategy)
                                             : deflateReset(stream);
@@ -50,7 +50,7 @@ void packer_free(struct packer *packer) {
     buffer_free(&packer->chunk);
 }
 
-/* Returns how many bytes there were. */
+/* Returns how many bytes were read, which is less than `size` at the file's end or on an error. */
 static size_t read_at(struct scanner *scanner, uint64_t offset, void *to, size_t size) {
     size_t done = 0;
     while (done < size) {
@@ -71,7 +71,7 @@ static bool header_valid(const struct archive_chunk *header) {
            header->raw_bytes <= ARCHIVE_MAX_RAW_BYTES;
 }
 
-/* Moves to the next valid header. False if the file ends first. */
+/* Moves to the next valid header. Returns false if the file ends first. */
 static bool search(struct scanner *scanner) {
     char window[SEARCH_BYTES];
     struct archive_chunk header;
@@ -114,6 +114,12 @@ enum scan_result scanner_next(struct scanner *scanner) {
             return SCAN_DAMAGE; /* Whole chunks are missing. */
     }
 
+    if (scanner->only_kind != 0 && header.kind != scanner->only_kind) {
+        scanner->offset += sizeof header + header.stored_bytes;
+        scanner->number += header.number == scanner->number;
+        scanner->kind = header.kind;
+        return SCAN_CHUNK;
+    }
     if (buffer_reserve(&scanner->stored, header.stored_bytes) == NULL ||
         buffer_reserve(&scanner->payload, header.raw_bytes + 1) == NULL ||
         (scanner->stream.state == NULL && inflateInit2(&scanner->stream, RAW_DEFLATE) != Z_OK)) {
@@ -125,7 +131,7 @@ enum scan_result scanner_next(struct scanner *scanner) {
         return SCAN_SHORT;
     scanner->offset += sizeof header + header.stored_bytes;
     if (header.number < scanner->number)
-        return SCAN_DAMAGE; /* A repeat would show its records twice. */
+        return SCAN_DAMAGE; /* A chunk that came twice would show its records twice. */
     ++scanner->number;
     scanner->kind = header.kind;
     const bool whole =

@@ -6,8 +6,8 @@
 
 struct shape {
     struct archive_shape stored;
-    size_t start;       /* Of its columns, among the words. */
-    size_t first_start; /* Among `firsts`. */
+    size_t start;       /* The index of the word at which its columns start. */
+    size_t first_start; /* The index at which its words start in `firsts`. */
     uint32_t entries_done;
     uint32_t steps_done;
 };
@@ -25,7 +25,7 @@ void columns_free(struct columns *columns) {
     buffer_free(&columns->firsts);
 }
 
-/* Gives each shape its place after the fields, and begins a pass. False if they take more than `most` words. */
+/* Gives each shape its place after the fields, and begins a pass. Returns false if they need over `most` words. */
 static bool lay_out(struct columns *columns, uint32_t field_count, uint32_t most) {
     uint64_t words = (uint64_t)field_count * columns->entry_count;
     size_t firsts = 0;
@@ -102,7 +102,7 @@ static void advance(struct columns *columns, struct shape *shape, uint32_t count
 #define STORE(field, member) memcpy(&fields[field], &entry->member, sizeof entry->member);
 #define LOAD(field, member) memcpy(&entry->member, &fields[field], sizeof entry->member);
 
-/* A shape that the cache has forgotten is listed again, which costs only room. */
+/* Returns a shape's index. One that has dropped out of the cache is listed a second time, which only costs room. */
 static uint32_t find_shape(struct encoder *encoder, const struct archive_shape *wanted) {
     struct columns *columns = &encoder->columns;
     const uint32_t hash = devlog_mix(wanted->site, wanted->ring << 12 ^ wanted->words << 20);
@@ -142,7 +142,7 @@ void encoder_add(struct encoder *encoder, uint32_t ring, const struct entry *ent
     buffer_add(&encoder->rows, entry->body, body_bytes);
 }
 
-/* Returns the next row. */
+/* Puts one row's fields and body into the columns, and returns the next row. */
 static const uint32_t *encode_row(struct columns *columns, const uint32_t *fields) {
     uint8_t *const planes = columns->planes;
     const size_t plane_bytes = columns->word_count, entry_count = columns->entry_count, row = columns->next;

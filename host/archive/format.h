@@ -13,7 +13,7 @@
 #define ARCHIVE_MAX_RAW_BYTES (2U << 20)
 #define ARCHIVE_MAX_STORED_BYTES (ARCHIVE_MAX_RAW_BYTES + (64U << 10))
 #define ARCHIVE_MAX_RINGS 256U
-#define ARCHIVE_MAX_TABLE_BYTES (UINT64_C(1) << 30) /* The tables and heaps of all its rings. */
+#define ARCHIVE_MAX_TABLE_BYTES (UINT64_C(1) << 30) /* The most memory that the copies of all its rings may take. */
 
 struct archive_header {
     char magic[8];
@@ -24,29 +24,30 @@ DEVLOG_SIZE_IS(archive_header, 16);
 
 enum archive_chunk_kind {
     ARCHIVE_CHUNK_PATCHES = 1,
-    ARCHIVE_CHUNK_LAST_PATCHES = 2, /* With these, one save of a ring's tables is whole. */
+    ARCHIVE_CHUNK_LAST_PATCHES = 2, /* Patches that complete one save of a ring's tables. */
     ARCHIVE_CHUNK_ENTRIES = 3,
     ARCHIVE_CHUNK_END = 4,
-    ARCHIVE_CHUNK_AREA = 5
+    ARCHIVE_CHUNK_AREA = 5,
+    ARCHIVE_CHUNK_REPEAT = 6 /* Patches that say again what earlier ones said, in case those are damaged. */
 };
 
-/* Its payload follows, as a raw deflate stream. */
+/* The header of a chunk. The chunk's payload follows, as a raw deflate stream. */
 struct archive_chunk {
     char marker[4];
     uint32_t kind;
-    uint64_t number; /* From 0. */
+    uint64_t number; /* Chunks are numbered from 0, so that a missing one is noticed. */
     uint32_t stored_bytes;
     uint32_t raw_bytes;
     uint32_t stored_crc;
-    uint32_t header_crc; /* Of all before it. */
+    uint32_t header_crc; /* The CRC-32 of the fields before this one. */
 };
 DEVLOG_SIZE_IS(archive_chunk, 32);
 
-/* Its bytes follow. One that holds a whole header introduces its ring. */
+/* The start of a patch, whose bytes follow. The first patch that holds a ring's whole header introduces that ring. */
 struct archive_patch {
     uint32_t ring;
     uint32_t size;
-    uint64_t offset; /* In the ring's file. */
+    uint64_t offset; /* Where the bytes belong, as an offset in the ring's file. */
 };
 DEVLOG_SIZE_IS(archive_patch, 16);
 
@@ -58,9 +59,11 @@ struct archive_area {
 };
 DEVLOG_SIZE_IS(archive_area, 16);
 
+/* An archive holds all of a ring's header but the scratch space. */
 #define ARCHIVE_RING_HEADER_BYTES offsetof(struct ring_header, scratch)
 
-/* The shapes follow, then `word_count` words in four planes of bytes: the fields' columns, then each shape's. */
+/* The start of a chunk of entries. The shapes follow it, and then `word_count` words in four planes of bytes. The words
+ * are the columns of the fields, and then the columns of each shape. */
 struct archive_entries {
     uint32_t entry_count;
     uint32_t shape_count;
@@ -72,15 +75,15 @@ DEVLOG_SIZE_IS(archive_entries, 16);
 /* What entries must share for their values to stand in the same columns. */
 struct archive_shape {
     uint32_t ring;
-    uint32_t site; /* 0 for losses. */
+    uint32_t site; /* Losses have site 0. */
     uint32_t fixed_words;
-    uint32_t words; /* Of a record, with its strings. */
+    uint32_t words; /* The words of one record, with those of its strings. */
     uint32_t entry_count;
     uint32_t record_count; /* A loss counts as one. */
 };
 DEVLOG_SIZE_IS(archive_shape, 24);
 
-/* A field of 64 bits takes two columns, low then high. */
+/* The columns that every entry has. A field of 64 bits takes two columns, low then high. */
 enum archive_field {
     FIELD_SHAPE = 0,
     FIELD_SEQ = 1,
@@ -99,7 +102,7 @@ enum archive_field {
     FIELD_COUNT = 22
 };
 
-/* Each ring's next seq follows, in 8 bytes. */
+/* The start of the last chunk. For each ring, the seq after its last record follows, in 8 bytes. */
 struct archive_end {
     uint32_t process_ended;
     uint32_t ring_count;

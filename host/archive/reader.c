@@ -11,12 +11,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define MAX_TIME_NS (INT64_C(1) << 62) /* As in a ring, so that a difference of times can't overflow. */
+#define MAX_TIME_NS (INT64_C(1) << 62) /* Times are below this, so that their differences can't overflow. */
 
 struct known_ring {
     struct ring *ring; /* NULL until it is introduced. */
-    uint64_t next_seq;
-    uint64_t end_seq;
+    uint64_t next_seq; /* The seq after the last entry that was given. */
+    uint64_t end_seq;  /* The seq after its last entry, by the end chunk. */
+    bool has_overflow;
     uint64_t area_bytes;  /* How much memory its area has taken so far. */
     uint64_t damage_seen; /* The reader's `mishaps` at this ring's last entry. */
 };
@@ -28,12 +29,17 @@ struct archive_reader {
     char name[PATH_MAX];
     struct known_ring rings[ARCHIVE_MAX_RINGS];
     uint32_t ring_count;
-    uint64_t table_bytes;
+    uint64_t table_bytes; /* The memory that the rings' copies have taken. */
+    archive_unknown_function unknown;
+    void *user;
+    struct problem too_new; /* Why a ring of a later release was refused, or empty. */
 
-    uint64_t mishaps; /* Damaged chunks, and entries that they left unreadable. */
+    uint64_t mishaps; /* Counts damaged chunks, and the entries that they left unreadable. */
     uint64_t damaged_chunks;
     uint64_t first_damage;
-    bool tables_due;
+    bool looked_ahead;
+    bool looking_ahead;
+    bool tables_due; /* A save of the tables is whole, and the caller has yet to be told. */
     bool cut;
     bool ended;
     bool process_ended;
@@ -41,7 +47,7 @@ struct archive_reader {
     struct known_ring *held; /* The ring of `entry`, if that has yet to be given. */
     struct entry entry;
     struct entry loss;
-    int64_t time_ns; /* Of the last entry given. */
+    int64_t time_ns; /* The time of the last entry that was given. */
     _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
 };
 
@@ -67,6 +73,11 @@ static struct ring *introduce(struct archive_reader *reader, const char *bytes) 
     struct ring_header header = {0};
     struct problem ignored;
     memcpy(&header, bytes, ARCHIVE_RING_HEADER_BYTES);
+    if (ring_is_too_new(&header, reader->name, &reader->too_new))
+        return NULL;
+    /* A header from further on counts launches that are still to come, and would hide those before them. */
+    if (reader->looking_ahead)
+        header.state.launch_count = 0;
     if (header.geometry.data_offset > RING_MAX_TABLE_BYTES || !take_table_room(reader, header.geometry.data_offset))
         return NULL;
     struct ring *ring = ring_blank(&header, reader->name, &ignored);
@@ -76,15 +87,33 @@ static struct ring *introduce(struct archive_reader *reader, const char *bytes) 
     return ring;
 }
 
+/* How much more memory a ring's copy will take once it has this patch. */
+static uint64_t growth_by(struct known_ring *known, const struct archive_patch *patch) {
+    const struct ring_geometry *shape = &known->ring->geometry;
+    if (shape->overflow_offset != 0 && patch->offset >= shape->overflow_offset) {
+        const bool is_first = !known->has_overflow;
+        known->has_overflow = true;
+        return is_first ? RING_OVERFLOW_BYTES : 0;
+    }
+    const uint64_t heap_end = shape->heap_offset + ring_heap_bytes(known->ring), end = patch->offset + patch->size;
+    return end > heap_end ? end - heap_end : 0;
+}
+
+/* Looking ahead takes only what never changes once it is written: the directory, the sites and the heap. */
+static bool is_timeless(const struct ring_geometry *shape, uint64_t offset) {
+    return (offset >= sizeof(struct ring_header) && offset < shape->kept_offset) || offset >= shape->heap_offset;
+}
+
 static bool apply_patch(struct archive_reader *reader, const struct archive_patch *patch, const char *bytes) {
-    struct ring **ring = &reader->rings[patch->ring].ring;
-    if (*ring == NULL && patch->offset == 0 && patch->size >= ARCHIVE_RING_HEADER_BYTES)
-        return (*ring = introduce(reader, bytes)) != NULL;
-    if (*ring == NULL)
-        return reader->mishaps > 0; /* It follows from damage that has been counted. */
-    const uint64_t heap_end = (*ring)->geometry.heap_offset + ring_heap_bytes(*ring), end = patch->offset + patch->size;
-    return take_table_room(reader, end > heap_end ? end - heap_end : 0) &&
-           ring_patch(*ring, patch->offset, bytes, patch->size);
+    struct known_ring *known = &reader->rings[patch->ring];
+    if (known->ring == NULL && patch->offset == 0 && patch->size >= ARCHIVE_RING_HEADER_BYTES)
+        return (known->ring = introduce(reader, bytes)) != NULL;
+    if (known->ring == NULL)
+        return reader->mishaps > 0; /* Its ring was lost to damage that has been counted. */
+    if (reader->looking_ahead && !is_timeless(&known->ring->geometry, patch->offset))
+        return true;
+    return take_table_room(reader, growth_by(known, patch)) &&
+           ring_patch(known->ring, patch->offset, bytes, patch->size);
 }
 
 static bool apply_patches(struct archive_reader *reader, const struct buffer *payload) {
@@ -130,6 +159,10 @@ static bool apply_end(struct archive_reader *reader, const struct buffer *payloa
     return reader->ended = true;
 }
 
+static bool is_known_kind(uint32_t kind) {
+    return kind >= ARCHIVE_CHUNK_PATCHES && kind <= ARCHIVE_CHUNK_REPEAT;
+}
+
 static bool apply_chunk(struct archive_reader *reader) {
     const struct buffer *payload = &reader->scanner.payload;
     switch (reader->scanner.kind) {
@@ -143,12 +176,33 @@ static bool apply_chunk(struct archive_reader *reader) {
         return apply_area(reader, payload);
     case ARCHIVE_CHUNK_END:
         return apply_end(reader, payload);
+    case ARCHIVE_CHUNK_REPEAT:
+        return reader->mishaps == 0 || apply_patches(reader, payload);
     default:
-        return true; /* A later version may add kinds. */
+        if (reader->unknown != NULL)
+            reader->unknown(reader->scanner.kind, payload, reader->user);
+        return true;
     }
 }
 
-/* False if there is no whole chunk for now. */
+/* A damaged chunk may have described rings, sites and names that the chunks after it need. The writer repeats those
+ * further on, so they are fetched from there. One pass takes every repeat, and so serves for later damage too. */
+static void look_ahead(struct archive_reader *reader) {
+    const struct scanner *behind = &reader->scanner;
+    struct scanner ahead = {.fd = behind->fd,
+                            .offset = behind->offset,
+                            .number = behind->number,
+                            .searching = behind->searching,
+                            .only_kind = ARCHIVE_CHUNK_REPEAT};
+    reader->looked_ahead = reader->looking_ahead = true;
+    for (enum scan_result result; (result = scanner_next(&ahead)) != SCAN_SHORT;)
+        if (result == SCAN_CHUNK)
+            apply_patches(reader, &ahead.payload);
+    reader->looking_ahead = false;
+    scanner_free(&ahead);
+}
+
+/* Returns false if there is no whole chunk for now. */
 static bool read_chunk(struct archive_reader *reader) {
     reader->columns.entry_count = 0;
     reader->cut = false;
@@ -159,6 +213,8 @@ static bool read_chunk(struct archive_reader *reader) {
     }
     if (result == SCAN_DAMAGE || (result == SCAN_CHUNK && !apply_chunk(reader)))
         note_damage(reader);
+    if (reader->mishaps > 0 && !reader->looked_ahead)
+        look_ahead(reader);
     return result != SCAN_SHORT;
 }
 
@@ -188,7 +244,7 @@ static void decode_entry(struct archive_reader *reader) {
         note_damage(reader);
 }
 
-/* After damage, the distance to a ring's next seq is what it cost. */
+/* After damage, a gap in a ring's seqs is the count of the records that it cost. Puts that gap in `loss`. */
 static bool find_loss(struct archive_reader *reader, struct known_ring *known, uint64_t seq, int64_t time_ns) {
     const bool lost = known->damage_seen != reader->mishaps && seq > known->next_seq;
     known->damage_seen = reader->mishaps;
@@ -256,30 +312,69 @@ static bool header_valid(int fd, const char *name, struct problem *problem) {
     return true;
 }
 
-struct archive_reader *archive_open(int fd, const char *name, struct process *process, struct problem *problem) {
+static void free_reader(struct archive_reader *reader) {
+    scanner_free(&reader->scanner);
+    columns_free(&reader->columns);
+    free(reader);
+}
+
+/* Like archive_open, but it never closes `fd`. */
+static struct archive_reader *open_reader(int fd, const char *name, struct process *process, struct problem *problem) {
     struct archive_reader *reader = NULL;
     if (header_valid(fd, name, problem) && (reader = calloc(1, sizeof *reader)) == NULL)
         problem_set(problem, "there is no memory to read %s", name);
-    if (reader == NULL) {
-        close(fd);
+    if (reader == NULL)
         return NULL;
-    }
     reader->scanner.fd = fd;
     reader->scanner.offset = sizeof(struct archive_header);
     reader->process = process;
     (void)snprintf(reader->name, sizeof reader->name, "%s", name);
     while (reader->ring_count == 0 && !reader->ended && read_chunk(reader))
         continue;
+    if (reader->ring_count > 0 || reader->too_new.text[0] == '\0')
+        return reader;
+    *problem = reader->too_new;
+    free_reader(reader);
+    return NULL;
+}
+
+struct archive_reader *archive_open(int fd, const char *name, struct process *process, struct problem *problem) {
+    struct archive_reader *reader = open_reader(fd, name, process, problem);
+    if (reader == NULL)
+        close(fd);
     return reader;
+}
+
+bool archive_read_identity(int fd, struct ring_identity *identity) {
+    struct process process;
+    struct problem ignored;
+    process_init(&process, "");
+    struct archive_reader *reader = open_reader(fd, "", &process, &ignored);
+    const bool found = process.ring_count > 0;
+    if (found)
+        *identity = process.rings[0]->identity;
+    if (reader != NULL)
+        free_reader(reader);
+    process_close(&process);
+    return found;
+}
+
+void archive_watch_unknown(struct archive_reader *reader, archive_unknown_function each, void *user) {
+    reader->unknown = each;
+    reader->user = user;
+    struct scanner again = {.fd = reader->scanner.fd, .offset = sizeof(struct archive_header)};
+    enum scan_result result;
+    while ((result = scanner_next(&again)) != SCAN_SHORT && again.start < reader->scanner.offset)
+        if (result == SCAN_CHUNK && !is_known_kind(again.kind))
+            each(again.kind, &again.payload, user);
+    scanner_free(&again);
 }
 
 void archive_reader_close(struct archive_reader *reader) {
     if (reader == NULL)
         return;
     close(reader->scanner.fd);
-    scanner_free(&reader->scanner);
-    columns_free(&reader->columns);
-    free(reader);
+    free_reader(reader);
 }
 
 bool archive_is_live(const struct archive_reader *reader) {
@@ -292,6 +387,10 @@ bool archive_process_ended(const struct archive_reader *reader) {
 
 bool archive_damage(const struct archive_reader *reader, struct problem *problem) {
     const struct scanner *scanner = &reader->scanner;
+    if (reader->too_new.text[0] != '\0') {
+        *problem = reader->too_new;
+        return true;
+    }
     char damage[160] = "", cut[160] = "";
     if (reader->damaged_chunks > 0)
         (void)snprintf(damage, sizeof damage,

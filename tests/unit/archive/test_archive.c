@@ -73,7 +73,7 @@ static void only_changes_take_room(void **state) {
     struct fixture *fixture = *state;
     struct archive_writer *writer = archive_create(fixture->path, NULL, &fixture->problem);
     assert_true(archive_save_tables(writer, fixture->gpu, RING_EVERYTHING, &fixture->problem));
-    assert_in_range(file_size(fixture), 1, 400);
+    assert_in_range(file_size(fixture), 1, 500);
     scribble(fixture, 5000);
     assert_true(archive_save_tables(writer, fixture->gpu, RING_EVERYTHING, &fixture->problem));
     const size_t before = file_size(fixture);
