@@ -13,7 +13,7 @@
 #define PILE_MEMORY_BYTES (4U << 20)
 
 struct pile {
-    FILE *spilled; /* What came before `bytes`, or NULL. */
+    FILE *spilled; /* The temporary file with the entries that came before `bytes`, or NULL. */
     struct buffer bytes;
     uint64_t records;
 };

@@ -1,21 +1,25 @@
-/* Gives every launch of some processes once, though a journal holds only the latest at any moment. */
+/* Gives every launch of some processes once, by merging each state of a journal with the launches that were still
+ * unfinished in the state before. Both are in order of number. */
 #include "reader/launch_stream.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* A launch that may still change. It has its own copy of the name, as it may outlast the journal's. */
+/* A launch that may still change. Its name is in the ring's heap, which never moves. */
 struct open_launch {
     struct open_launch *next;
     struct launch launch;
-    char name[];
 };
 
+/* How far one ring's journal has been read. */
 struct journal_walk {
     struct journal_walk *next;
+    struct launch_stream *stream;
     const struct ring *ring;
-    uint64_t seen;
+    uint64_t changes; /* The ring's `changes` at the last pass. */
+    uint64_t newest;  /* The highest number that any pass has met. */
     struct open_launch *open;
+    struct open_launch **cursor; /* During a pass, the link to the first open launch that it has yet to meet. */
 };
 
 static bool may_change(const struct launch *launch) {
@@ -27,85 +31,104 @@ static struct journal_walk *walk_of(struct launch_stream *launches, const struct
     struct journal_walk **link = &launches->walks;
     while (*link != NULL && (*link)->ring != ring)
         link = &(*link)->next;
-    if (*link == NULL)
-        *link = calloc(1, sizeof **link);
-    if (*link != NULL)
-        (*link)->ring = ring;
+    if (*link == NULL && (*link = malloc(sizeof **link)) != NULL)
+        **link = (struct journal_walk){.stream = launches, .ring = ring};
     return *link;
 }
 
-static void keep(struct open_launch *open, const struct launch *launch) {
-    open->launch = *launch;
-    open->launch.name = open->name;
-    open->launch.reason = "";
+static void give(struct journal_walk *walk, const struct launch *launch) {
+    ++walk->stream->given;
+    if (walk->stream->each != NULL)
+        walk->stream->each(walk->ring, launch, walk->stream->user);
 }
 
-/* Returns the end of the list. */
-static struct open_launch **review_open(struct launch_stream *launches, struct journal_walk *walk) {
-    struct open_launch **link = &walk->open;
-    while (*link != NULL) {
-        struct open_launch *open = *link;
-        struct launch now;
-        if (!journal_get(walk->ring, open->launch.number, &now)) {
-            now = open->launch;
-            if (now.state != LAUNCH_FINISHED)
-                now.state = LAUNCH_UNTRACKED; /* It left the journal, so its end is unknown. */
-        } else if (may_change(&now)) {
-            keep(open, &now);
-            link = &open->next;
-            continue;
-        }
-        launches->each(walk->ring, &now, launches->user);
-        *link = open->next;
-        free(open);
-    }
-    return link;
+/* Gives the open launch at the cursor, and takes it off the list. */
+static void give_open(struct journal_walk *walk) {
+    struct open_launch *open = *walk->cursor;
+    give(walk, &open->launch);
+    *walk->cursor = open->next;
+    free(open);
 }
 
-static bool walk_journal(struct launch_stream *launches, struct journal_walk *walk) {
-    struct open_launch **end = review_open(launches, walk);
-    const uint64_t count = walk->ring->header->state.launch_count, slots = walk->ring->geometry.journal_slots;
-    if (count > slots && walk->seen < count - slots)
-        walk->seen = count - slots;
-    for (uint64_t number = walk->seen; number < count;) {
-        struct launch launch;
-        /* An archive may have a header that counts launches whose slots are still to come. */
-        if (!journal_get(walk->ring, ++number, &launch))
-            continue;
-        walk->seen = number;
-        if (!may_change(&launch)) {
-            launches->each(walk->ring, &launch, launches->user);
-            continue;
-        }
-        const size_t name_bytes = strlen(launch.name) + 1;
-        struct open_launch *open = *end = calloc(1, sizeof *open + name_bytes);
-        if (open == NULL)
-            return false;
-        memcpy(open->name, launch.name, name_bytes);
-        keep(open, &launch);
-        end = &open->next;
+static void meet_new(struct journal_walk *walk, const struct launch *launch) {
+    walk->stream->missing += launch->number - walk->newest - 1;
+    walk->newest = launch->number;
+    struct open_launch *open = may_change(launch) ? malloc(sizeof *open) : NULL;
+    if (open == NULL) {
+        walk->stream->out_of_memory |= may_change(launch);
+        give(walk, launch);
+        return;
     }
-    return true;
+    *open = (struct open_launch){.launch = *launch};
+    *walk->cursor = open;
+    walk->cursor = &open->next;
+}
+
+/* Deals with the open launch at the cursor, which the pass has gone by. An archive's header may run ahead of its
+ * journal, and then the launch is only out of the pass's sight. Otherwise it is gone, and its end will never be known.
+ */
+static void miss_open(struct journal_walk *walk) {
+    struct open_launch *open = *walk->cursor;
+    struct launch now;
+    if (journal_get(walk->ring, open->launch.number, &now)) {
+        open->launch = now;
+        walk->cursor = &open->next;
+        return;
+    }
+    if (open->launch.state != LAUNCH_FINISHED)
+        open->launch.state = LAUNCH_UNTRACKED;
+    give_open(walk);
+}
+
+static void meet(const struct launch *launch, void *user) {
+    struct journal_walk *walk = user;
+    while (*walk->cursor != NULL && (*walk->cursor)->launch.number < launch->number)
+        miss_open(walk);
+    struct open_launch *open = *walk->cursor;
+    if (launch->number > walk->newest) {
+        meet_new(walk, launch);
+    } else if (open != NULL && open->launch.number == launch->number) {
+        open->launch = *launch;
+        if (may_change(launch))
+            walk->cursor = &open->next;
+        else
+            give_open(walk);
+    }
 }
 
 void launch_stream_collect(struct launch_stream *launches, const struct process *process) {
     for (size_t i = 0; i < process->ring_count; i++) {
-        struct journal_walk *walk = walk_of(launches, process->rings[i]);
-        if (walk == NULL || !walk_journal(launches, walk))
-            launches->out_of_memory = true;
+        const struct ring *ring = process->rings[i];
+        struct journal_walk *walk = walk_of(launches, ring);
+        launches->out_of_memory |= walk == NULL;
+        if (walk == NULL || (ring->changes != 0 && ring->changes == walk->changes))
+            continue;
+        walk->changes = ring->changes;
+        walk->cursor = &walk->open;
+        journal_visit(ring, meet, walk);
     }
 }
 
 void launch_stream_finish(struct launch_stream *launches) {
     while (launches->walks != NULL) {
         struct journal_walk *walk = launches->walks;
-        while (walk->open != NULL) {
-            struct open_launch *open = walk->open;
-            launches->each(walk->ring, &open->launch, launches->user);
-            walk->open = open->next;
-            free(open);
-        }
+        for (walk->cursor = &walk->open; walk->open != NULL;)
+            give_open(walk);
+        /* A cut archive's header may count launches whose slots never came. */
+        const uint64_t count = walk->ring->header->state.launch_count;
+        if (walk->ring->geometry.journal_slots > 0 && count > walk->newest)
+            launches->missing += count - walk->newest;
         launches->walks = walk->next;
         free(walk);
     }
+}
+
+bool launch_stream_missing(const struct launch_stream *launches, struct problem *problem) {
+    if (launches->missing > 0)
+        problem_set(problem,
+                    "%" PRIu64 " of %" PRIu64
+                    " launches are missing, as a ring holds only the latest and nothing saved "
+                    "these in time; DEVLOG_FILE, on a disk that keeps up, saves them as they come",
+                    launches->missing, launches->missing + launches->given);
+    return launches->missing > 0;
 }

@@ -1,4 +1,4 @@
-/* Several processes, read as one log in order of time. */
+/* Reads several processes as one log, in order of time. */
 #include "reader/merge.h"
 
 #include "base/clock.h"

@@ -180,7 +180,7 @@ void source_complete(struct source *source, const char *folder) {
     bool fits =
         other != NULL && source_same_process(source, other) && (other->files == NULL) != (source->files == NULL);
     if (fits && other->files != NULL) {
-        /* A copy of an archive, or one that was saved earlier, stands alone. */
+        /* Rings are joined only to the very file that they were being written to, and not to a copy of it. */
         struct stat file;
         named_archive(other->files, path);
         fits = stat(path, &file) == 0 && same_file(&file, &source->archive->file);

@@ -4,9 +4,7 @@
  * throughout: the archive's, which is then brought up to date from the file. */
 #include "reader/source.h"
 
-#include "archive/reader.h"
 #include "reader/parts.h"
-#include "ring/area.h"
 #include "ring/reader.h"
 
 #include <stdlib.h>
@@ -18,6 +16,11 @@ void source_follow(struct source *source) {
 void source_watch_tables(struct source *source, void (*changed)(struct process *process, void *user), void *user) {
     source->changed = changed;
     source->user = user;
+}
+
+void source_watch_unknown(struct source *source, archive_unknown_function each, void *user) {
+    if (source->archive != NULL)
+        archive_watch_unknown(source->archive->reader, each, user);
 }
 
 static void announce_tables(struct source *source) {
@@ -62,6 +65,8 @@ static struct ring *view_to_show(struct source *source, struct ring *file) {
         return shown->rings[twin];
     struct problem ignored;
     struct ring *blank = ring_blank(file->header, shown->path, &ignored);
+    if (blank != NULL)
+        ring_copy(blank, file, RING_EVERYTHING);
     return blank != NULL && process_add(shown, blank) ? blank : NULL;
 }
 
@@ -86,36 +91,45 @@ static void copy_tables_to_archive(struct source *source, enum ring_part part) {
         return;
     source->archive->process.alive = source->files->alive;
     source->archive->process.damaged |= source->files->damaged;
-    for (size_t i = 0; i < source->reader_count; i++) {
+    for (size_t i = 0; i < source->reader_count; i++)
+        ring_copy(source->strands[i].shown, source->files->rings[i], part);
+}
+
+/* Whether a ring has journalled so many launches since the watcher was last told that some might soon be lost. */
+static bool journal_is_due(struct source *source) {
+    bool due = false;
+    for (size_t i = 0; source->changed != NULL && i < source->reader_count; i++) {
         const struct ring *file = source->files->rings[i];
-        struct ring *shown = source->strands[i].shown;
-        ring_patch(shown, 0, file->header, part == RING_HEADER ? sizeof *file->header : file->geometry.data_offset);
-        if (ring_heap_bytes(file) > 0)
-            ring_patch(shown, file->geometry.heap_offset, file->heap, ring_heap_bytes(file));
-        ring_area_copy(shown, file);
+        due |= file->header->state.launch_count > source->strands[i].announced + file->geometry.journal_slots / 8;
     }
+    return due;
 }
 
 static void refresh_files(struct source *source, enum ring_part part) {
     process_refresh(source->files, part);
     if (!add_readers(source))
         return;
-    if (!source->following || !source->files->alive) {
-        source->finishing = true;
-        for (size_t i = 0; i < source->reader_count; i++)
-            reader_finish(source->readers[i]);
-        /* Read last, the tables hold all that the entries refer to. */
-        part = RING_EVERYTHING;
-        for (size_t i = 0; i < source->reader_count; i++)
+    source->finishing = !source->following || !source->files->alive;
+    const bool announces = !source->finishing && journal_is_due(source);
+    for (size_t i = 0; source->finishing && i < source->reader_count; i++)
+        reader_finish(source->readers[i]);
+    if (source->finishing || announces) {
+        /* The tables are read after the entries' end has been fixed, so they hold all that those entries refer to. */
+        part = source->finishing || part == RING_EVERYTHING ? RING_EVERYTHING : RING_JOURNAL;
+        for (size_t i = 0; i < source->reader_count; i++) {
             ring_refresh(source->files->rings[i], part);
+            source->strands[i].announced = source->files->rings[i]->header->state.launch_count;
+        }
     }
     copy_tables_to_archive(source, part);
+    if (announces)
+        announce_tables(source);
 }
 
 void source_refresh(struct source *source, enum ring_part part) {
     struct archive_part *archive = source->archive;
     if (source->finishing) {
-        /* `devlog run` stores the signal after the death. */
+        /* The header can still change, because `devlog run` stores the signal in it after the process has died. */
         ring_refresh(source->files->rings[0], RING_HEADER);
         copy_tables_to_archive(source, RING_HEADER);
     } else if (archive != NULL && !archive->read) {

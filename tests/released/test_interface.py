@@ -1,5 +1,6 @@
 """Programs and files of a release work with this build."""
 
+import ctypes
 import platform
 import subprocess
 import unittest
@@ -17,9 +18,11 @@ class Interface(FixtureTest):
         released = set((HERE / "symbols.txt").read_text().split())
         self.assertEqual(exports("libdevlog.so"), released)
         preloaded = exports("devlog/libdevlog-preload.so")
-        self.assertEqual(
-            {name for name in preloaded if not name.startswith("cu")}, released | {"dlsym", "_exit", "_Exit"}
-        )
+        self.assertLessEqual(released, preloaded)
+        wrappers = {name.split("@")[0] for name in preloaded - released if not name.startswith("cu")}
+        self.assertLessEqual({"dlsym", "_exit", "_Exit"}, wrappers)
+        libc = ctypes.CDLL("libc.so.6")
+        self.assertEqual({name for name in wrappers if not hasattr(libc, name)}, set())
 
     def assert_has_released_fields(self, records, name):
         released = json_lines((self.folder / name).read_text())
