@@ -97,6 +97,7 @@ static void meet(const struct launch *launch, void *user) {
 }
 
 void launch_stream_collect(struct launch_stream *launches, const struct process *process) {
+    launches->damaged |= process->damaged;
     for (size_t i = 0; i < process->ring_count; i++) {
         const struct ring *ring = process->rings[i];
         struct journal_walk *walk = walk_of(launches, ring);
@@ -125,10 +126,10 @@ void launch_stream_finish(struct launch_stream *launches) {
 
 bool launch_stream_missing(const struct launch_stream *launches, struct problem *problem) {
     if (launches->missing > 0)
-        problem_set(problem,
-                    "%" PRIu64 " of %" PRIu64
-                    " launches are missing, as a ring holds only the latest and nothing saved "
-                    "these in time; DEVLOG_FILE, on a disk that keeps up, saves them as they come",
-                    launches->missing, launches->missing + launches->given);
+        problem_set(problem, "%" PRIu64 " of %" PRIu64 " launches are missing%s", launches->missing,
+                    launches->missing + launches->given,
+                    launches->damaged ? ""
+                                      : ", because newer ones overwrote them before they were saved; to keep every "
+                                        "launch, set DEVLOG_FILE to a file on a fast disk");
     return launches->missing > 0;
 }

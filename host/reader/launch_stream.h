@@ -11,8 +11,9 @@
 struct launch_stream {
     void (*each)(const struct ring *ring, const struct launch *launch, void *user);
     void *user;
-    uint64_t given;   /* How many launches have been given, */
-    uint64_t missing; /* and how many the rings counted but no state of their journals held. */
+    uint64_t given;   /* How many launches have been given. */
+    uint64_t missing; /* How many the rings counted, but no state of their journals held. */
+    bool damaged;     /* A process was damaged or cut short, which may be why some are missing. */
     bool out_of_memory;
     struct journal_walk *walks;
 };

@@ -13,11 +13,11 @@ bool ring_section_at(const struct ring *ring, uint32_t index, struct ring_sectio
            section->offset % DEVLOG_UNIT_BYTES == 0 && section->bytes <= shape->data_offset - section->offset;
 }
 
-void *ring_section(const struct ring *ring, enum ring_section_kind kind, size_t *bytes) {
+void *ring_section(const struct ring *ring, uint32_t kind, size_t *bytes) {
     struct ring_section section;
     bool found = false;
     for (uint32_t i = 0; !found && i < ring->geometry.section_count; ++i)
-        found = ring_section_at(ring, i, &section) && section.kind == (uint32_t)kind;
+        found = ring_section_at(ring, i, &section) && section.kind == kind;
     if (bytes != NULL)
         *bytes = found ? section.bytes : 0;
     return found ? ring_table(ring, section.offset) : NULL;

@@ -4,10 +4,10 @@
 
 #include "ring/ring.h"
 
-/* Returns the first section of that kind, and stores its size in `bytes` unless that is NULL. Returns NULL, with a
- * size of 0, if the ring has none or the directory puts it out of bounds. It walks the directory, so keep the result
- * across a loop. The pointer is aligned to 16 bytes, and is valid for as long as the view. */
-void *ring_section(const struct ring *ring, enum ring_section_kind kind, size_t *bytes);
+/* Returns the first section of that enum ring_section_kind, and stores its size in `bytes` unless that is NULL. Returns
+ * NULL, with a size of 0, if the ring has none or the directory puts it out of bounds. It walks the directory, so keep
+ * the result across a loop. The pointer is aligned to 16 bytes, and is valid for as long as the view. */
+void *ring_section(const struct ring *ring, uint32_t kind, size_t *bytes);
 
 /* Copies entry `index` of the directory, whatever its kind. Returns false if there is no such entry or it is out of
  * bounds. In the copy, a part that this build doesn't know has become RING_EVERYTHING. */

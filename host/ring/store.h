@@ -28,8 +28,8 @@ struct store {
 
 /* A section for store_create to add to the tables. It starts as zeros, and ring_section finds it. */
 struct store_section {
-    enum ring_section_kind kind; /* An entry whose kind is 0 is skipped. */
-    enum ring_part part;         /* The smallest part with which the section is refreshed and archived. */
+    uint32_t kind;       /* An enum ring_section_kind. An entry whose kind is 0 is skipped. */
+    enum ring_part part; /* The smallest part with which the section is refreshed and archived. */
     uint64_t bytes;
 };
 

@@ -6,10 +6,12 @@ import resource
 import shutil
 import struct
 import unittest
+import zlib
 
 from harness import DEVLOG, SUBJECT, Case, lost, numbers, parse_lines, wait_until
 
 ENTRIES_CHUNK = 3
+END_CHUNK = 4
 
 
 def chunks(data):
@@ -19,6 +21,20 @@ def chunks(data):
         kind, stored_bytes = struct.unpack_from("<4xI8xI", data, start)
         yield kind, start, start + 32 + stored_bytes
         start += 32 + stored_bytes
+
+
+def payloads(data):
+    """Each chunk's kind and payload."""
+    return [(kind, zlib.decompress(data[start + 32 : end], -15)) for kind, start, end in chunks(data)]
+
+
+def pack(header, parts):
+    """An archive with this header, and a chunk for each kind and payload."""
+    for number, (kind, payload) in enumerate(parts):
+        stored = zlib.compress(payload)[2:-4]
+        start = b"\xd1chk" + struct.pack("<IQIII", kind, number, len(stored), len(payload), zlib.crc32(stored))
+        header += start + struct.pack("<I", zlib.crc32(start)) + stored
+    return header
 
 
 class Whole(Case):
@@ -71,6 +87,49 @@ class Whole(Case):
         self.assertIn("one process", self.refusal("dump", archive, shutil.copy(archive, self.folder / "copy.dlog")))
 
 
+class Later(Case):
+    """Files of a later release, which has added to the format without changing its number."""
+
+    def test_unknown_chunks_are_skipped_and_save_keeps_them_in_order(self):
+        data = self.archive("count=3").read_bytes()
+        first, *middle, end = payloads(data)
+        unknown = [(90, b"before any ring"), (91, b""), (92, bytes(range(256)) * 999)]
+        parts = [unknown[0], first, unknown[1], *middle, unknown[2], end]
+        (self.folder / "later.dlog").write_bytes(pack(data[:16], parts))
+        self.assertEqual(numbers(self.records("later.dlog")), [0, 1, 2])
+        self.devlog("save", "later.dlog", "saved.dlog")
+        saved = payloads((self.folder / "saved.dlog").read_bytes())
+        self.assertEqual([part for part in saved if part[0] >= 90], unknown)
+        self.assertEqual([kind for kind, _ in saved if kind in (ENTRIES_CHUNK, 92, END_CHUNK)][-2:], [92, END_CHUNK])
+        self.assertEqual(numbers(self.records("saved.dlog")), [0, 1, 2])
+
+    def test_an_unknown_section_is_skipped_and_save_keeps_it(self):
+        """The section takes the place of the last warp, and a page for the directory is put in after the header."""
+        warps_offset_at, warp_slots_at, sites_offset_at, directory_at = 160, 216, 128, 8192
+        pid = self.dead("count=3")
+        path = self.folder_of(pid) / "host.ring"
+        ring = bytearray(path.read_bytes())
+        (warps_offset,) = struct.unpack_from("<Q", ring, warps_offset_at)
+        (warp_slots,) = struct.unpack_from("<I", ring, warp_slots_at)
+        struct.pack_into("<II", ring, warp_slots_at, warp_slots - 1, 1)
+        contents = b"what a later release knows"
+        offset = warps_offset + (warp_slots - 1) * 272
+        ring[offset : offset + len(contents)] = contents
+        entry = struct.pack("<IIQQ", 9999, 77, offset, len(contents))
+        ring[directory_at:directory_at] = entry.ljust(4096, b"\0")
+        for at in [*range(sites_offset_at, sites_offset_at + 48, 8), 184, 224, 240, directory_at + 8]:
+            struct.pack_into("<Q", ring, at, struct.unpack_from("<Q", ring, at)[0] + 4096)
+        path.write_bytes(ring)
+
+        self.devlog("save", pid, "saved.dlog")
+        self.devlog("save", "saved.dlog", "again.dlog")
+        for source in pid, "saved.dlog", "again.dlog":
+            self.assertEqual(numbers(self.records(source)), [0, 1, 2])
+        patches = b"".join(payload for _, payload in payloads((self.folder / "again.dlog").read_bytes()))
+        self.assertIn(ring[directory_at : directory_at + 32], patches)
+        self.assertIn(contents, patches)
+
+
 class Spoiled(Case):
     def three_chunks(self):
         data = self.archive("count=10 flush count=10 flush count=10 flush").read_bytes()
@@ -114,6 +173,15 @@ class Spoiled(Case):
         self.assertGreater(lost(records), 0)
         self.assertEqual(len(numbers(records)) + lost(records), 30)
 
+    def test_damage_to_the_first_chunk_of_a_small_one_loses_no_record(self):
+        self.dead("count=30 flush", file="killed.dlog")
+        for path in self.archive("count=30"), self.folder / "killed.dlog":
+            data = bytearray(path.read_bytes())
+            _, start, end = next(chunks(data))
+            data[start:end] = bytes(end - start)
+            (self.folder / "spoiled.dlog").write_bytes(data)
+            self.assertEqual(numbers(self.records("spoiled.dlog", status=3)), list(range(30)))
+
     def test_a_wrong_empty_or_newer_file_is_refused_by_name(self):
         data = self.archive("count=1").read_bytes()
         ring = (self.folder_of(self.dead("")) / "host.ring").read_bytes()
@@ -138,9 +206,24 @@ class Spoiled(Case):
         self.assertIn("tile 7\n", err[-500:])
         self.assertIn("noise", self.devlog("dump", "-n", 1, "run.dlog", status=3, dir="elsewhere"))
 
-    def test_save_reports_a_full_disk(self):
+    def test_a_save_that_fails_says_so_and_leaves_the_old_file(self):
+        pid = self.dead("count=9")
+        old = self.archive("count=2", name="saved.dlog").read_bytes()
+        files = set(self.folder.iterdir())
         limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))}
-        self.assertIn("saved.dlog", self.refusal("save", self.dead("count=9"), "saved.dlog", popen=limit))
+        for target in "saved.dlog", "new.dlog":
+            self.assertIn(target, self.refusal("save", pid, target, popen=limit))
+        self.assertEqual((self.folder / "saved.dlog").read_bytes(), old)
+        self.assertEqual(set(self.folder.iterdir()), files)
+
+    def test_save_refuses_a_link_and_an_archive_that_is_being_written(self):
+        pid = self.dead("count=1")
+        self.live("count=3 flush pause", file="live.dlog")
+        (self.folder / "link.dlog").symlink_to(self.archive("count=2"))
+        self.assertIn("a live process is writing it", self.refusal("save", pid, "live.dlog"))
+        self.assertIn("it is a link", self.refusal("save", pid, "link.dlog"))
+        self.assertEqual(numbers(self.records("live.dlog")), [0, 1, 2])
+        self.assertEqual(numbers(self.records("link.dlog")), [0, 1])
 
 
 class Killed(Case):

@@ -20,11 +20,14 @@ class FixtureTest(unittest.TestCase):
         subprocess.run(["tar", "-xf", HERE / "format-1.tar.xz", "--no-same-owner", "-C", cls.folder], check=True)
         cls.environment = {"DEVLOG_DIR": str(cls.folder / "live"), "TZ": "UTC"}
 
-    def devlog(self, *arguments):
+    def run_devlog(self, *arguments):
         command = [BUILD / "bin/devlog", *arguments]
         result = subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
         self.assertEqual(result.returncode, 0, result.stderr)
-        return result.stdout
+        return result
+
+    def devlog(self, *arguments):
+        return self.run_devlog(*arguments).stdout
 
 
 def json_lines(text):

@@ -2,10 +2,15 @@
 
 import ctypes
 import platform
+import re
+import shutil
+import struct
 import subprocess
 import unittest
 
 from fixtures import BUILD, HERE, FixtureTest, json_lines
+
+TRACK_ID = re.compile(r'"tid":\d+')  # A trace may number its tracks differently each time.
 
 
 def exports(library):
@@ -41,6 +46,29 @@ class Interface(FixtureTest):
 
     def test_a_released_ring_and_archive_give_the_same_report(self):
         self.assertEqual(self.devlog("report", "graph.dlog"), self.devlog("report", "graph"))
+
+    def test_what_a_released_file_holds_survives_save(self):
+        folders = [path.name for path in self.folder.iterdir() if (path / "host.ring").exists()]
+        self.assertGreater(len(folders), 15)
+        for source in (*folders, "types.dlog", "graph.dlog"):
+            self.devlog("save", source, "saved.dlog")
+            for words in "dump -o json", "dump -o trace", "report":
+                with self.subTest(source=source, words=words):
+                    saved, original = (self.devlog(*words.split(), name) for name in ("saved.dlog", source))
+                    self.assertEqual(TRACK_ID.sub("", saved), TRACK_ID.sub("", original))
+
+    def test_launches_that_a_released_ring_has_dropped_are_counted(self):
+        """The ring's 30 launches are renumbered as if 8,192 had come before them."""
+        journal_offset_at, launch_count_at, dropped = 152, 1472, 8192
+        path = shutil.copytree(self.folder / "bad_address", self.folder / "wrapped", dirs_exist_ok=True) / "gpu0.ring"
+        self.addCleanup(shutil.rmtree, path.parent)
+        ring = bytearray(path.read_bytes())
+        (journal_offset,) = struct.unpack_from("<Q", ring, journal_offset_at)
+        for at in launch_count_at, *(journal_offset + number * 96 for number in range(1, 31)):
+            struct.pack_into("<Q", ring, at, struct.unpack_from("<Q", ring, at)[0] + dropped)
+        path.write_bytes(ring)
+        for words in "save wrapped saved.dlog", "dump -o trace wrapped", "dump -o trace saved.dlog":
+            self.assertIn("8192 of 8222 launches are missing", self.run_devlog(*words.split()).stderr)
 
     @unittest.skipUnless(platform.machine() == "x86_64", "the released binary is for x86-64")
     def test_a_released_binary_still_logs(self):

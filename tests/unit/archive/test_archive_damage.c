@@ -50,9 +50,8 @@ static size_t read_with_exact_accounts(struct fixture *fixture) {
     uint64_t seqs[2] = {0};
     size_t next = 0, count = 0;
     const struct entry *entry;
-    enum archive_event event;
     assert_true(fixture_open(fixture));
-    while ((event = fixture_next(fixture, &entry)) == ARCHIVE_ENTRY) {
+    while (fixture_next(fixture, &entry) == ARCHIVE_ENTRY) {
         const int32_t device = entry->ring->identity.device;
         assert_int_equal(entry->seq, seqs[device + 1]);
         seqs[device + 1] += entry->count;
@@ -65,7 +64,7 @@ static size_t read_with_exact_accounts(struct fixture *fixture) {
     }
     for (size_t i = 0; i < fixture->log_count; ++i)
         seqs[fixture->log[i].ring->identity.device + 1] -= fixture->log[i].count;
-    assert_true((seqs[0] == 0 && seqs[1] == 0) || (event == ARCHIVE_END && fixture->process.ring_count == 0));
+    assert_true(seqs[0] == 0 && seqs[1] == 0);
     return count;
 }
 
@@ -82,6 +81,62 @@ static void damage_at_any_byte_is_reported_and_counted(void **state) {
         assert_true(fixture->process.damaged);
     }
     buffer_free(&written.bytes);
+}
+
+/* Flips a bit in the payload of the chunk that starts at `start`, and returns that chunk's header. */
+static struct archive_chunk spoil_chunk(struct fixture *fixture, struct buffer *bytes, size_t start) {
+    struct archive_chunk chunk;
+    memcpy(&chunk, bytes->bytes + start, sizeof chunk);
+    bytes->bytes[start + sizeof chunk] ^= 1;
+    fixture_store(fixture, bytes->bytes, bytes->size);
+    bytes->bytes[start + sizeof chunk] ^= 1;
+    return chunk;
+}
+
+static void damage_to_a_chunk_without_entries_loses_no_entry(void **state) {
+    struct fixture *fixture = *state;
+    struct written written = write_log(fixture, 4);
+    const size_t all = read_with_exact_accounts(fixture);
+    for (int killed = 0; killed < 2; ++killed) {
+        written.bytes.size = killed ? written.ends[COMMITS - 1] : written.bytes.size;
+        struct archive_chunk chunk;
+        for (size_t at = sizeof(struct archive_header); at < written.bytes.size;
+             at += sizeof chunk + chunk.stored_bytes) {
+            chunk = spoil_chunk(fixture, &written.bytes, at);
+            assert_true(chunk.kind == ARCHIVE_CHUNK_ENTRIES || read_with_exact_accounts(fixture) == all);
+        }
+    }
+    buffer_free(&written.bytes);
+}
+
+static void a_ring_with_no_entries_outlives_damage_to_its_first_chunk(void **state) {
+    struct fixture *fixture = *state;
+    struct ring *gpu = fixture->gpu;
+    assert_true(ring_patch(gpu, gpu->geometry.heap_offset + 8, "scatter", 8));
+    struct archive_writer *writer = archive_create(fixture->path, NULL, &fixture->problem);
+    assert_true(archive_save_tables(writer, gpu, RING_EVERYTHING, &fixture->problem));
+    gpu->header->state.error = 700;
+    assert_true(archive_save_tables(writer, gpu, RING_EVERYTHING, &fixture->problem));
+    assert_true(archive_close(writer, true, &fixture->problem));
+    fixture_load(fixture, &fixture->text);
+    spoil_chunk(fixture, &fixture->text, sizeof(struct archive_header));
+
+    const struct entry *entry;
+    assert_true(fixture_open(fixture));
+    assert_int_equal(fixture->process.ring_count, 1);
+    assert_string_equal(ring_heap_text(fixture->process.rings[0], 8), "scatter");
+    assert_int_equal(fixture_next(fixture, &entry), ARCHIVE_END);
+    assert_int_equal(fixture->process.rings[0]->header->state.error, 700);
+}
+
+static void a_ring_of_a_later_layout_is_refused_by_name(void **state) {
+    struct fixture *fixture = *state;
+    fixture->host->header->layout = 99;
+    struct archive_writer *writer = archive_create(fixture->path, NULL, &fixture->problem);
+    assert_true(archive_save_tables(writer, fixture->host, RING_HEADER, &fixture->problem));
+    assert_true(archive_close(writer, true, &fixture->problem));
+    assert_false(fixture_open(fixture));
+    assert_contains(fixture->problem.text, "run.dlog has records of layout 99");
 }
 
 static void a_long_archive_outlives_damage_to_its_first_chunk(void **state) {
@@ -146,6 +201,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_file_cut_at_any_byte_gives_every_whole_chunk),
         FIXTURE_TEST(damage_at_any_byte_is_reported_and_counted),
+        FIXTURE_TEST(damage_to_a_chunk_without_entries_loses_no_entry),
+        FIXTURE_TEST(a_ring_with_no_entries_outlives_damage_to_its_first_chunk),
+        FIXTURE_TEST(a_ring_of_a_later_layout_is_refused_by_name),
         FIXTURE_TEST(a_long_archive_outlives_damage_to_its_first_chunk),
         FIXTURE_TEST(missing_and_repeated_chunks_are_damage),
         FIXTURE_TEST(a_chunk_of_an_unknown_kind_is_skipped),

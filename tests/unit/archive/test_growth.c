@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define UNKNOWN_KIND ((enum ring_section_kind)77)
+#define UNKNOWN_KIND 77U
 #define AREA_BYTES RING_MIN_AREA_BYTES
 #define MOST_OBJECT_BYTES 9000U
 
@@ -58,7 +58,7 @@ static const struct ring *through_archive(struct fixture *fixture, struct archiv
     return fixture->process.rings[0];
 }
 
-static char last_byte(const struct ring *ring, enum ring_section_kind kind, size_t expected_bytes) {
+static char last_byte(const struct ring *ring, uint32_t kind, size_t expected_bytes) {
     size_t bytes;
     const char *section = ring_section(ring, kind, &bytes);
     assert_non_null(section);

@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -110,6 +111,23 @@ enum archive_event fixture_next(struct fixture *fixture, const struct entry **en
     while ((event = archive_next(fixture->reader, entry)) == ARCHIVE_TABLES)
         continue;
     return event;
+}
+
+int fixture_take_descriptor(const char *path) {
+    struct stat wanted, found;
+    assert_int_equal(stat(path, &wanted), 0);
+    int fd = 0;
+    while (fstat(fd, &found) != 0 || found.st_dev != wanted.st_dev || found.st_ino != wanted.st_ino)
+        assert_in_range(++fd, 0, 1023);
+    const int own = memfd_create("the program's own file", 0);
+    assert_int_equal(dup2(own, fd), fd);
+    close(own);
+    return fd;
+}
+
+void assert_empty_and_close(int fd) {
+    assert_int_equal(lseek(fd, 0, SEEK_END), 0);
+    assert_int_equal(close(fd), 0);
 }
 
 void assert_same_entry(const struct entry *got, const struct entry *expected) {
