@@ -1,16 +1,14 @@
 """Programs and files of a release work with this build."""
 
 import ctypes
+import json
 import platform
-import re
 import shutil
 import struct
 import subprocess
 import unittest
 
 from fixtures import BUILD, HERE, FixtureTest, json_lines
-
-TRACK_ID = re.compile(r'"tid":\d+')  # A trace may number its tracks differently each time.
 
 
 def exports(library):
@@ -52,10 +50,16 @@ class Interface(FixtureTest):
         self.assertGreater(len(folders), 15)
         for source in (*folders, "types.dlog", "graph.dlog"):
             self.devlog("save", source, "saved.dlog")
-            for words in "dump -o json", "dump -o trace", "report":
+            for words in "dump -o json", "report":
                 with self.subTest(source=source, words=words):
-                    saved, original = (self.devlog(*words.split(), name) for name in ("saved.dlog", source))
-                    self.assertEqual(TRACK_ID.sub("", saved), TRACK_ID.sub("", original))
+                    self.assertEqual(self.devlog(*words.split(), "saved.dlog"), self.devlog(*words.split(), source))
+            with self.subTest(source=source, words="dump -o trace"):
+                self.assertEqual(self.trace_events("saved.dlog"), self.trace_events(source))
+
+    def trace_events(self, source):
+        """An archive gives its launches before its records, and a ring after, so order and track numbers differ."""
+        events = json.loads(self.devlog("dump", "-o", "trace", source))["traceEvents"]
+        return sorted(json.dumps(event | {"tid": 0}) for event in events)
 
     def test_launches_that_a_released_ring_has_dropped_are_counted(self):
         """The ring's 30 launches are renumbered as if 8,192 had come before them."""
@@ -67,7 +71,7 @@ class Interface(FixtureTest):
         for at in launch_count_at, *(journal_offset + number * 96 for number in range(1, 31)):
             struct.pack_into("<Q", ring, at, struct.unpack_from("<Q", ring, at)[0] + dropped)
         path.write_bytes(ring)
-        for words in "save wrapped saved.dlog", "dump -o trace wrapped", "dump -o trace saved.dlog":
+        for words in "save wrapped saved.dlog", "save saved.dlog again.dlog":
             self.assertIn("8192 of 8222 launches are missing", self.run_devlog(*words.split()).stderr)
 
     @unittest.skipUnless(platform.machine() == "x86_64", "the released binary is for x86-64")

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+#define JOURNAL_SLOTS 8U
+#define WARP_SLOTS 5U
+
 uint64_t dice_bits(struct dice *dice, unsigned bytes) {
     uint64_t bits = 0;
     if (dice->bytes != NULL) {
@@ -21,14 +24,16 @@ uint32_t dice_below(struct dice *dice, uint32_t limit) {
 }
 
 struct ring *sample_ring(int32_t device) {
-    return sample_ring_with(device, 8, 5);
+    return sample_ring_with(device, JOURNAL_SLOTS, WARP_SLOTS);
 }
 
-struct ring *sample_ring_with(int32_t device, uint32_t journal_slots, uint32_t warp_slots) {
+static struct ring_header sample_header(int32_t device, uint32_t journal_slots, uint32_t warp_slots,
+                                        uint32_t section_count) {
     struct ring_header header = {.format = RING_FORMAT, .layout = DEVLOG_LAYOUT};
     memcpy(header.magic, RING_MAGIC, sizeof header.magic);
     struct ring_geometry *shape = &header.geometry;
-    *shape = (struct ring_geometry){.sites_offset = sizeof header,
+    *shape = (struct ring_geometry){.sites_offset = sizeof header + section_count * sizeof(struct ring_section),
+                                    .section_count = section_count,
                                     .data_bytes = RING_MIN_BYTES,
                                     .branch_count = 4,
                                     .journal_slots = journal_slots,
@@ -42,10 +47,38 @@ struct ring *sample_ring_with(int32_t device, uint32_t journal_slots, uint32_t w
     header.identity =
         (struct ring_identity){.pid = 4121, .rank = -1, .device = device, .host = "node3", .command = "./app"};
     header.state = (struct ring_state){.alive_ns = SAMPLE_TIME_NS, .clock_points = 1};
+    return header;
+}
+
+static struct ring *blank_or_abort(const struct ring_header *header) {
     struct problem problem;
-    struct ring *ring = ring_blank(&header, "a sample", &problem);
+    struct ring *ring = ring_blank(header, "a sample", &problem);
     if (ring == NULL)
         abort();
+    return ring;
+}
+
+struct ring *sample_ring_with(int32_t device, uint32_t journal_slots, uint32_t warp_slots) {
+    const struct ring_header header = sample_header(device, journal_slots, warp_slots, 0);
+    return blank_or_abort(&header);
+}
+
+struct ring *sample_ring_with_sections(int32_t device, const struct ring_section *sections, uint32_t count) {
+    struct ring_header header = sample_header(device, JOURNAL_SLOTS, WARP_SLOTS, count);
+    struct ring_geometry *shape = &header.geometry;
+    struct ring_section directory[RING_MAX_SECTIONS];
+    for (uint32_t i = 0; i < count; ++i) {
+        const uint64_t room = (sections[i].bytes + DEVLOG_UNIT_BYTES - 1) / DEVLOG_UNIT_BYTES * DEVLOG_UNIT_BYTES;
+        directory[i] = sections[i];
+        directory[i].offset = shape->data_offset;
+        shape->data_offset += room;
+        shape->heap_offset += room;
+    }
+    shape->area_offset = shape->heap_offset + RING_MAX_HEAP_BYTES;
+    shape->area_bytes = RING_MIN_AREA_BYTES;
+    shape->overflow_offset = shape->area_offset + shape->area_bytes;
+    struct ring *ring = blank_or_abort(&header);
+    ring_patch(ring, sizeof header, directory, count * sizeof *directory);
     return ring;
 }
 

@@ -1,6 +1,6 @@
 /* Made-up rings, sites and entries, for the unit tests and the fuzzers. */
-#ifndef DEVLOG_TESTS_RENDER_SAMPLE_H
-#define DEVLOG_TESTS_RENDER_SAMPLE_H
+#ifndef DEVLOG_TESTS_SUPPORT_SAMPLE_H
+#define DEVLOG_TESTS_SUPPORT_SAMPLE_H
 
 #include "base/buffer.h"
 #include "ring/record.h"
@@ -20,34 +20,37 @@ struct dice {
 uint64_t dice_bits(struct dice *dice, unsigned bytes);
 uint32_t dice_below(struct dice *dice, uint32_t limit);
 
-/* Of pid 4121 on "node3", with tables and no data. */
+/* Makes a ring of pid 4121 on "node3". It has tables and a heap, but no sections, data or area. */
 struct ring *sample_ring(int32_t device);
 struct ring *sample_ring_with(int32_t device, uint32_t journal_slots, uint32_t warp_slots);
 
+/* The same, with an area of RING_MIN_AREA_BYTES, an overflow, and these sections, whose offsets it chooses. */
+struct ring *sample_ring_with_sections(int32_t device, const struct ring_section *sections, uint32_t count);
+
 struct statement {
-    unsigned kind;  /* 0 means a log, */
-    unsigned level; /* and info. */
+    unsigned kind;  /* 0 means DEVLOG_SITE_LOG. */
+    unsigned level; /* 0 means DEVLOG_LEVEL_INFO. */
     const char *written;
     const char *format;
     uint8_t types[DEVLOG_MAX_ARGS + 1];
-    const char *function; /* NULL means "scatter", */
-    uint32_t line;        /* and 0 means 41. */
+    const char *function; /* NULL means "scatter". */
+    uint32_t line;        /* 0 means 41. */
 };
 
-/* Publishes it, in src/scatter.cu. NULL if it is not a valid site. */
+/* Publishes a statement as if it were in src/scatter.cu. Returns NULL if it is not a valid site. */
 const struct site *sample_site(struct ring *ring, struct statement statement);
 struct statement sample_bar_statement(const char *label);
 const struct site *sample_bar(struct ring *ring, const char *label);
 
-/* Up to six arguments of any types, with %v for each unless `format` is given. */
+/* Makes a statement that has up to six arguments of random types, with %v for each unless `format` is given. */
 struct statement sample_any_statement(struct dice *dice, enum devlog_site_kind kind, const char *format);
 const struct site *sample_any_site(struct ring *ring, struct dice *dice, enum devlog_site_kind kind,
                                    const char *format);
 
-/* From warp 0 of block 77. */
+/* Makes an entry from warp 0 of block 77. It points to `body`, and doesn't copy it. */
 struct entry sample_entry(const struct ring *ring, const struct site *site, uint32_t lanes, const void *body);
 
-/* Any lanes, values and origin. A loss if `site` is NULL. */
+/* Makes an entry with random lanes, values and origin, or a loss if `site` is NULL. */
 struct entry sample_any_entry(const struct ring *ring, const struct site *site, struct dice *dice,
                               uint32_t body[DEVLOG_MAX_ENTRY_BYTES / 4]);
 
