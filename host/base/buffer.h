@@ -13,9 +13,15 @@ struct buffer {
     bool failed;
 };
 
+/* A buffer can serve as an array of `type`. ORDER gives -1, 0 or 1, for sorting one. */
+#define ITEMS(type, buffer) ((type *)(void *)(buffer).bytes)
+#define ITEM_COUNT(type, buffer) ((buffer).size / sizeof(type))
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* The slow path of buffer_reserve. */
 char *buffer_grow(struct buffer *buffer, size_t more);
 
-/* Room for `more` bytes after the end, or NULL. The caller adds what it used to `size`. */
+/* Returns room for `more` bytes after the end, or NULL. The caller adds what it used to `size`. */
 static inline char *buffer_reserve(struct buffer *buffer, size_t more) {
     return buffer->capacity - buffer->size > more ? buffer->bytes + buffer->size : buffer_grow(buffer, more);
 }
@@ -37,7 +43,7 @@ static inline void buffer_add_char(struct buffer *buffer, char letter) {
 
 void buffer_printf(struct buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The bytes so far, with a NUL after them. */
+/* Returns the bytes so far, with a NUL after them. */
 const char *buffer_text(struct buffer *buffer);
 
 void buffer_free(struct buffer *buffer);

@@ -1,42 +1,28 @@
-/* The drain thread. */
+/* Runs the drain thread, and passes other threads' requests to it. */
 #include "drain/drain.h"
 
 #include "base/clock.h"
-#include "base/pool.h"
-#include "context/calibrate.h"
-#include "drain/outputs.h"
-#include "journal/launches.h"
-#include "ring/reader.h"
+#include "base/thread.h"
+#include "drain/feeds.h"
 
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SLEEP_NS (4600 * NS_PER_US)   /* Waking is most of the cost of idling, and a record should wait under 5 ms. */
 #define STREAM_GAP_NS (6 * NS_PER_MS) /* Arrivals this close together are a stream, and worth spinning for. */
 #define SPIN_NS (2 * NS_PER_MS)
+#define LOOK_NS (50 * NS_PER_MS) /* How often a waiting thread looks for the drain thread's heartbeat. */
 #define STANDSTILL_NS ((DEVLOG_TIMEOUT_MS + 1000) * NS_PER_MS)
-/* A GPU that is shared can leave a context's writers halfway for seconds. If they die instead, this thread is told. */
-#define GPU_HOLE_TIMEOUT_NS (10 * NS_PER_S)
-#define MAX_FEEDS 256U
+#define SYNC_TIMEOUT_NS (10 * NS_PER_S)
+#define HOLD_BACK_NS NS_PER_S /* Writers give up on a ring after DEVLOG_TIMEOUT_MS, which is longer. */
 
-/* The drain thread's side of a device. It outlives the thread, so that a second start goes on where the first ended. */
-struct feed {
-    struct context *context;
-    struct reader *reader;
-    bool finishing;
-    uint64_t released; /* Writers may use again all before this position. */
-    uint64_t flush_to;
-    struct drift drift;
-    int64_t empty_ns;
-
-    /* Of the batch in hand. */
-    uint64_t delivered;
-    uint64_t lost;
-    int64_t first_ns;
-    int64_t last_ns;
+/* What the flushes that are still unanswered ask for, together. */
+struct request {
+    enum ring_part part;
+    bool sync;
 };
 
+/* The lock guards all of this. It is never held across an output's write, the callback or a CUDA call. */
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -44,160 +30,22 @@ static struct {
     bool joinable;
     bool running;
     bool stopping;
-    bool whole;
-    _Atomic uint64_t asked; /* Flushes are numbered. */
+    bool whole;             /* The outputs closed with every record. */
+    _Atomic uint64_t asked; /* Flushes are numbered. The thread also reads this without the lock. */
     uint64_t answered;
-    enum ring_part part;
-    atomic_uint beat;
+    struct request request;
+    int64_t held_until_ns;
+    struct outputs *outputs; /* Only the drain thread uses the outputs, but for outputs_allow_callback. */
 
-    /* The thread's own. */
-    struct outputs *outputs;
-    struct batch *batch;
-    size_t feed_count;
-    struct feed *feeds[MAX_FEEDS];
-    struct reader *readers[MAX_FEEDS];
-    size_t batch_bytes;
+    /* These are kept between waits, so that one standstill is waited for only once. */
+    unsigned last_heartbeat;
+    int64_t still_ns;
 } drain = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local bool is_drain_thread;
 
 bool drain_is_this_thread(void) {
     return is_drain_thread;
-}
-
-static struct feed *feed_of(struct context *context) {
-    struct feed *feed = context->feed != NULL ? context->feed : calloc(1, sizeof *feed);
-    context->feed = feed;
-    if (feed != NULL && feed->reader == NULL) {
-        feed->context = context;
-        feed->reader = reader_open(context->store.ring);
-        feed->released = context->store.ring->geometry.first_position;
-        if (feed->reader != NULL && context->ordinal >= 0)
-            reader_set_timeout(feed->reader, GPU_HOLE_TIMEOUT_NS);
-    }
-    return feed != NULL && feed->reader != NULL ? feed : NULL;
-}
-
-static void find_feeds(void) {
-    drain.feed_count = 0;
-    for (struct context *context = context_first(); context != NULL && drain.feed_count < MAX_FEEDS;
-         context = context->next) {
-        struct feed *feed = context->drained ? NULL : feed_of(context);
-        if (feed == NULL)
-            continue;
-        if (context->dead && !feed->finishing) {
-            reader_finish(feed->reader);
-            feed->finishing = true;
-        }
-        drain.readers[drain.feed_count] = feed->reader;
-        drain.feeds[drain.feed_count++] = feed;
-    }
-}
-
-/* Tells the writers how far they may go, and that this thread is alive. */
-static void beat(void *unused) {
-    (void)unused;
-    const uint64_t heartbeat = atomic_fetch_add(&drain.beat, 2) + 2U;
-    for (size_t i = 0; i < drain.feed_count; ++i) {
-        const struct ring *ring = drain.feeds[i]->context->store.ring;
-        const uint32_t limit = (uint32_t)(drain.feeds[i]->released + ring->geometry.data_bytes / DEVLOG_UNIT_BYTES);
-        /* ORDER(free), paired with ORDER(reuse): a writer that sees this limit can't disturb the copy we made. */
-        __atomic_store_n(&ring->header->words.drain, heartbeat << 32 | limit, __ATOMIC_RELEASE);
-    }
-}
-
-/* Takes up to a quarter of a ring, so that its writers can go on while the batch is delivered. */
-static void gather(struct batch *batch) {
-    batch_clear(batch);
-    const size_t most_bytes = outputs_batch_bytes(drain.outputs);
-    size_t which = 0;
-    for (const struct entry *entry;
-         !batch_full(batch) && (entry = readers_peek(drain.readers, drain.feed_count, &which)) != NULL;) {
-        struct feed *feed = drain.feeds[which];
-        batch_add(batch, entry);
-        if (entry->site == NULL) {
-            feed->lost += entry->count;
-            batch->entries[batch->count - 1].exact = !feed->finishing || context_state(feed->context)->error == 0;
-        } else {
-            feed->first_ns = feed->delivered == 0 ? entry->time_ns : feed->first_ns;
-            feed->last_ns = entry->time_ns;
-            feed->delivered += entry->count;
-        }
-        drain.batch_bytes = entry->ring->geometry.data_bytes / 4;
-        reader_advance(feed->reader);
-        const size_t bytes = batch->used_bytes + batch->count * sizeof(struct devlog_entry);
-        if (bytes >= drain.batch_bytes || bytes >= most_bytes)
-            break;
-    }
-}
-
-static void follow_clock(struct feed *feed, struct batch *batch, int64_t seen_ns) {
-    const int64_t correction_ns =
-        calibrate_follow(feed->context, &feed->drift, feed->first_ns, feed->last_ns, feed->empty_ns, seen_ns);
-    for (size_t i = 0; correction_ns != 0 && i < batch->count; ++i)
-        batch->entries[i].time_ns += batch->entries[i].ring == feed->context->store.ring ? correction_ns : 0;
-}
-
-static void note_in_ring(struct feed *feed, int64_t wall_ns) {
-    struct ring_state *state = context_state(feed->context);
-    const bool finished = feed->context->launches != NULL && launches_note_finished(feed->context, wall_ns);
-    if (finished || feed->delivered != 0 || feed->lost != 0)
-        __atomic_store_n(&state->moved_ns, wall_ns, __ATOMIC_RELAXED);
-    __atomic_store_n(&state->alive_ns, wall_ns, __ATOMIC_RELAXED);
-    __atomic_store_n(&state->delivered, state->delivered + feed->delivered, __ATOMIC_RELAXED);
-    __atomic_store_n(&state->lost, state->lost + feed->lost, __ATOMIC_RELAXED);
-    feed->delivered = feed->lost = 0;
-}
-
-/* Delivers one batch. Returns whether there was anything in it. */
-static bool turn(void) {
-    find_feeds();
-    struct batch *batch = drain.batch;
-    const int64_t before_ns = clock_wall_ns();
-    gather(batch);
-    const int64_t wall_ns = clock_wall_ns();
-    for (size_t i = 0; i < drain.feed_count; ++i) {
-        struct feed *feed = drain.feeds[i];
-        if (feed->delivered != 0 && feed->context->ordinal >= 0)
-            follow_clock(feed, batch, wall_ns);
-        feed->empty_ns = batch->count == 0 ? before_ns : 0;
-    }
-    if (batch->count > 0)
-        outputs_write(drain.outputs, batch);
-
-    /* Space is given back only once the archive has its records, so that after a kill the two hold them all. */
-    const bool out = outputs_tend(drain.outputs, clock_steady_ns(), drain.batch_bytes);
-    for (size_t i = 0; i < drain.feed_count; ++i) {
-        struct feed *feed = drain.feeds[i];
-        note_in_ring(feed, wall_ns);
-        feed->released = out ? reader_position(feed->reader) : feed->released;
-        if (feed->finishing && batch->count == 0) {
-            outputs_save(drain.outputs, RING_EVERYTHING);
-            feed->context->drained = true;
-        }
-    }
-    beat(NULL);
-    return batch->count > 0;
-}
-
-static void flush(enum ring_part part) {
-    find_feeds();
-    for (size_t i = 0; i < drain.feed_count; ++i) {
-        struct feed *feed = drain.feeds[i];
-        const uint64_t ticket = atomic_exchange(&feed->context->ticket_read, 0);
-        feed->flush_to = ticket != 0 ? reader_note_ticket(feed->reader, ticket) : reader_survey(feed->reader);
-    }
-    /* A dead ring is read to its end. One more turn after that brings a loss at the end of a ring. */
-    for (bool behind = true; behind;) {
-        behind = false;
-        for (size_t i = 0; i < drain.feed_count; ++i)
-            behind |= drain.feeds[i]->finishing || reader_position(drain.readers[i]) < drain.feeds[i]->flush_to;
-        if (!turn() && behind)
-            clock_sleep_ns(50 * NS_PER_US);
-    }
-    for (size_t i = 0; i < drain.feed_count; ++i)
-        drain.feeds[i]->context->may_hide_loss = reader_may_hide_loss(drain.readers[i]);
-    outputs_save(drain.outputs, part);
 }
 
 static void wait_for_change(int64_t ns) {
@@ -208,7 +56,7 @@ static void wait_for_change(int64_t ns) {
 /* Drains for as long as records keep coming, or until a flush is asked for. */
 static void follow(uint64_t answered, int64_t *arrived_ns) {
     for (int64_t until_ns = 0, now_ns = -1; now_ns < until_ns && drain.asked == answered;) {
-        const bool arrived = turn();
+        const bool arrived = feeds_turn(drain.outputs);
         now_ns = clock_steady_ns();
         if (arrived) {
             until_ns = now_ns + (now_ns - *arrived_ns < STREAM_GAP_NS ? SPIN_NS : 1);
@@ -219,6 +67,11 @@ static void follow(uint64_t answered, int64_t *arrived_ns) {
     }
 }
 
+static void answer(struct request request) {
+    feeds_flush(drain.outputs, request.part);
+    outputs_secure(drain.outputs, request.sync);
+}
+
 static void *run(void *unused) {
     is_drain_thread = true;
     int64_t arrived_ns = 0;
@@ -226,12 +79,13 @@ static void *run(void *unused) {
     while (!drain.stopping) {
         const uint64_t asked = drain.asked;
         const bool flushing = asked != drain.answered;
-        const enum ring_part part = drain.part;
-        drain.part = RING_HEADER;
+        const bool held = drain.held_until_ns != 0 && clock_steady_ns() < drain.held_until_ns;
+        const struct request request = drain.request;
+        drain.request = (struct request){RING_HEADER, false};
         pthread_mutex_unlock(&drain.lock);
         if (flushing)
-            flush(part);
-        else
+            answer(request);
+        else if (!held)
             follow(asked, &arrived_ns);
         pthread_mutex_lock(&drain.lock);
         drain.answered = asked;
@@ -243,6 +97,7 @@ static void *run(void *unused) {
     struct outputs *outputs = drain.outputs;
     drain.outputs = NULL;
     pthread_mutex_unlock(&drain.lock);
+    feeds_save(outputs, RING_HEADER);
     const bool whole = outputs_close(outputs);
     pthread_mutex_lock(&drain.lock);
     drain.whole = whole;
@@ -252,40 +107,68 @@ static void *run(void *unused) {
     return unused;
 }
 
-/* Waits, with the lock held, for a flush's answer or the thread's end, but only while the thread shows signs of life.
- */
+/* Waits, with the lock held, for a flush's answer or the thread's end, for as long as the thread has a heartbeat. */
 static bool wait_for_thread(uint64_t flush_number) {
-    /* These are kept between calls, so that one standstill is waited for once. */
-    static unsigned last_beat;
-    static int64_t last_beat_ns;
+    int cancel_state; /* A thread that was cancelled in the wait would end with the lock held. */
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_cond_broadcast(&drain.changed);
+    int64_t waited_ns = 0;
     while (drain.running && drain.answered < flush_number) {
-        if (last_beat != drain.beat || last_beat_ns == 0) {
-            last_beat = drain.beat;
-            last_beat_ns = clock_steady_ns();
+        if (drain.last_heartbeat != feeds_heartbeat()) {
+            drain.last_heartbeat = feeds_heartbeat();
+            drain.still_ns = waited_ns = 0;
         }
-        if (clock_steady_ns() - last_beat_ns > STANDSTILL_NS)
-            return false;
-        wait_for_change(50 * NS_PER_MS);
+        if (drain.still_ns > (outputs_are_syncing() ? SYNC_TIMEOUT_NS : STANDSTILL_NS))
+            break;
+        const int64_t before_ns = clock_steady_ns();
+        wait_for_change(LOOK_NS);
+        /* A wait that took much longer than it should have means that the whole process was stopped. */
+        const int64_t took_ns = clock_steady_ns() - before_ns;
+        waited_ns += took_ns < 2 * LOOK_NS ? took_ns : 2 * LOOK_NS;
+        drain.still_ns = waited_ns > drain.still_ns ? waited_ns : drain.still_ns;
     }
-    return true;
+    pthread_setcancelstate(cancel_state, NULL);
+    return !drain.running || drain.answered >= flush_number;
 }
 
-bool drain_flush(enum ring_part part) {
+static bool flush(struct request request) {
     pthread_mutex_lock(&drain.lock);
-    drain.part = part > drain.part ? part : drain.part;
+    drain.request.part = request.part > drain.request.part ? request.part : drain.request.part;
+    drain.request.sync |= request.sync;
     const bool done = wait_for_thread(++drain.asked);
     pthread_mutex_unlock(&drain.lock);
     return done;
 }
 
+bool drain_flush(enum ring_part part) {
+    return flush((struct request){part, false});
+}
+
+bool drain_flush_to_disk(void) {
+    return flush((struct request){RING_EVERYTHING, true});
+}
+
+void drain_allow_callback(bool allowed) {
+    pthread_mutex_lock(&drain.lock);
+    if (drain.outputs != NULL)
+        outputs_allow_callback(drain.outputs, allowed);
+    pthread_mutex_unlock(&drain.lock);
+}
+
+void drain_hold_back(void) {
+    pthread_mutex_lock(&drain.lock);
+    drain.held_until_ns = clock_steady_ns() + HOLD_BACK_NS;
+    pthread_mutex_unlock(&drain.lock);
+}
+
+/* Ends the thread, if there is one. Returns false if it stood still. */
 static bool reap(void) {
     pthread_mutex_lock(&drain.lock);
     drain.stopping = true;
     ++drain.asked;
     const bool ended = wait_for_thread(UINT64_MAX);
     if (!ended && drain.outputs != NULL)
-        outputs_drop_callback(drain.outputs);
+        outputs_allow_callback(drain.outputs, false);
     pthread_mutex_unlock(&drain.lock);
     if (ended && drain.joinable)
         pthread_join(drain.thread, NULL);
@@ -297,30 +180,45 @@ bool drain_stop(void) {
     return reap() && drain.whole;
 }
 
+bool drain_has_ended(void) {
+    pthread_mutex_lock(&drain.lock);
+    const bool ended = !drain.running;
+    pthread_mutex_unlock(&drain.lock);
+    return ended;
+}
+
+bool drain_has_failed(void) {
+    return outputs_have_failed();
+}
+
+bool drain_close_readers(void) {
+    const bool ended = drain_has_ended();
+    if (ended)
+        feeds_close();
+    return ended;
+}
+
 bool drain_start(const struct settings *settings, struct problem *problem) {
     if (!reap())
         return problem_set(problem, "the last run's output is still blocked; let it drain, then start again");
-    drain.batch = drain.batch != NULL ? drain.batch : malloc(sizeof *drain.batch);
-    drain.feed_count = 0;
-    drain.outputs = drain.batch != NULL ? outputs_open(settings, beat, NULL) : NULL;
-    if (drain.outputs == NULL)
+    struct outputs *outputs = feeds_prepare() ? outputs_open(settings, feeds_beat, NULL) : NULL;
+    if (outputs == NULL)
         return problem_set(problem, "there is no memory to start logging");
     pthread_mutex_lock(&drain.lock);
     drain.stopping = false;
-    drain.beat += 2; /* The time since the last stop was no standstill. */
+    drain.held_until_ns = 0;
     const int error = thread_start(&drain.thread, "devlog-drain", run, NULL);
     drain.running = drain.joinable = error == 0;
+    drain.outputs = error == 0 ? outputs : NULL;
     pthread_mutex_unlock(&drain.lock);
     if (error == 0)
         return true;
-    outputs_close(drain.outputs);
-    drain.outputs = NULL;
+    outputs_close(outputs);
     return problem_set(problem, "can't start the drain thread: %s; raise `ulimit -u`", strerror(error));
 }
 
 void drain_after_fork(void) {
-    if (drain.outputs != NULL)
-        outputs_after_fork(drain.outputs);
+    outputs_after_fork(drain.outputs);
     drain.outputs = NULL;
     drain.running = drain.joinable = is_drain_thread = false;
     pthread_mutex_init(&drain.lock, NULL);

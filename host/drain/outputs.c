@@ -3,14 +3,16 @@
 
 #include "archive/writer.h"
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/notice.h"
+#include "drain/archive_file.h"
+#include "process/process_dir.h"
 #include "render/printer.h"
 #include "ring/record.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #define CALLBACK_RECORDS 256U /* The most in one call, so that a slow callback still shows writers signs of life. */
@@ -20,43 +22,69 @@
 
 struct outputs {
     struct pool *pool;
-    struct printer *printer;
-    struct archive_writer *archive;
-    _Atomic(devlog_callback) callback;
+    struct printer *printer;        /* NULL if stderr isn't an output, or has failed. */
+    bool printer_draws;             /* The printer writes bars even when it is given no record. */
+    struct archive_writer *archive; /* NULL if there is no archive, or it has failed. */
+    devlog_callback callback;
     void *callback_user;
+    atomic_bool callback_allowed;
     void (*moved)(void *user);
     void *user;
-    bool failed;
+
+    uint64_t
+        only_archived; /* How many records that neither stderr nor the callback took the archive has yet to write. */
+    uint64_t dropped;  /* How many records no output took, since outputs_take_dropped. */
+    uint64_t too_late; /* How many of them all were for a callback that could no longer be called. */
+
+    /* These say when each part of the archive was last saved. */
     int64_t committed_ns;
     int64_t tables_ns;
     int64_t marks_ns;
-    uint64_t launches_saved;
+
     struct devlog_record records[CALLBACK_RECORDS];
-    const struct devlog_record *pointers[CALLBACK_RECORDS]; /* To each of those. */
+    const struct devlog_record *pointers[CALLBACK_RECORDS]; /* Each points to the record of the same index. */
 };
 
-static atomic_bool last_archive_matters;
+static atomic_bool failed;
+static atomic_bool syncing;
 
-/* A second start must not replace the archive of the first, unless that holds no record and no launch. */
-static void open_archive(struct outputs *outputs, const char *file) {
-    static char last_file[PATH_MAX];
-    static unsigned uses;
-    uses = strcmp(last_file, file) == 0 ? uses + last_archive_matters : 1;
-    last_archive_matters = false;
-    (void)snprintf(last_file, sizeof last_file, "%s", file);
-    char path[PATH_MAX + 16];
-    (void)snprintf(path, sizeof path, uses == 1 ? "%s" : "%s.%u", file, uses);
+/* The open archive, as other threads may use it. The lock is held across their use, so that it isn't closed meanwhile.
+ */
+static struct {
+    pthread_mutex_t lock;
+    struct archive_writer *archive;
+} shared = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-    struct problem problem;
-    outputs->archive = archive_create(path, outputs->pool, &problem);
-    outputs->failed = outputs->archive == NULL;
-    struct ring_state *state = context_state(context_first());
-    if (outputs->archive == NULL)
-        notice("DEVLOG_FILE: %s. Logging goes on with no archive", problem.text);
-    else if (strlen(path) < sizeof state->archive)
-        memcpy(state->archive, path, strlen(path) + 1);
-    if (outputs->archive != NULL && uses > 1)
-        notice("DEVLOG_FILE: %s holds this process's earlier log, so this one goes to %s", file, path);
+static void share_archive(struct archive_writer *archive) {
+    pthread_mutex_lock(&shared.lock);
+    shared.archive = archive;
+    pthread_mutex_unlock(&shared.lock);
+}
+
+static bool close_archive(struct outputs *outputs, bool ended, struct problem *problem) {
+    share_archive(NULL);
+    syncing = true;
+    const bool closed = archive_close(outputs->archive, ended, problem);
+    syncing = false;
+    outputs->archive = NULL;
+    return closed;
+}
+
+/* Saves the journals that are about to wrap. */
+static bool keep_up(struct archive_writer *archive, struct problem *problem) {
+    bool saved = true;
+    for (struct context *context = context_first(); saved && context != NULL; context = context->next)
+        saved = context->ordinal < 0 || context->drained || archive_keep_up(archive, context->store.ring, problem);
+    return saved;
+}
+
+void outputs_keep_up(void) {
+    /* A failure is sticky, so the drain thread meets it too, and reports it. */
+    struct problem ignored;
+    pthread_mutex_lock(&shared.lock);
+    if (shared.archive != NULL)
+        keep_up(shared.archive, &ignored);
+    pthread_mutex_unlock(&shared.lock);
 }
 
 struct outputs *outputs_open(const struct settings *settings, void (*moved)(void *user), void *user) {
@@ -66,8 +94,10 @@ struct outputs *outputs_open(const struct settings *settings, void (*moved)(void
     *outputs = (struct outputs){.pool = pool_create(),
                                 .callback = settings->callback,
                                 .callback_user = settings->user,
+                                .callback_allowed = true,
                                 .moved = moved,
                                 .user = user};
+    failed = false;
     for (size_t i = 0; i < CALLBACK_RECORDS; ++i)
         outputs->pointers[i] = &outputs->records[i];
     if (settings->output != DEVLOG_OUTPUT_NONE) {
@@ -78,19 +108,30 @@ struct outputs *outputs_open(const struct settings *settings, void (*moved)(void
         options.moved = moved;
         options.user = user;
         outputs->printer = printer_open(&options);
+        outputs->printer_draws = options.progress == PROGRESS_BARS;
+        failed = outputs->printer == NULL;
     }
     context_state(context_first())->archive[0] = '\0';
-    if (settings->file[0] != '\0')
-        open_archive(outputs, settings->file);
+    if (settings->file[0] != '\0' && (outputs->archive = archive_file_open(settings->file, outputs->pool)) == NULL)
+        failed = true;
+    share_archive(outputs->archive);
     return outputs;
+}
+
+/* Forgets the records that the archive has written since, and so can no longer drop. */
+static void confirm_archived(struct outputs *outputs) {
+    const uint64_t pending = archive_pending_records(outputs->archive);
+    outputs->only_archived = pending < outputs->only_archived ? pending : outputs->only_archived;
 }
 
 static void archive_failed(struct outputs *outputs, const struct problem *problem) {
     notice("DEVLOG_FILE: %s. The archive ends here, and logging goes on", problem->text);
+    confirm_archived(outputs);
+    outputs->dropped += outputs->only_archived;
+    outputs->only_archived = 0;
     struct problem ignored;
-    archive_close(outputs->archive, false, &ignored);
-    outputs->archive = NULL;
-    outputs->failed = true;
+    close_archive(outputs, false, &ignored);
+    failed = true;
 }
 
 static size_t list_records(const struct entry *entry, struct devlog_record *records) {
@@ -107,20 +148,30 @@ static size_t list_records(const struct entry *entry, struct devlog_record *reco
     return rank;
 }
 
-static void call_back(struct outputs *outputs, const struct batch *batch) {
-    struct devlog_record *records = outputs->records;
+static uint64_t count_records(const struct entry *from, const struct entry *end) {
+    uint64_t count = 0;
+    for (; from < end; ++from)
+        count += from->site != NULL ? from->count : 0;
+    return count;
+}
+
+/* Returns how many records at the batch's end the callback didn't get. */
+static uint64_t call_back(struct outputs *outputs, const struct batch *batch) {
+    const struct entry *const end = batch->entries + batch->count;
+    const struct entry *first = batch->entries;
     size_t count = 0;
-    for (const struct entry *entry = batch->entries; entry < batch->entries + batch->count; ++entry) {
-        count += list_records(entry, records + count);
-        if (count + 32 > CALLBACK_RECORDS || entry + 1 == batch->entries + batch->count) {
-            const devlog_callback callback = outputs->callback;
-            if (callback == NULL)
-                return;
-            callback(outputs->pointers, count, outputs->callback_user);
+    for (const struct entry *entry = first; entry < end; ++entry) {
+        count += list_records(entry, outputs->records + count);
+        if (count + 32 > CALLBACK_RECORDS || entry + 1 == end) {
+            if (!outputs->callback_allowed)
+                break;
+            outputs->callback(outputs->pointers, count, outputs->callback_user);
             outputs->moved(outputs->user);
+            first = entry + 1;
             count = 0;
         }
     }
+    return count_records(first, end);
 }
 
 static bool uses_several_gpus(void) {
@@ -136,23 +187,44 @@ size_t outputs_batch_bytes(const struct outputs *outputs) {
     return outputs->printer != NULL || outputs->archive != NULL ? BATCH_MAX_BYTES : BATCH_MAX_BYTES / 16;
 }
 
-void outputs_write(struct outputs *outputs, const struct batch *batch) {
-    struct problem problem;
-    if (outputs->archive != NULL)
-        last_archive_matters = true;
-    if (outputs->archive != NULL && !archive_add(outputs->archive, batch->entries, batch->count, &problem))
-        archive_failed(outputs, &problem);
-    if (outputs->callback != NULL)
-        call_back(outputs, batch);
-    if (outputs->printer == NULL)
-        return;
+/* Returns how many records at the batch's end stderr didn't get. */
+static uint64_t print(struct outputs *outputs, const struct batch *batch) {
+    const uint64_t before = printer_records_written(outputs->printer);
     printer_set_labels(outputs->printer, context_first()->store.ring->identity.rank >= 0, uses_several_gpus());
     const int error = printer_write(outputs->printer, batch->entries, batch->count);
-    if (error != 0) {
-        /* A reader that has left, as `head` does, has all that it wanted, and so has one that closed stderr. */
-        outputs->failed |= error != EPIPE && error != EBADF;
-        printer_close(outputs->printer);
-        outputs->printer = NULL;
+    if (error == 0)
+        return 0;
+    const uint64_t written = printer_records_written(outputs->printer) - before;
+    /* A reader that has left, as `head` does, has all that it wanted, and so has a program that closed stderr. */
+    if (error != EPIPE && error != EBADF)
+        failed = true;
+    printer_close(outputs->printer);
+    outputs->printer = NULL;
+    return count_records(batch->entries, batch->entries + batch->count) - written;
+}
+
+void outputs_write(struct outputs *outputs, const struct batch *batch) {
+    /* The archive comes first, so that it has the records even if another output blocks. */
+    struct problem problem;
+    const bool archived =
+        outputs->archive == NULL || archive_add(outputs->archive, batch->entries, batch->count, &problem);
+    uint64_t missed = outputs->callback != NULL ? call_back(outputs, batch) : UINT64_MAX;
+    if (outputs->printer != NULL && descriptors_stderr_is_stream()) {
+        const uint64_t unprinted = print(outputs, batch);
+        missed = unprinted < missed ? unprinted : missed;
+    }
+    if (missed == UINT64_MAX)
+        missed = outputs->archive != NULL || failed ? count_records(batch->entries, batch->entries + batch->count) : 0;
+
+    if (outputs->archive != NULL) {
+        archive_file_keep();
+        outputs->only_archived += missed;
+        if (!archived)
+            archive_failed(outputs, &problem);
+    } else if (missed != 0 && (failed || outputs->callback != NULL)) {
+        outputs->dropped += missed;
+        outputs->too_late += outputs->callback != NULL ? missed : 0;
+        failed = true;
     }
 }
 
@@ -168,6 +240,33 @@ void outputs_save(struct outputs *outputs, enum ring_part part) {
         archive_failed(outputs, &problem);
 }
 
+void outputs_secure(struct outputs *outputs, bool sync) {
+    const struct ring_state *state = context_state(context_first());
+    const bool ended = __atomic_load_n(&state->exited, __ATOMIC_ACQUIRE) != 0 ||
+                       __atomic_load_n(&state->replaced, __ATOMIC_ACQUIRE) != 0 ||
+                       __atomic_load_n(&state->detached, __ATOMIC_ACQUIRE) != 0;
+    struct problem problem;
+    syncing = true;
+    if (outputs->archive != NULL && ((ended && !archive_seal(outputs->archive, true, &problem)) ||
+                                     (sync && !archive_sync(outputs->archive, &problem))))
+        archive_failed(outputs, &problem);
+    syncing = false;
+}
+
+bool outputs_are_syncing(void) {
+    return syncing;
+}
+
+uint64_t outputs_take_dropped(struct outputs *outputs) {
+    const uint64_t dropped = outputs->dropped;
+    outputs->dropped = 0;
+    return dropped;
+}
+
+bool outputs_have_failed(void) {
+    return failed;
+}
+
 static uint64_t launch_count(void) {
     uint64_t count = 0;
     for (const struct context *context = context_first(); context != NULL; context = context->next)
@@ -176,20 +275,20 @@ static uint64_t launch_count(void) {
 }
 
 bool outputs_tend(struct outputs *outputs, int64_t steady_ns, size_t most_bytes) {
-    if (outputs->printer != NULL)
+    if (outputs->printer != NULL && outputs->printer_draws && descriptors_stderr_is_stream())
         printer_idle(outputs->printer);
     if (outputs->archive == NULL)
         return true;
+    confirm_archived(outputs);
 
-    /* The journal is saved well before it wraps, so that the archive has every launch. */
-    const uint64_t launches = launch_count();
     struct problem problem;
-    if (steady_ns - outputs->tables_ns >= TABLES_NS || launches - outputs->launches_saved >= 1024) {
+    if (!keep_up(outputs->archive, &problem)) {
+        archive_failed(outputs, &problem);
+    } else if (steady_ns - outputs->tables_ns >= TABLES_NS) {
         const bool with_marks = steady_ns - outputs->marks_ns >= MARKS_NS;
         outputs_save(outputs, with_marks ? RING_EVERYTHING : RING_JOURNAL);
         outputs->marks_ns = with_marks ? steady_ns : outputs->marks_ns;
         outputs->tables_ns = steady_ns;
-        outputs->launches_saved = launches;
     } else if (archive_pending_bytes(outputs->archive) >= most_bytes ||
                steady_ns - outputs->committed_ns >= COMMIT_NS) {
         if (!archive_commit(outputs->archive, &problem))
@@ -207,26 +306,33 @@ bool outputs_close(struct outputs *outputs) {
     outputs_save(outputs, RING_EVERYTHING);
     state->detached = false;
     if (outputs->archive != NULL && launch_count() != 0)
-        last_archive_matters = true;
+        archive_file_keep();
     struct problem problem;
-    if (outputs->archive != NULL && !archive_close(outputs->archive, ended, &problem)) {
+    if (outputs->archive != NULL && !close_archive(outputs, ended, &problem)) {
         notice("DEVLOG_FILE: %s", problem.text);
-        outputs->failed = true;
+        failed = true;
     }
-    if (outputs->printer != NULL)
+    if (outputs->too_late != 0)
+        notice("%" PRIu64 " of the records came too late for the callback, which ends at devlog_stop or as the exit "
+               "begins; `devlog dump %s` shows them",
+               outputs->too_late, process_dir_path());
+    /* Closing a printer ends its bars, which must not be drawn into a data file. */
+    if (!outputs->printer_draws || descriptors_stderr_is_stream())
         printer_close(outputs->printer);
     pool_destroy(outputs->pool);
-    const bool whole = !outputs->failed;
     free(outputs);
-    return whole;
+    return !failed;
 }
 
-void outputs_drop_callback(struct outputs *outputs) {
-    outputs->callback = NULL;
+void outputs_allow_callback(struct outputs *outputs, bool allowed) {
+    outputs->callback_allowed = allowed;
 }
 
 void outputs_after_fork(struct outputs *outputs) {
-    last_archive_matters = true;
-    if (outputs->archive != NULL)
+    pthread_mutex_init(&shared.lock, NULL);
+    shared.archive = NULL;
+    failed = syncing = false;
+    archive_file_keep();
+    if (outputs != NULL && outputs->archive != NULL)
         archive_after_fork(outputs->archive);
 }

@@ -4,6 +4,7 @@
 #include "render/json.h"
 #include "render/message.h"
 #include "ring/failures.h"
+#include "session/first_copy.h"
 
 #include <devlog/devlog.h>
 
@@ -20,6 +21,7 @@ static bool from_host(const devlog_record *record) {
 }
 
 devlog_kind devlog_record_kind(const devlog_record *record) {
+    FORWARD(devlog_record_kind, (record));
     // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): no record has the kinds that are left out
     static const devlog_kind kinds[] = {[DEVLOG_SITE_LOG] = DEVLOG_KIND_LOG,
                                         [DEVLOG_SITE_ASSERT] = DEVLOG_KIND_FAILURE,
@@ -30,35 +32,52 @@ devlog_kind devlog_record_kind(const devlog_record *record) {
 }
 
 devlog_level devlog_record_level(const devlog_record *record) {
+    FORWARD(devlog_record_level, (record));
     return (devlog_level)site_of(record)->level;
 }
+
 uint64_t devlog_record_seq(const devlog_record *record) {
+    FORWARD(devlog_record_seq, (record));
     return record_seq(record);
 }
+
 int64_t devlog_record_time_ns(const devlog_record *record) {
+    FORWARD(devlog_record_time_ns, (record));
     return record->entry->time_ns;
 }
+
 const char *devlog_record_file(const devlog_record *record) {
+    FORWARD(devlog_record_file, (record));
     return site_of(record)->file;
 }
+
 uint32_t devlog_record_line(const devlog_record *record) {
+    FORWARD(devlog_record_line, (record));
     return site_of(record)->line;
 }
+
 const char *devlog_record_function(const devlog_record *record) {
+    FORWARD(devlog_record_function, (record));
     return site_of(record)->function;
 }
+
 int devlog_record_device(const devlog_record *record) {
+    FORWARD(devlog_record_device, (record));
     return record->entry->ring->identity.device;
 }
+
 uint64_t devlog_record_launch(const devlog_record *record) {
+    FORWARD(devlog_record_launch, (record));
     return record->entry->launch;
 }
 
 uint32_t devlog_record_block(const devlog_record *record, int axis) {
+    FORWARD(devlog_record_block, (record, axis));
     return axis >= 0 && axis < 3 && !from_host(record) ? record->entry->block[axis] : 0;
 }
 
 uint32_t devlog_record_thread(const devlog_record *record, int axis) {
+    FORWARD(devlog_record_thread, (record, axis));
     uint32_t thread[3] = {record->entry->block[0], 0, 0};
     if (!from_host(record))
         record_thread(record, thread);
@@ -66,10 +85,11 @@ uint32_t devlog_record_thread(const devlog_record *record, int axis) {
 }
 
 uint64_t devlog_record_count(const devlog_record *record) {
+    FORWARD(devlog_record_count, (record));
     return record->entry->site == NULL ? record->entry->count : failure_count != 0 ? failure_count : 1;
 }
 
-/* Frees the buffer. */
+/* Copies the text out as snprintf would, and frees the buffer. */
 static size_t hand_out(struct buffer *buffer, char *text, size_t size) {
     const size_t length = buffer->size;
     if (size > 0) {
@@ -82,12 +102,14 @@ static size_t hand_out(struct buffer *buffer, char *text, size_t size) {
 }
 
 size_t devlog_record_message(const devlog_record *record, char *text, size_t size) {
+    FORWARD(devlog_record_message, (record, text, size));
     struct buffer buffer = {0};
     message_add(&buffer, record);
     return hand_out(&buffer, text, size);
 }
 
 size_t devlog_record_json(const devlog_record *record, char *text, size_t size) {
+    FORWARD(devlog_record_json, (record, text, size));
     struct buffer buffer = {0};
     json_add_record(&buffer, record);
     return hand_out(&buffer, text, size);
@@ -98,14 +120,17 @@ static size_t argument_count(const devlog_record *record) {
 }
 
 size_t devlog_record_arg_count(const devlog_record *record) {
+    FORWARD(devlog_record_arg_count, (record));
     return argument_count(record);
 }
 
 const char *devlog_record_arg_name(const devlog_record *record, size_t index) {
+    FORWARD(devlog_record_arg_name, (record, index));
     return index < argument_count(record) ? site_of(record)->arguments[index].name : "";
 }
 
 size_t devlog_record_arg_text(const devlog_record *record, size_t index, char *text, size_t size) {
+    FORWARD(devlog_record_arg_text, (record, index, text, size));
     struct buffer buffer = {0};
     struct values values;
     if (index < argument_count(record)) {
@@ -120,6 +145,7 @@ static struct value number_of(const devlog_record *record, size_t index) {
 }
 
 int64_t devlog_record_arg_int(const devlog_record *record, size_t index) {
+    FORWARD(devlog_record_arg_int, (record, index));
     const struct value value = number_of(record, index);
     if (!value_is_floating(&value))
         return (int64_t)value.bits[0];
@@ -128,6 +154,7 @@ int64_t devlog_record_arg_int(const devlog_record *record, size_t index) {
 }
 
 double devlog_record_arg_double(const devlog_record *record, size_t index) {
+    FORWARD(devlog_record_arg_double, (record, index));
     const struct value value = number_of(record, index);
     return value_double(&value, 0);
 }

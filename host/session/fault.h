@@ -1,4 +1,4 @@
-/* Learns how a device's kernels ended, writes that into its ring, and tells the user. */
+/* Tells the user what went wrong in this process. Any thread may call these. */
 #ifndef DEVLOG_SESSION_FAULT_H
 #define DEVLOG_SESSION_FAULT_H
 
@@ -7,14 +7,22 @@
 /* Whether any ring has an error, a refused launch, a kernel that was left running, or a failure that nobody took. */
 bool fault_has_findings(void);
 
-/* Delivers the last records, then prints the report, unless it has nothing to add to the last one that was printed.
- * Under `devlog run`, which prints the report itself, it says one line for each error. */
+/* Delivers the last records, then prints the report, unless no context has failed since the last one.
+ *
+ * Under `devlog run`, which reports on a whole job at once, it says one line for each error. The report follows from
+ * here only if the process outlives the error by 1.5 s, and state.reported then keeps the run from repeating it. */
 void fault_report(void);
 
-/* Prints where the warps are. */
+/* Clears state.reported if there are findings that the printed report lacked. Call it as the process ends. */
+void fault_review_report(void);
+
+/* Prints where the warps are, after nothing has moved for `still_ns`. */
 void fault_report_stall(int64_t still_ns);
 
-/* In a forked child. */
+/* Forgets what has been reported, and cancels a report that is to follow, because the rings are being replaced. */
+void fault_reset(void);
+
+/* For a forked child. */
 void fault_after_fork(void);
 
 #endif

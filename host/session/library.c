@@ -1,4 +1,5 @@
-/* What the header finds at run time, and the public functions that need no more of the session than its devices. */
+/* The functions that a module's statements reach at run time, and the public ones that don't take the session's lock.
+ */
 #include "base/notice.h"
 #include "context/host_threads.h"
 #include "context/modules.h"
@@ -6,7 +7,9 @@
 #include "drain/drain.h"
 #include "journal/kernels.h"
 #include "journal/launcher.h"
+#include "session/exit.h"
 #include "session/fault.h"
+#include "session/first_copy.h"
 #include "session/note.h"
 #include "session/session.h"
 
@@ -14,11 +17,8 @@
 #include <stdio.h>
 
 static int launch(const struct devlog_launch_call *call) {
-    /* The preloaded library journals it when it reaches the driver. */
-    struct context *context = build_variant_preloaded ? NULL : context_current();
-    if (context == NULL || !context->logging)
-        return call->launch(call->context);
-    return launcher_run_kernel(context, call, false);
+    /* The preloaded library journals the launch when it reaches the driver. */
+    return build_variant_preloaded ? call->launch(call->context) : launcher_run_linked(call);
 }
 
 static void before_abort(void) {
@@ -28,6 +28,7 @@ static void before_abort(void) {
     if (!drain_is_this_thread())
         drain_flush(RING_EVERYTHING);
     fault_report();
+    fault_review_report();
 }
 
 static void remove_module(const struct devlog_module *module) {
@@ -42,20 +43,20 @@ __attribute__((constructor)) static void connect_writers(void) {
     note_connect(&host_threads_library);
 }
 
-DEVLOG_API const struct devlog_library *devlog_add_module(const struct devlog_module *module);
-
 const struct devlog_library *devlog_add_module(const struct devlog_module *module) {
+    FORWARD(devlog_add_module, (module));
     if (!modules_layout_served(module->layout))
         return NULL;
     /* The preloaded library binds a module by name, ahead of its first launch. */
     modules_add(module, !build_variant_preloaded);
-    session_watch_exit();
+    exit_watch();
     if (build_variant_preloaded)
         session_start_host();
     return &host_threads_library;
 }
 
 int devlog_bind_module(void *cu_module) {
+    FORWARD(devlog_bind_module, (cu_module));
     struct context *context = build_variant_preloaded ? session_start_context() : context_current();
     if (context == NULL) {
         notice("devlog_bind_module: logging hasn't started in the current context; call devlog_start first");
@@ -72,17 +73,19 @@ int devlog_bind_module(void *cu_module) {
 void devlog_note(const char *format, ...) {
     if (build_variant_preloaded)
         session_start_host();
-    if (host_threads_level() > DEVLOG_LEVEL_INFO)
+    if (first_copy.devlog_note == NULL && host_threads_level() > DEVLOG_LEVEL_INFO)
         return;
-    char text[NOTE_BYTES + 3]; /* A newline that is dropped, one more byte to show a cut, and the NUL. */
+    char text[NOTE_BYTES + 3]; /* Room for a newline that is dropped, one more byte to show a cut, and the NUL. */
     va_list args;
     va_start(args, format);
     const int length = vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    if (length < 0)
+        return;
+    FORWARD_VOID(devlog_note, ("%s", text));
     if (length > 0 && (size_t)length < sizeof text && text[length - 1] == '\n')
         text[length - 1] = '\0';
-    if (length >= 0)
-        note_write(text);
+    note_write(text);
 }
 
 const char *devlog_strerror(int status) {
@@ -93,7 +96,7 @@ const char *devlog_strerror(int status) {
         [DEVLOG_ERROR_CUDA] = "the CUDA driver refused",
         [DEVLOG_ERROR_VERSION] = "the program was built for a newer devlog, or its options have no size",
         [DEVLOG_ERROR_STATE] = "the call is not possible here: before the start, after the exit, or in the callback",
-        [DEVLOG_ERROR_TIMEOUT] = "the output is blocked"};
+        [DEVLOG_ERROR_TIMEOUT] = "the output is blocked, or another thread held the library up"};
     return (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
 }
 

@@ -1,4 +1,4 @@
-/* The flavour of the library that programs link. */
+/* The build variant of the library that programs link, which wraps nothing. */
 #include "cuda/build_variant.h"
 
 #include <dlfcn.h>

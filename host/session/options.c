@@ -15,7 +15,7 @@
 #define DEVICE_RING_BYTES (UINT64_C(4) << 20)
 #define HOST_RING_BYTES (UINT64_C(256) << 10)
 
-/* Each reader changes `settings` only if the text is good. */
+/* Each of these functions changes `settings` only if the text is good. */
 static bool read_output(const char *text, struct settings *settings, struct problem *problem) {
     static const devlog_output outputs[] = {DEVLOG_OUTPUT_TEXT, DEVLOG_OUTPUT_JSON, DEVLOG_OUTPUT_NONE,
                                             DEVLOG_OUTPUT_NONE};
@@ -80,8 +80,9 @@ static bool read_file(const char *text, struct settings *settings, struct proble
 }
 
 static int32_t read_rank(void) {
-    /* The innermost launcher comes first: torchrun under srun sets both its own variable and Slurm's. */
-    static const char *const names[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
+    /* The innermost launcher's variable comes first: torchrun under srun sets both its own variable and Slurm's. */
+    static const char *const names[] = {"RANK",   "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                        "PMI_ID", "SLURM_PROCID"};
     for (size_t i = 0; i < sizeof names / sizeof *names; ++i) {
         const char *text = getenv(names[i]);
         uint64_t first;

@@ -4,7 +4,7 @@
 
 #include "base/settings.h"
 
-/* A bad setting is reported and left at its default, and the status is then DEVLOG_ERROR_SETTING.
+/* Returns a devlog_status. A bad setting is reported and left at its default, which gives DEVLOG_ERROR_SETTING.
  * With DEVLOG_ERROR_VERSION, `settings` is unusable. */
 int options_read(const devlog_options *options, struct settings *settings);
 

@@ -11,21 +11,36 @@
 #include "session/fault.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#define KEPT_DEAD_RINGS 4U /* Of contexts that were reset with nothing to show. */
+#define KEPT_DEAD_RINGS 4U /* How many rings are kept of contexts that were reset with nothing to show. */
 
+/* What has become of the records in the present rings, over all the starts that have used them. */
 static struct {
-    bool gave_up; /* On an output that stood still. One that fails says so itself. */
-    bool whole;   /* Every output has taken all its records. */
+    atomic_bool gave_up; /* A stop gave up on an output that stood still. An output that fails says so itself. */
+    atomic_bool whole;   /* Every output has taken all its records. */
+    atomic_bool has_findings;
 } delivery;
 
 void rings_note_stop(bool flushed, bool closed) {
-    delivery.gave_up |= !flushed;
-    delivery.whole &= flushed && closed;
+    delivery.gave_up = delivery.gave_up || !flushed;
+    delivery.whole = delivery.whole && flushed && closed;
+    rings_note_findings();
 }
 
-bool rings_were_delivered(void) {
-    return delivery.whole;
+void rings_note_findings(void) {
+    delivery.has_findings = fault_has_findings();
+}
+
+bool rings_show_nothing(void) {
+    return delivery.whole && !drain_has_failed() && !delivery.has_findings;
+}
+
+void rings_note_exit(int status) {
+    struct ring_state *state = context_state(context_first());
+    state->exit_status = status & 0xff;
+    __atomic_store_n(&state->exited, true, __ATOMIC_RELEASE);
 }
 
 /* A kernel that outlasted the stop, and a journalled graph, hold addresses in their ring. */
@@ -37,17 +52,31 @@ static bool rings_are_in_use(void) {
     return false;
 }
 
+/* A statement that is under way keeps the addresses of the old ring and control block. So they stay valid, but their
+ * memory is given back. Only the control block's head must keep its contents. */
+static void release_memory(struct context *host) {
+    store_retire(&host->store);
+    const uintptr_t page = (uintptr_t)getpagesize();
+    const uintptr_t from = (host->control + CONTROL_HEAD_BYTES + page - 1) / page * page;
+    const uintptr_t to = (host->control + sizeof(struct devlog_control)) / page * page;
+    if (from < to)
+        madvise((void *)from, to - from, MADV_DONTNEED); // NOLINT(performance-no-int-to-ptr)
+}
+
 static void retire_rings(void) {
     const bool found = fault_has_findings();
     context_state(context_first())->detached = true;
     if (found)
         fault_report();
-    fault_after_fork();
+    fault_reset();
     process_dir_close(delivery.whole && !found);
+    struct context *host = context_first();
+    const bool unread = drain_close_readers();
     context_retire_all();
+    if (unread)
+        release_memory(host);
 }
 
-/* The rings of an earlier start are used again, unless they are the wrong size or in the wrong place. */
 bool rings_open(struct settings *settings, const struct settings *old, struct problem *problem) {
     if (context_first() != NULL) {
         if (settings->device_ring_bytes == old->device_ring_bytes &&
@@ -92,7 +121,7 @@ void rings_reclaim_dead(void) {
 }
 
 void rings_close(bool success) {
-    const bool clean = success && delivery.whole && !fault_has_findings();
+    const bool clean = success && rings_show_nothing();
     context_state(context_first())->clean = clean;
     if (delivery.gave_up && !process_dir_is_under_run() && process_dir_path()[0] != '\0')
         notice("an output didn't take every record; `devlog dump %s` shows those that the rings still hold",

@@ -1,19 +1,14 @@
-/* The life of logging in one process: starting, stopping, exit and fork. */
+/* Starts logging without being asked, for the preloaded library. Any thread may call these. */
 #ifndef DEVLOG_SESSION_SESSION_H
 #define DEVLOG_SESSION_SESSION_H
 
 #include "context/context.h"
 
-/* For the preloaded library: starts logging for host code, or for the current context, unless the program has stopped
- * it. The second returns that context's device if it is logging, and is quick after the first time. */
+/* Starts logging for host code, unless it has been started or stopped before. */
 void session_start_host(void);
+
+/* Starts logging for the calling thread's CUDA context, unless the program has stopped logging. Returns the context if
+ * it is logging or has failed, and otherwise NULL. After the first time it takes no lock. */
 struct context *session_start_context(void);
-
-/* Sees that the exit handler runs, if only to hint that logging never started. */
-void session_watch_exit(void);
-
-/* For a process that leaves by _exit: gives the drain thread a moment, and records the status. It is
- * async-signal-safe. */
-void session_leave(int status);
 
 #endif

@@ -1,46 +1,65 @@
-/* Waits for kernels to end, and closes each ring's accounts. */
+/* Stops logging: waits a bounded time for kernels to end, and then closes each ring's accounts. */
 #include "session/shutdown.h"
 
 #include "base/clock.h"
-#include "base/pool.h"
+#include "base/thread.h"
 #include "context/failure_counts.h"
 #include "drain/drain.h"
 #include "journal/launches.h"
 #include "ring/reader.h"
 #include "session/fault.h"
+#include "session/rings.h"
+#include "session/state.h"
+#include "session/watcher.h"
 
 #include <stdlib.h>
 
-#define SILENT_NS (5 * NS_PER_S)   /* How long a kernel that shows nothing is waited for, */
-#define LONGEST_NS (10 * NS_PER_S) /* and any kernel. */
-#define QUIET_TIMEOUT_NS (2 * NS_PER_S)
+#define SILENT_NS (5 * NS_PER_S)   /* How long a kernel that writes nothing is waited for. */
+#define LONGEST_NS (10 * NS_PER_S) /* How long any kernel is waited for. */
 
+/* A wait in the driver can't be given a deadline, so a thread of its own makes it, and may be left behind. */
 struct waiter {
     struct context *context;
+    bool at_exit;
     atomic_bool done;
+    atomic_int owners; /* The thread and its starter. The last to let go frees the waiter. */
 };
 
-static void *synchronize(void *user) {
+static void release_waiter(struct waiter *waiter) {
+    if (waiter != NULL && --waiter->owners == 0)
+        free(waiter);
+}
+
+/* cuCtxSynchronize breaks any graph capture in the context, even another thread's. cuMemFree also waits for all of the
+ * context's streams, and is allowed during a capture. */
+static CUresult wait_by_freeing(void) {
+    CUdeviceptr memory = 0;
+    const CUresult result = driver.allocate(&memory, 1);
+    return result == CUDA_SUCCESS ? driver.free_memory(memory) : result;
+}
+
+static void *wait_in_driver(void *user) {
     struct waiter *waiter = user;
     const CUstreamCaptureMode mode = driver_enter(waiter->context->handle);
-    context_store_error(waiter->context, driver.synchronize());
+    context_store_error(waiter->context, waiter->at_exit ? driver.synchronize() : wait_by_freeing());
     driver_leave(mode);
     waiter->done = true;
+    release_waiter(waiter);
     return NULL;
 }
 
-/* A synchronise can't be given a deadline, so a thread of its own makes it, and may be left behind. */
-static struct waiter *start_waiter(struct context *context, pthread_t *thread) {
+static struct waiter *start_waiter(struct context *context, bool at_exit) {
     struct waiter *waiter = malloc(sizeof *waiter);
     if (waiter != NULL)
-        *waiter = (struct waiter){.context = context};
-    if (waiter != NULL && thread_start(thread, "devlog-exit", synchronize, waiter) == 0)
+        *waiter = (struct waiter){.context = context, .at_exit = at_exit, .owners = 2};
+    if (waiter != NULL && thread_start_detached("devlog-wait", wait_in_driver, waiter) == 0)
         return waiter;
     free(waiter);
     return NULL;
 }
 
-static bool looks_idle(struct context *context) {
+/* Whether the blocking streams and the journalled ones are idle. It doesn't block. */
+static bool known_streams_are_idle(struct context *context) {
     CUstreamCaptureStatus capture;
     const CUstreamCaptureMode mode = driver_enter(context->handle);
     /* The legacy stream waits for all blocking streams. While one of them is capturing, it must not be touched. */
@@ -49,25 +68,47 @@ static bool looks_idle(struct context *context) {
         result = driver.query_stream(CU_STREAM_LEGACY);
     driver_leave(mode);
     context_check_error(context);
+    launches_poll(context);
     return result != CUDA_ERROR_NOT_READY && !launches_in_flight(context);
 }
 
+/* Sleeps for a little longer each time. Returns false once the context's kernels have been waited for long enough. */
+static bool pause_for_kernels(const struct context *context, int64_t start_ns, int64_t *pause_ns) {
+    clock_sleep_ns(*pause_ns);
+    *pause_ns += *pause_ns < NS_PER_MS ? *pause_ns : 0;
+    const int64_t waited_ns = clock_steady_ns() - start_ns;
+    const int64_t silent_ns = clock_wall_ns() - __atomic_load_n(&context_state(context)->moved_ns, __ATOMIC_RELAXED);
+    return waited_ns <= LONGEST_NS && (waited_ns <= SILENT_NS || silent_ns <= SILENT_NS);
+}
+
 static bool wait_for_kernels(struct context *context, bool at_exit, int64_t start_ns) {
-    pthread_t thread;
-    struct waiter *waiter = at_exit ? start_waiter(context, &thread) : NULL;
-    for (int64_t pause_ns = 20 * NS_PER_US; waiter != NULL ? !waiter->done : !looks_idle(context) && !context->dead;) {
-        const int64_t waited_ns = clock_steady_ns() - start_ns;
-        const int64_t silent_ns =
-            clock_wall_ns() - __atomic_load_n(&context_state(context)->moved_ns, __ATOMIC_RELAXED);
-        if (waited_ns > LONGEST_NS || (waited_ns > SILENT_NS && silent_ns > SILENT_NS))
-            return false; // NOLINT(clang-analyzer-unix.Malloc): its thread still has the waiter
-        clock_sleep_ns(pause_ns);
-        pause_ns += pause_ns < NS_PER_MS ? pause_ns : 0;
+    int64_t pause_ns = 20 * NS_PER_US;
+    bool in_time = true;
+    /* A stop leaves no thread in the driver for a kernel that it can see without one. */
+    while (!at_exit && in_time && !known_streams_are_idle(context) && !context->dead)
+        in_time = pause_for_kernels(context, start_ns, &pause_ns);
+    struct waiter *waiter = in_time ? start_waiter(context, at_exit) : NULL;
+    while (in_time && (waiter != NULL ? !waiter->done : !known_streams_are_idle(context) && !context->dead))
+        in_time = pause_for_kernels(context, start_ns, &pause_ns);
+    release_waiter(waiter);
+    if (in_time && !context->dead)
+        launches_poll(context);
+    return in_time;
+}
+
+void shutdown_await_kernels(bool at_exit) {
+    static int64_t waited_at_exit_ns;
+    const int64_t start_ns = clock_steady_ns() - (at_exit ? waited_at_exit_ns : 0);
+    for (struct context *context = context_first()->next; context != NULL; context = context->next) {
+        if (context_present(context) && wait_for_kernels(context, at_exit, start_ns))
+            context_state(context)->ending = context->dead ? context_state(context)->ending : RING_SETTLED;
+        else if (!context->dead && at_exit)
+            context_state(context)->ending = RING_UNSETTLED;
     }
-    if (waiter != NULL)
-        pthread_join(thread, NULL);
-    free(waiter);
-    return true;
+    /* A second wait keeps a moment, as the program's destructors may have let a kernel end meanwhile. */
+    const int64_t waited_ns = clock_steady_ns() - start_ns;
+    if (at_exit)
+        waited_at_exit_ns = waited_ns < SILENT_NS - NS_PER_S ? waited_ns : SILENT_NS - NS_PER_S;
 }
 
 /* Hands the writers' own count to the drain thread, and leaves it in the ring for later readers. */
@@ -93,41 +134,9 @@ bool shutdown_flush(void) {
     return !again || drain_flush(RING_HEADER);
 }
 
-static uint64_t sum_of_last_moves(void) {
-    uint64_t sum = 0;
-    for (const struct context *context = context_first(); context != NULL; context = context->next)
-        sum += (uint64_t)__atomic_load_n(&context_state(context)->moved_ns, __ATOMIC_RELAXED);
-    return sum;
-}
-
-bool shutdown_await_quiet(void) {
-    const int64_t *turn_ns = &context_state(context_first())->alive_ns;
-    const int64_t deadline_ns = clock_steady_ns() + QUIET_TIMEOUT_NS;
-    /* Of three turns' ends, only the second is sure to have begun since, and to have noted all its rings. */
-    for (unsigned quiet_turns = 0; quiet_turns < 3;) {
-        const uint64_t moves = sum_of_last_moves();
-        const int64_t seen_ns = __atomic_load_n(turn_ns, __ATOMIC_RELAXED);
-        do {
-            if (clock_steady_ns() > deadline_ns)
-                return false;
-            clock_sleep_ns(NS_PER_MS);
-        } while (__atomic_load_n(turn_ns, __ATOMIC_RELAXED) == seen_ns);
-        quiet_turns = sum_of_last_moves() == moves ? quiet_turns + 1 : 0;
-    }
-    return true;
-}
-
-bool shutdown_contexts(bool at_exit) {
-    const int64_t start_ns = clock_steady_ns();
-    /* The host goes last, so that its threads can log for as long as the kernels do. */
-    for (struct context *context = context_first()->next; context != NULL; context = context->next) {
-        if (context_present(context) && wait_for_kernels(context, at_exit, start_ns))
-            context_state(context)->ending = context->dead ? context_state(context)->ending : RING_SETTLED;
-        else if (!context->dead && at_exit)
-            context_state(context)->ending = RING_UNSETTLED;
-    }
+/* Stops the writers, and delivers what they wrote. Returns false if an output stood still. */
+static bool stop_writers(void) {
     context_state(context_first())->ending = RING_SETTLED;
-
     for (struct context *context = context_first(); context != NULL; context = context->next) {
         const uint32_t stopped = DEVLOG_STOPPED;
         if (!context_write(context, CONTROL_ADDRESS(context, level), &stopped, sizeof stopped))
@@ -140,4 +149,23 @@ bool shutdown_contexts(bool at_exit) {
     for (struct context *context = context_first(); context != NULL; context = context->next)
         context_configure(context, NULL);
     return delivered;
+}
+
+void shutdown_session(const int *exit_status) {
+    /* Host threads may log for as long as the kernels do. */
+    shutdown_await_kernels(exit_status != NULL);
+    const bool flushed = stop_writers();
+    /* The exit is noted only now, so that a process that is killed during those waits doesn't seem to have exited. */
+    if (exit_status != NULL)
+        rings_note_exit(*exit_status);
+    watcher_stop();
+    /* A stop leaves failures for the program to take, but an error is final. */
+    bool failed = false;
+    for (const struct context *context = context_first(); context != NULL; context = context->next)
+        failed |= context_state(context)->error != 0;
+    if (failed || (exit_status != NULL && fault_has_findings()))
+        fault_report();
+    fault_review_report();
+    rings_note_stop(flushed, drain_stop());
+    session.phase = PHASE_STOPPED;
 }

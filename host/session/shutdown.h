@@ -1,17 +1,19 @@
-/* Waits, for a bounded time, for kernels to end, and then closes each ring's accounts. */
+/* Stops logging: waits a bounded time for kernels to end, and then closes each ring's accounts. */
 #ifndef DEVLOG_SESSION_SHUTDOWN_H
 #define DEVLOG_SESSION_SHUTDOWN_H
 
 #include <stdbool.h>
 
-/* Stops the writers, and delivers what they wrote. Returns whether all was delivered. At exit it waits for whole
- * contexts. Otherwise it sees only blocking and journalled streams, since asking for more could break a capture. */
-bool shutdown_contexts(bool at_exit);
+/* Waits for the kernels of every stream, and notes in each ring whether they ended. Only the wait at exit may break
+ * another thread's graph capture. All the waits of one exit share one bound. Call it under the session's lock. */
+void shutdown_await_kernels(bool at_exit);
 
-/* The work of devlog_flush. */
+/* Does that, stops the writers, delivers what they wrote, reports what is due, and ends the library's threads.
+ * `exit_status` is NULL unless the process is exiting. Call it under the session's lock. */
+void shutdown_session(const int *exit_status);
+
+/* Delivers all that has been written, and accounts for records that were lost at a ring's end. Returns false if an
+ * output stood still. It needs no lock. */
 bool shutdown_flush(void);
-
-/* Waits, for a bounded time, until the drain thread finds nothing more to deliver. It is async-signal-safe. */
-bool shutdown_await_quiet(void);
 
 #endif

@@ -2,29 +2,48 @@
 #include "session/watcher.h"
 
 #include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/loader_lock.h"
 #include "base/notice.h"
-#include "base/pool.h"
+#include "base/thread.h"
 #include "context/modules.h"
 #include "cuda/build_variant.h"
+#include "drain/drain.h"
+#include "drain/outputs.h"
+#include "journal/launches.h"
 #include "ring/journal.h"
 #include "ring/marks.h"
+#include "session/callback.h"
 #include "session/fault.h"
+#include "session/rings.h"
 
-#include <errno.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define WATCH_NS (40 * NS_PER_MS)
 #define STOP_TIMEOUT_NS (5 * NS_PER_S)
+#define DELIVERY_TIMEOUT_NS (2 * NS_PER_S)
 
 static struct {
     pthread_t thread;
-    sem_t *stop; /* NULL unless it runs. Each thread has its own, as one that was stuck may outlive its stop. */
-    pthread_mutex_t in_driver;
-    int64_t stall_ns;
+    atomic_bool running;
+    _Atomic uintptr_t generation; /* A thread ends once this changes. One that was stuck may outlive its stop. */
+    sem_t wake;
+    _Atomic uint64_t deliveries_asked;
+    _Atomic uint64_t deliveries_done;
+    pthread_mutex_t in_driver; /* Held while the watcher calls CUDA, and by a thread that keeps it from doing so. */
+    _Atomic int64_t stall_ns;
 } watcher = {.in_driver = PTHREAD_MUTEX_INITIALIZER};
 
+static _Thread_local bool has_paused_watcher;
+
+__attribute__((constructor)) static void make_semaphore(void) {
+    sem_init(&watcher.wake, 0, 0);
+}
+
+/* How long the GPUs' rings have stayed as they are. */
 struct stillness {
     int64_t looked_ns;
     int64_t since_ns;
@@ -71,66 +90,117 @@ static void look_for_stall(struct stillness *still) {
     }
 }
 
-static void *watch(void *stop) {
-    struct stillness still = {0};
-    for (;;) {
-        const struct timespec until = clock_timespec(clock_steady_ns() + WATCH_NS);
-        if (sem_clockwait(stop, CLOCK_MONOTONIC, &until) == 0)
-            return NULL;
-        look_for_stall(&still);
-        bool failed = false;
-        pthread_mutex_lock(&watcher.in_driver);
-        for (struct context *context = context_first(); context != NULL; context = context->next) {
+static void deliver_if_asked(void) {
+    const uint64_t asked = watcher.deliveries_asked;
+    if (asked == watcher.deliveries_done || !drain_flush(RING_EVERYTHING))
+        return;
+    rings_note_findings();
+    fault_review_report();
+    watcher.deliveries_done = asked;
+}
+
+static void *exit_for_program(void *unused) {
+    (void)unused;
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    callback_finish();
+    exit(0);
+}
+
+/* When main has called pthread_exit, the C library calls exit(0) as the last thread ends, which ours would prevent. The
+ * exit needs a thread of its own, because its handler waits for the watcher. Returns whether it has begun. */
+static bool exit_if_program_ended(void) {
+    return thread_only_ours_remain() && thread_start_detached("devlog-exit", exit_for_program, NULL) == 0;
+}
+
+/* Asks the driver which launches have ended, and with `thorough` for errors too. Returns how long to sleep. */
+static int64_t ask_driver(bool thorough) {
+    int64_t sleep_ns = WATCH_NS;
+    bool failed = false;
+    pthread_mutex_lock(&watcher.in_driver);
+    for (struct context *context = context_first(); context != NULL; context = context->next) {
+        if (thorough)
             context_check_error(context);
-            if (!build_variant_preloaded && context->logging)
-                modules_bind(context);
-            failed |= __atomic_load_n(&context_state(context)->error, __ATOMIC_ACQUIRE) != 0;
+        if (thorough && !build_variant_preloaded && context->logging)
+            modules_bind(context);
+        const int64_t next_ns = context->dead ? WATCH_NS : launches_poll(context);
+        sleep_ns = next_ns < sleep_ns ? next_ns : sleep_ns;
+        failed |= __atomic_load_n(&context_state(context)->error, __ATOMIC_ACQUIRE) != 0;
+    }
+    pthread_mutex_unlock(&watcher.in_driver);
+    if (failed)
+        fault_report();
+    return sleep_ns;
+}
+
+static void *watch(void *generation) {
+    struct stillness still = {0};
+    bool exiting = false;
+    int64_t due_ns = clock_steady_ns() + WATCH_NS;
+    for (int64_t wake_ns = due_ns;;) {
+        const struct timespec until = clock_timespec(wake_ns < due_ns ? wake_ns : due_ns);
+        const bool woken = sem_clockwait(&watcher.wake, CLOCK_MONOTONIC, &until) == 0;
+        if (watcher.generation != (uintptr_t)generation)
+            return NULL;
+        deliver_if_asked();
+        if (woken)
+            continue;
+        const bool due = clock_steady_ns() >= due_ns;
+        if (due) {
+            due_ns = clock_steady_ns() + WATCH_NS;
+            look_for_stall(&still);
+            descriptors_stderr_is_stream(); /* It remembers a stderr that is closed now and reused later. */
+            exiting = exiting || exit_if_program_ended();
         }
-        pthread_mutex_unlock(&watcher.in_driver);
-        if (failed)
-            fault_report();
+        outputs_keep_up();
+        const int64_t sleep_ns = ask_driver(due);
+        wake_ns = clock_steady_ns() + sleep_ns;
     }
 }
 
 void watcher_start(int64_t stall_ns) {
-    if (watcher.stop != NULL)
-        return;
     watcher.stall_ns = stall_ns;
-    sem_t *stop = malloc(sizeof *stop);
-    const int error =
-        stop != NULL && sem_init(stop, 0, 0) == 0 ? thread_start(&watcher.thread, "devlog-watch", watch, stop) : ENOMEM;
-    if (error == 0) {
-        watcher.stop = stop;
-        return;
-    }
-    free(stop);
-    notice("can't start the watcher thread, so errors are reported only at exit: %s; raise `ulimit -u`",
-           strerror(error));
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the number is the thread's argument
+    const int error = thread_start(&watcher.thread, "devlog-watch", watch, (void *)watcher.generation);
+    watcher.running = error == 0;
+    if (error != 0)
+        notice("can't start the watcher thread, so errors are reported only at exit: %s; raise `ulimit -u`",
+               strerror(error));
 }
 
 void watcher_stop(void) {
-    sem_t *stop = watcher.stop;
-    if (stop == NULL)
+    if (!atomic_exchange(&watcher.running, false))
         return;
-    watcher.stop = NULL;
-    sem_post(stop);
-    /* It may be stuck in the driver, behind another thread's call. */
+    ++watcher.generation;
+    sem_post(&watcher.wake);
+    /* It may be stuck in the driver, behind another thread's call or the loader's lock. */
     const struct timespec until = clock_timespec(clock_wall_ns() + STOP_TIMEOUT_NS);
-    if (pthread_timedjoin_np(watcher.thread, NULL, &until) == 0)
-        free(stop);
-    else
+    if (pthread_timedjoin_np(watcher.thread, NULL, &until) != 0)
         pthread_detach(watcher.thread);
 }
 
-void watcher_pause(void) {
-    pthread_mutex_lock(&watcher.in_driver);
+bool watcher_deliver(void) {
+    const uint64_t number = ++watcher.deliveries_asked;
+    sem_post(&watcher.wake);
+    const int64_t deadline_ns = clock_steady_ns() + DELIVERY_TIMEOUT_NS;
+    while (watcher.deliveries_done < number && watcher.running && clock_steady_ns() < deadline_ns)
+        clock_sleep_ns(100 * NS_PER_US);
+    return watcher.deliveries_done >= number;
 }
+
+void watcher_pause(void) {
+    has_paused_watcher = lock_unless_loading(&watcher.in_driver);
+}
+
 void watcher_resume(void) {
-    pthread_mutex_unlock(&watcher.in_driver);
+    if (has_paused_watcher)
+        pthread_mutex_unlock(&watcher.in_driver);
+    has_paused_watcher = false;
 }
 
 void watcher_after_fork(void) {
-    free(watcher.stop);
-    watcher.stop = NULL;
+    watcher.running = false;
+    make_semaphore();
     pthread_mutex_init(&watcher.in_driver, NULL);
 }

@@ -115,10 +115,15 @@ void take_and_exit(std::uint64_t) {
     devlog_take_failures([](const devlog_record *const *, size_t, void *) { std::exit(0); }, nullptr);
 }
 
+// The callback holds the exit up, and then kills the process.
 void start_and_die_in_the_exit(std::uint64_t) {
+    static std::atomic<bool> exiting{false};
+    static thread_local const struct first_to_go {
+        ~first_to_go() { exiting = true; }
+    } as_the_exit_begins;
     devlog_options options = DEVLOG_OPTIONS_INIT;
     options.callback = [](const devlog_record *const *, size_t, void *) {
-        while (devlog::detail::started())
+        while (!exiting)
             std::this_thread::yield();
         std::raise(SIGKILL);
     };
