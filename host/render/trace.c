@@ -1,44 +1,87 @@
 /* Chrome trace JSON: a slice for each launch, an instant for each record, and a counter for each bar. */
 #include "render/trace.h"
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "render/digits.h"
 #include "render/json.h"
 #include "render/message.h"
+#include "render/tree.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define MAX_PROCESSES 4096U
-#define TRACK_SLOTS 65536U
-#define SPARE_PID (1U << 23) /* Beyond every real one, for a pid that two machines both use. */
+#define SPARE_PID                                                                                                      \
+    (1U << 23) /* Real pids are lower. A process whose pid is already in the trace gets one from here.                 \
+                */
+#define REUSED_ROWS 4U
+#define MAX_DEPTH 32U /* Slices are nested no deeper than this, as a viewer draws each level as a line of its own. */
+
+/* One row of a viewer. Its slices must nest or follow one another, or Perfetto drops or misdraws them. */
+struct slice_row {
+    uint32_t tid;
+    uint32_t depth; /* How deeply the last slice is nested, from 1. */
+    int64_t end_us; /* The latest end of any of its slices. */
+    int64_t last_start_us;
+    int64_t last_end_us;
+};
 
 struct traced_process {
-    char host[sizeof((struct ring_identity *)0)->host];
-    int64_t start_ns;
-    int32_t pid;
+    struct ring_identity identity;
     uint32_t shown_pid;
 };
 
 enum track_kind { TRACK_RECORDS, TRACK_STREAM, TRACK_GAPS };
 
-/* Its tid is its slot's index, plus one. */
+/* The events of one kind from one source. A viewer shows each tid as a row, and most tracks need only one. */
 struct track {
-    uint64_t which; /* A stream, or a host thread. */
+    uint64_t which; /* The id of a stream or of a host thread, and otherwise 0. */
     uint32_t shown_pid;
     int32_t device;
     enum track_kind kind;
-    bool used;
+    uint32_t row_count;                 /* How many rows were ever made. */
+    struct slice_row rows[REUSED_ROWS]; /* The rows that may get more slices. The first also gets the instants. */
 };
 
 struct trace {
     struct buffer *buffer;
     bool has_events;
     uint32_t process_count;
-    uint32_t track_count;
-    struct traced_process processes[MAX_PROCESSES];
-    struct track tracks[TRACK_SLOTS];
+    uint32_t tid_count;
+    void *processes; /* A tree of struct traced_process. */
+    void *pids;      /* A tree of the real pids that are shown, as int32_t. */
+    void *tracks;    /* A tree of struct track. */
 };
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int by_pid(const void *a, const void *b) {
+    return ORDER(*(const int32_t *)a, *(const int32_t *)b);
+}
+
+/* A traced_process starts with its identity, so this compares both those and bare identities. */
+static int by_process(const void *left, const void *right) {
+    const struct ring_identity *a = left, *b = right;
+    if (a->process_start_ns != b->process_start_ns)
+        return ORDER(a->process_start_ns, b->process_start_ns);
+    return a->pid != b->pid ? ORDER(a->pid, b->pid) : strcmp(a->host, b->host);
+}
+
+static int by_track(const void *left, const void *right) {
+    const struct track *a = left, *b = right;
+    if (a->which != b->which)
+        return ORDER(a->which, b->which);
+    if (a->shown_pid != b->shown_pid)
+        return ORDER(a->shown_pid, b->shown_pid);
+    return a->device != b->device ? ORDER(a->device, b->device) : ORDER(a->kind, b->kind);
+}
+
+/* Does tree_add, and fails the trace's buffer if memory runs out. */
+static void *insert(struct trace *trace, void **tree, const void *item, size_t size, tree_order *order) {
+    void *copy = tree_add(tree, item, size, order);
+    trace->buffer->failed |= copy == NULL;
+    return copy;
+}
 
 struct trace *trace_begin(struct buffer *buffer) {
     struct trace *trace = calloc(1, sizeof *trace);
@@ -65,22 +108,17 @@ static void add_microseconds(struct buffer *buffer, const char *key, int64_t ns)
     buffer_add(buffer, fraction, sizeof fraction);
 }
 
-/* Names the process the first time. */
+/* Returns the pid that the trace shows for a process. The first call for a process adds the event that names it. */
 static uint32_t process_of(struct trace *trace, const struct ring_identity *identity) {
-    bool taken = false;
-    for (const struct traced_process *known = trace->processes; known < trace->processes + trace->process_count;
-         ++known) {
-        if (known->pid == identity->pid && known->start_ns == identity->process_start_ns &&
-            strcmp(known->host, identity->host) == 0)
-            return known->shown_pid;
-        taken |= known->pid == identity->pid;
-    }
-    if (trace->process_count == MAX_PROCESSES)
-        return SPARE_PID + MAX_PROCESSES;
+    const struct traced_process *known = tree_find(trace->processes, identity, by_process);
+    if (known != NULL)
+        return known->shown_pid;
+    const bool taken = (uint32_t)identity->pid >= SPARE_PID || tree_find(trace->pids, &identity->pid, by_pid) != NULL;
     const uint32_t pid = taken ? SPARE_PID + trace->process_count : (uint32_t)identity->pid;
-    struct traced_process *process = &trace->processes[trace->process_count++];
-    *process = (struct traced_process){.start_ns = identity->process_start_ns, .pid = identity->pid, .shown_pid = pid};
-    memcpy(process->host, identity->host, sizeof process->host);
+    ++trace->process_count;
+    insert(trace, &trace->processes, &(struct traced_process){*identity, pid}, sizeof *known, by_process);
+    if (!taken)
+        insert(trace, &trace->pids, &identity->pid, sizeof identity->pid, by_pid);
 
     struct buffer *buffer = trace->buffer;
     begin_event(trace, "M", pid, 0);
@@ -94,38 +132,64 @@ static uint32_t process_of(struct trace *trace, const struct ring_identity *iden
     return pid;
 }
 
-/* Names the track the first time. Once the table is nearly full, new ones share a track with no name. */
-static uint32_t track_of(struct trace *trace, uint32_t pid, int32_t device, enum track_kind kind, uint64_t which) {
-    const uint32_t hash = devlog_mix(devlog_mix(devlog_mix(pid, 0), (uint32_t)which), (uint32_t)device * 4 + kind);
-    uint32_t slot = hash % TRACK_SLOTS;
-    for (; trace->tracks[slot].used; slot = (slot + 1) % TRACK_SLOTS) {
-        const struct track *track = &trace->tracks[slot];
-        if (track->shown_pid == pid && track->device == device && track->kind == kind && track->which == which)
-            return slot + 1;
-    }
-    if (trace->track_count == TRACK_SLOTS / 4 * 3)
-        return 0;
-    ++trace->track_count;
-    trace->tracks[slot] = (struct track){which, pid, device, kind, true};
-
+/* Makes a new row for a track, and adds the event that names it. */
+static struct slice_row add_row(struct trace *trace, struct track *track) {
     struct buffer *buffer = trace->buffer;
-    begin_event(trace, "M", pid, slot + 1);
+    begin_event(trace, "M", track->shown_pid, ++trace->tid_count);
     buffer_add_text(buffer, ",\"name\":\"thread_name\",\"args\":{\"name\":\"");
-    if (device >= 0)
-        digits_add_after(buffer, "GPU ", (uint32_t)device);
+    if (track->device >= 0)
+        digits_add_after(buffer, "GPU ", (uint32_t)track->device);
     else
         buffer_add_text(buffer, "host");
-    if (kind == TRACK_STREAM || (kind == TRACK_RECORDS && device < 0))
-        digits_add_after(buffer, kind == TRACK_STREAM ? " stream " : " thread ", which);
+    if (track->kind == TRACK_STREAM || (track->kind == TRACK_RECORDS && track->device < 0))
+        digits_add_after(buffer, track->kind == TRACK_STREAM ? " stream " : " thread ", track->which);
     else
-        buffer_add_text(buffer, kind == TRACK_GAPS ? " losses" : " records");
+        buffer_add_text(buffer, track->kind == TRACK_GAPS ? " losses" : " records");
+    if (++track->row_count > 1)
+        digits_add_after(buffer, ", row ", track->row_count);
     buffer_add_text(buffer, "\"}}");
-    return slot + 1;
+    return (struct slice_row){.tid = trace->tid_count};
 }
 
-static void add_instant(struct trace *trace, const struct devlog_record *record, uint32_t pid, uint32_t tid) {
+/* Finds a ring's track, or makes it with its first row. Returns NULL if memory ran out. */
+static struct track *track_of(struct trace *trace, const struct ring *ring, enum track_kind kind, uint64_t which) {
+    const struct track key = {
+        .which = which, .shown_pid = process_of(trace, &ring->identity), .device = ring->identity.device, .kind = kind};
+    struct track *track = tree_find(trace->tracks, &key, by_track);
+    if (track != NULL)
+        return track;
+    track = insert(trace, &trace->tracks, &key, sizeof key, by_track);
+    if (track != NULL)
+        track->rows[0] = add_row(trace, track);
+    return track;
+}
+
+/* Adds a slice to a row if it follows all the row's slices, or lies within the last one. */
+static bool slice_row_take(struct slice_row *row, int64_t start_us, int64_t end_us) {
+    if (start_us >= row->end_us)
+        *row = (struct slice_row){row->tid, 1, end_us, start_us, end_us};
+    else if (start_us >= row->last_start_us && end_us <= row->last_end_us && row->depth < MAX_DEPTH)
+        *row = (struct slice_row){row->tid, row->depth + 1, row->end_us, start_us, end_us};
+    else
+        return false;
+    return true;
+}
+
+/* Returns the tid of a row that takes the slice. Only a few rows are tried, so that each slice costs the same. */
+static uint32_t place_slice(struct trace *trace, struct track *track, int64_t start_us, int64_t end_us) {
+    size_t index = 0;
+    for (; index < REUSED_ROWS && index < track->row_count; ++index)
+        if (slice_row_take(&track->rows[index], start_us, end_us))
+            return track->rows[index].tid;
+    struct slice_row *row = &track->rows[index < REUSED_ROWS ? index : 1 + track->row_count % (REUSED_ROWS - 1)];
+    *row = add_row(trace, track);
+    slice_row_take(row, start_us, end_us);
+    return row->tid;
+}
+
+static void add_instant(struct trace *trace, const struct devlog_record *record, const struct track *track) {
     struct buffer *buffer = trace->buffer;
-    begin_event(trace, "i", pid, tid);
+    begin_event(trace, "i", track->shown_pid, track->rows[0].tid);
     add_microseconds(buffer, ",\"ts\":", record->entry->time_ns);
     escape_add_json_after(buffer, ",\"s\":\"t\",\"cat\":", record->entry->site != NULL ? "record" : "loss");
     buffer_add_text(buffer, ",\"name\":\"");
@@ -143,27 +207,31 @@ static void add_counter(struct trace *trace, const struct entry *entry, uint32_t
     begin_event(trace, "C", pid, 0);
     add_microseconds(buffer, ",\"ts\":", entry->time_ns);
     escape_add_json_after(buffer, ",\"cat\":\"progress\",\"name\":", entry->site->format);
-    if (device > 0) /* So that each GPU has a counter of its own. */
+    if (device > 0) /* The id gives each GPU a counter of its own. */
         buffer_printf(buffer, ",\"id\":\"GPU %" PRId32 "\"", device);
     digits_add_after(buffer, ",\"args\":{\"done\":", done);
     buffer_add_text(buffer, "}}");
 }
 
 void trace_add_entry(struct trace *trace, const struct entry *entry) {
-    const int32_t device = entry->ring->identity.device;
-    const uint32_t pid = process_of(trace, &entry->ring->identity);
-    if (entry->site == NULL) {
-        add_instant(trace, &(struct devlog_record){entry, 0, 0}, pid, track_of(trace, pid, device, TRACK_GAPS, 0));
+    if (entry->site != NULL && entry->site->kind == DEVLOG_SITE_PROGRESS) {
+        struct bar_reading reading;
+        for (struct devlog_record record = records_of(entry);
+             record_next(&record) && message_read_bar(&record, &reading);)
+            add_counter(trace, entry, process_of(trace, &entry->ring->identity), reading.done);
         return;
     }
-    for (struct devlog_record record = records_of(entry); record_next(&record);) {
-        struct bar_reading reading;
-        if (message_read_bar(&record, &reading))
-            add_counter(trace, entry, pid, reading.done);
-        else
-            add_instant(trace, &record, pid,
-                        track_of(trace, pid, device, TRACK_RECORDS, device < 0 ? entry->block[0] : 0));
+    const bool by_thread = entry->site != NULL && entry->ring->identity.device < 0;
+    const struct track *track =
+        track_of(trace, entry->ring, entry->site != NULL ? TRACK_RECORDS : TRACK_GAPS, by_thread ? entry->block[0] : 0);
+    if (track == NULL)
+        return;
+    if (entry->site == NULL) {
+        add_instant(trace, &(struct devlog_record){entry, 0, 0}, track);
+        return;
     }
+    for (struct devlog_record record = records_of(entry); record_next(&record);)
+        add_instant(trace, &record, track);
 }
 
 static void add_launch_details(struct buffer *buffer, const struct launch *launch) {
@@ -193,17 +261,21 @@ static void add_launch_details(struct buffer *buffer, const struct launch *launc
 
 void trace_add_launch(struct trace *trace, const struct ring *ring, const struct launch *launch) {
     struct buffer *buffer = trace->buffer;
-    const uint32_t pid = process_of(trace, &ring->identity);
-    const uint32_t tid = track_of(trace, pid, ring->identity.device, TRACK_STREAM, launch->stream);
+    struct track *track = track_of(trace, ring, TRACK_STREAM, launch->stream);
+    if (track == NULL)
+        return;
     const bool ran = launch->state == LAUNCH_RUNNING || launch->state == LAUNCH_FINISHED;
     const int64_t known_ns = ran && launch->started_ns != 0 ? launch->started_ns : launch->queued_ns;
-    const int64_t start_ns = known_ns > 0 ? known_ns : 0;
     const int64_t end_ns = launch->state == LAUNCH_RUNNING ? ring->header->state.alive_ns : launch->finished_ns;
+    /* Times are whole microseconds. A reader's doubles would round a fraction, and make neighbours overlap. */
+    const int64_t start_us = known_ns > 0 ? known_ns / NS_PER_US : 0;
+    const int64_t end_us = end_ns / NS_PER_US > start_us ? end_ns / NS_PER_US : start_us;
+    const uint32_t tid = ran ? place_slice(trace, track, start_us, end_us) : track->rows[0].tid;
 
-    begin_event(trace, ran ? "X" : "i", pid, tid);
-    add_microseconds(buffer, ",\"ts\":", start_ns);
+    begin_event(trace, ran ? "X" : "i", track->shown_pid, tid);
+    digits_add_after(buffer, ",\"ts\":", (uint64_t)start_us);
     if (ran)
-        add_microseconds(buffer, ",\"dur\":", end_ns > start_ns ? end_ns - start_ns : 0);
+        digits_add_after(buffer, ",\"dur\":", (uint64_t)(end_us - start_us));
     else
         buffer_add_text(buffer, ",\"s\":\"t\"");
     if (launch->is_graph && launch->name[0] == '\0')
@@ -215,6 +287,9 @@ void trace_add_launch(struct trace *trace, const struct ring *ring, const struct
 }
 
 void trace_end(struct trace *trace) {
+    tree_free(trace->processes);
+    tree_free(trace->pids);
+    tree_free(trace->tracks);
     buffer_add_text(trace->buffer, "\n]}\n");
     free(trace);
 }

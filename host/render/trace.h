@@ -1,4 +1,7 @@
-/* Chrome trace JSON, for Perfetto. It is written piece by piece: the caller may empty the buffer between calls. */
+/* Writes Chrome trace JSON, for Perfetto.
+ *
+ * A trace belongs to one thread. Each call appends to the caller's buffer, which the caller may empty between calls. If
+ * memory runs out, the buffer's `failed` is set. */
 #ifndef DEVLOG_RENDER_TRACE_H
 #define DEVLOG_RENDER_TRACE_H
 
@@ -7,11 +10,11 @@
 
 struct trace;
 
-/* NULL if memory ran out. */
+/* Returns NULL if memory ran out. The buffer must outlive the trace. */
 struct trace *trace_begin(struct buffer *buffer);
 void trace_add_entry(struct trace *trace, const struct entry *entry);
 
-/* One that never finished is drawn up to the ring's last sign of life. */
+/* Launches may come in any order. One that never finished is drawn up to the ring's last sign of life. */
 void trace_add_launch(struct trace *trace, const struct ring *ring, const struct launch *launch);
 
 /* Ends the JSON, and frees the trace. */
