@@ -7,12 +7,12 @@
 
 #include <stdio.h>
 
-#define LINE_SOONEST_S 0.5 /* A line for each tenth of the way, but no sooner than this after the last, */
-#define LINE_LATEST_S 10.0 /* and one after this long, however little has been done. */
+#define LINE_SOONEST_S 0.5 /* A bar gets a line at each tenth of the way, but no sooner than this after its last. */
+#define LINE_LATEST_S 10.0 /* A bar gets a line after this long, however little it has moved. */
 #define STILL_S 5.0        /* A bar that has stood still for this long gives way to those that move. */
 #define NARROWEST_BAR 24U
 
-/* In floating point, since stored times may be any distance apart. */
+/* This subtracts in floating point, since stored times may be far enough apart to overflow. */
 static double seconds_between(int64_t from_ns, int64_t to_ns) {
     return ((double)to_ns - (double)from_ns) / NS_PER_S;
 }

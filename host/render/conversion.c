@@ -113,7 +113,7 @@ bool conversion_set_precision(struct conversion *conversion, const struct value 
 
 /* What one conversion prints, before it is padded to its width. */
 struct field {
-    char prefix[3]; /* A sign, and 0x. */
+    char prefix[3]; /* This has room for a sign and "0x". */
     uint8_t prefix_length;
     bool pads_with_zeros;
     bool cut;
@@ -169,7 +169,7 @@ static void add_string(struct buffer *buffer, const struct conversion *conversio
               &(struct field){.text = value->text, .length = length, .cut = value->cut && !limited});
 }
 
-/* `letter` is o, x or X, or else it is decimal. */
+/* Prints a number in octal if `letter` is o, in hexadecimal if it is x or X, and otherwise in decimal. */
 static void add_magnitude(struct buffer *buffer, const struct conversion *conversion, char letter, char sign,
                           uint64_t number) {
     char text[24];

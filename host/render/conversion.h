@@ -9,27 +9,27 @@
 #define CONVERSION_STAR (-2)
 
 struct conversion {
-    char letter; /* NUL if it is not one that devlog prints, such as n. */
+    char letter; /* The conversion's letter, or NUL for one that devlog doesn't print, such as n. */
     char sign;   /* What stands before a number that isn't negative: '+', ' ' or NUL. */
     bool left;
     bool zeros;
     bool alternate;
-    uint8_t bits; /* 8 for hh, 16 for h, and otherwise 0. */
+    uint8_t bits; /* The value is cut to this many bits: 8 for hh and 16 for h. Otherwise it is 0. */
     int width;
     int precision;
 };
 
-/* %v */
+/* The conversion %v, which prints any value in the form that suits its type. */
 extern const struct conversion conversion_natural;
 
 /* Reads what follows a %, and returns its end. */
 const char *conversion_read(const char *text, struct conversion *conversion);
 
-/* Give a * its argument. False if that is no integer. */
+/* These give a * its argument. They return false if the argument is not an integer. */
 bool conversion_set_width(struct conversion *conversion, const struct value *value);
 bool conversion_set_precision(struct conversion *conversion, const struct value *value);
 
-/* False, with nothing added, if the value is of the wrong kind. */
+/* Prints a value. Returns false, with nothing added, if the value is of the wrong kind. */
 bool conversion_add(struct buffer *buffer, const struct conversion *conversion, const struct value *value);
 
 #endif

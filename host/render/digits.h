@@ -8,7 +8,7 @@
 
 #define DIGITS_MAX 20U
 
-extern const uint64_t digits_powers[DIGITS_MAX]; /* Of ten. */
+extern const uint64_t digits_powers[DIGITS_MAX]; /* The powers of ten. */
 extern const char digits_pairs[201];
 
 static inline unsigned digits_count(uint64_t number) {
@@ -16,7 +16,7 @@ static inline unsigned digits_count(uint64_t number) {
     return guess + ((number | 1) >= digits_powers[guess]);
 }
 
-/* The last `count` digits, with leading zeros. Returns their end. */
+/* Stores a number's last `count` digits, with leading zeros, and returns their end. */
 static inline char *digits_put_last(char *to, uint64_t number, unsigned count) {
     unsigned left = count;
     for (; left >= 2; left -= 2, number /= 100)
@@ -41,7 +41,7 @@ static inline void digits_add_after(struct buffer *buffer, const char *text, uin
     digits_add(buffer, number);
 }
 
-/* [1,2,3] */
+/* Adds three numbers as a JSON array, such as [1,2,3]. */
 void digits_add_triple(struct buffer *buffer, const uint32_t numbers[3]);
 
 /* Divides, rounding down, so that a time before 1970 has a positive remainder too. */
@@ -51,7 +51,7 @@ static inline int64_t digits_split(int64_t number, int64_t unit, uint64_t *remai
     return number / unit - borrows;
 }
 
-/* 12:00:03. Returns its end. */
+/* Stores seconds since midnight in the form 12:00:03, and returns the end of that text. */
 char *digits_put_time_of_day(char *to, uint64_t seconds);
 
 #endif

@@ -29,7 +29,7 @@ static inline void add_if_known(struct buffer *buffer, const char *key, uint64_t
         add_number(buffer, key, number);
 }
 
-/* Not gmtime_r, which takes a lock. Years here start on 1 March, so that a leap day is the last of its year. */
+/* This avoids gmtime_r, which takes a lock. Years here start on 1 March, so that a leap day is the last of its year. */
 static void add_time(struct buffer *buffer, int64_t time_ns) {
     uint64_t ns, second;
     const uint64_t days = (uint64_t)(digits_split(digits_split(time_ns, NS_PER_S, &ns), 86400, &second) + 719468);

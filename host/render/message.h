@@ -5,23 +5,24 @@
 #include "base/buffer.h"
 #include "ring/record.h"
 
-/* For any kind: a failure's begins with its expression, and a loss's names the setting that cures it. */
+/* Adds the message of any kind of record. A failure's message begins with its expression, and that of a loss names the
+ * setting that cures it. */
 void message_add(struct buffer *buffer, const struct devlog_record *record);
 
-/* Only the site's format with the record's values, whatever its kind. */
+/* Adds only the site's format with the record's values, whatever the kind of record. */
 void message_add_formatted(struct buffer *buffer, const struct devlog_record *record);
 
-/* One value, as %v prints it. */
+/* Adds one value, as %v prints it. */
 void message_add_value(struct buffer *buffer, const struct value *value);
 
-/* Any format with any values. A mismatch prints as %!d(1.5), %!d(missing) or %!(extra 7), and %n as itself.
+/* Adds any format with any values. A mismatch prints as %!d(1.5), %!d(missing) or %!(extra 7), and %n as itself.
  * With NULL for `values`, which are then unknown, each conversion prints as "?". */
 void message_add_format(struct buffer *buffer, const char *format, const struct values *values);
 
 struct bar_reading {
     uint64_t done;
     uint64_t total;
-    uint16_t round; /* From 0. It wraps. */
+    uint16_t round; /* Rounds count from 0, and wrap. */
 };
 
 /* Whether a reading is further on than another of the same bar. */
@@ -29,10 +30,10 @@ static inline bool bar_is_ahead(const struct bar_reading *one, const struct bar_
     return one->round != other->round ? (uint16_t)(one->round - other->round) < 0x8000 : one->done > other->done;
 }
 
-/* False unless it is a progress record. */
+/* Reads a progress record. Returns false for any other kind. */
 bool message_read_bar(const struct devlog_record *record, struct bar_reading *reading);
 
-/* Rounded down, so that 100 means finished. */
+/* The percentage is rounded down, so that 100 means finished. */
 unsigned message_percent(uint64_t done, uint64_t total);
 
 #endif

@@ -13,7 +13,7 @@
 __extension__ typedef unsigned __int128 wide;
 
 #define FAST_DIGITS 17
-#define LIMBS 20 /* The least double times 5^341 takes 14. */
+#define LIMBS 20 /* The largest product, the least double times 5^341, takes 14 limbs of 64 bits. */
 
 struct real real_from_bits(unsigned scalar, uint64_t bits) {
     const bool is_double = scalar == DEVLOG_SCALAR_F64;
@@ -43,7 +43,7 @@ static uint64_t power_of_five(int exponent) {
     return digits_powers[exponent] >> exponent;
 }
 
-/* floor(log10(2^exponent)), for every exponent of a double. */
+/* Returns floor(log10(2^exponent)), exactly for every exponent of a double. */
 static int tens_in(int exponent) {
     return (exponent * 315653) >> 20;
 }
@@ -59,7 +59,7 @@ static int multiply(uint64_t *limbs, int count, uint64_t factor) {
     return count + (carry != 0);
 }
 
-/* Returns whether it left no remainder. */
+/* Divides a number of `count` limbs in place, and returns whether the division was exact. */
 static bool divide(uint64_t *limbs, int count, uint64_t divisor) {
     wide rest = 0;
     for (int i = count; i-- > 0;) {
@@ -70,7 +70,7 @@ static bool divide(uint64_t *limbs, int count, uint64_t divisor) {
     return rest == 0;
 }
 
-/* floor(number * 2^twos * 10^tens), which must be from 1 to 2^64 - 1. */
+/* Returns floor(number * 2^twos * 10^tens), which must be from 1 to 2^64 - 1. */
 static uint64_t scale(uint64_t number, int twos, int tens, bool *exact) {
     uint64_t limbs[LIMBS] = {number};
     int count = 1;
@@ -97,7 +97,7 @@ static uint64_t round_twice(uint64_t twice, bool exact, uint64_t unit) {
     return whole + (rest > unit || (rest == unit && (!exact || whole % 2 == 1)));
 }
 
-/* `count` digits, of which the first stands for 10^tens. */
+/* A decimal number of `count` digits, of which the first stands for 10^tens. */
 struct decimal {
     uint64_t digits;
     int count;
@@ -107,7 +107,7 @@ struct decimal {
 static struct decimal round_to_digits(const struct real *real, int count) {
     if (real->mantissa == 0)
         return (struct decimal){0, count, 0};
-    const int guess = tens_in(real->exponent + 63 - __builtin_clzll(real->mantissa)); /* Right, or one too low. */
+    const int guess = tens_in(real->exponent + 63 - __builtin_clzll(real->mantissa)); /* It may be one too low. */
     bool exact;
     const uint64_t twice = scale(real->mantissa, real->exponent + 1, count - 1 - guess, &exact);
     const bool longer = twice / 2 >= digits_powers[count];
@@ -136,7 +136,7 @@ static size_t put_point(char *start, uint64_t whole, uint64_t fraction, int plac
     return (size_t)(to - start);
 }
 
-/* As %g lays it out: no trailing zeros, and an exponent only for the very small and from 10^limit on. */
+/* Lays a number out as %g does, with no trailing zeros, and an exponent only if it is tiny or at least 10^limit. */
 static size_t put_general(char *to, struct decimal decimal, int limit, char letter) {
     for (; decimal.count > 1 && decimal.digits % 10 == 0; --decimal.count)
         decimal.digits /= 10;

@@ -11,7 +11,7 @@
 
 enum real_kind { REAL_FINITE, REAL_INFINITE, REAL_NAN };
 
-/* A finite one is mantissa * 2^exponent, and its neighbours in its own type are one step of the mantissa away. */
+/* A finite number is mantissa * 2^exponent, and its neighbours in its own type are one step of the mantissa away. */
 struct real {
     enum real_kind kind;
     bool negative;
@@ -26,10 +26,10 @@ struct real real_from_bits(unsigned scalar, uint64_t bits);
 
 /* These two store a finite number with no sign and no NUL, in REAL_MAX_BYTES at most, and return its length. */
 
-/* As printf's %f, %e, %g or %a. A negative precision is none, and `alternate` is the # flag. */
+/* Prints as printf's %f, %e, %g or %a. A negative precision is none, and `alternate` is the # flag. */
 size_t real_put(char *to, const struct real *real, char conversion, int precision, bool alternate);
 
-/* The fewest digits that read back as the same number of its own type. */
+/* Prints the fewest digits that read back as the same number of its own type. */
 size_t real_put_shortest(char *to, const struct real *real);
 
 #endif

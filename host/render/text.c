@@ -20,7 +20,7 @@ static void add_color(struct buffer *buffer, const struct text_style *style, con
 }
 
 static void add_time(struct buffer *buffer, int64_t time_ns) {
-    /* localtime_r takes a lock that all the workers would queue for. */
+    /* Each thread caches the last second that it converted, since localtime_r takes a lock. */
     static _Thread_local struct {
         int64_t second;
         char text[8];
@@ -68,7 +68,7 @@ static bool on_host(const struct entry *entry) {
     return entry->ring->identity.device < 0;
 }
 
-/* All that an entry's lines have in common, up to the word "thread". */
+/* Adds all that an entry's lines have in common, up to the word "thread". */
 static void add_prefix(struct buffer *buffer, const struct entry *entry, const struct text_style *style) {
     const struct site *site = entry->site;
     add_color(buffer, style, DIM);
@@ -111,7 +111,7 @@ static void add_thread(struct buffer *buffer, const struct entry *entry, uint32_
         digits_add(buffer, thread[0]);
 }
 
-/* Such as " 5" or "s 0-7,16". */
+/* Adds what follows the word "thread", such as " 5" or "s 0-7,16". */
 static void add_threads(struct buffer *buffer, const struct entry *entry, uint32_t lanes) {
     if ((lanes & (lanes - 1)) != 0)
         buffer_add_char(buffer, 's');

@@ -1,4 +1,4 @@
-/* Records as lines of text. */
+/* Writes records as lines of text. Any thread may call these functions. */
 #ifndef DEVLOG_RENDER_TEXT_H
 #define DEVLOG_RENDER_TEXT_H
 
@@ -12,20 +12,20 @@ struct text_style {
     bool label_device;
 };
 
-/* A line for each shown record, or one for a loss. */
+/* Adds a line for each shown record, or one for a loss. */
 void text_add_entry(struct buffer *buffer, const struct entry *entry, const struct text_style *style);
 
-/* A progress bar of `width` columns at most, with no newline. `per_second` is 0 if the rate is unknown. */
+/* Adds a progress bar of `width` columns at most, with no newline. `per_second` is 0 if the rate is unknown. */
 void text_add_bar(struct buffer *buffer, const char *label, uint64_t done, uint64_t total, double per_second,
                   unsigned width);
 
-/* Such as 350 ms, 4.2 s or 3 min 05 s. */
+/* Adds a duration such as 350 ms, 4.2 s or 3 min 05 s. */
 void text_add_duration(struct buffer *buffer, int64_t ns);
 
 /* Adds lines for some of `entry->shown`, until the buffer holds `limit` bytes. Returns the lanes that are left. */
 uint32_t text_add_some(struct buffer *buffer, const struct entry *entry, const struct text_style *style, size_t limit);
 
-/* What a style labels a ring's lines with, such as "node3 rank 2 gpu 0 ". */
+/* Adds the labels that the style gives a ring's lines, such as "node3 rank 2 gpu 0 ". */
 void text_add_labels(struct buffer *buffer, const struct ring *ring, const struct text_style *style);
 
 #endif
