@@ -8,11 +8,11 @@ enum status { STATUS_FINE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_DAMAG
 
 struct command {
     const char *name;
-    const char *operands; /* As the usage line shows them. */
+    const char *operands; /* The operands as the usage line shows them. */
     size_t least_operands;
     size_t most_operands;
     bool options_first; /* What follows the first operand belongs to another program. */
-    unsigned options;   /* OPTION_BIT of each that it takes. */
+    unsigned options;   /* OPTION_BIT(name) is set for each option that the command takes. */
     const char *summary;
     const char *description;
     const char *examples;

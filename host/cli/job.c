@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/hash.h"
+#include "process/proc_stat.h"
 
 #include <inttypes.h>
 #include <stdbool.h>
@@ -28,8 +29,8 @@ static uint64_t hash_variables(const char *const *names) {
     return hash;
 }
 
-/* Unless it is given an id, every torchrun has the id "none". Then its folder for errors tells it from the last: a
- * rank's file is FOLDER/RANK/error.json. */
+/* A torchrun that is given no id has the id "none". Its folder for errors, which is new each time, then tells one job
+ * from another. A rank's file in it is FOLDER/RANK/error.json. */
 static uint64_t hash_torchrun(void) {
     const uint64_t hash = hash_variables(
         (const char *const[]){"TORCHELASTIC_RUN_ID", "TORCHELASTIC_RESTART_COUNT", "MASTER_ADDR", "MASTER_PORT", NULL});
@@ -47,6 +48,40 @@ static bool in_slurm_step(void) {
     return is_set("SLURM_JOB_ID") && is_set("SLURM_STEP_ID") && strcmp(variable("SLURM_STEP_NUM_TASKS"), "1") != 0;
 }
 
+/* Whether a process was started with a PMI rank. */
+static bool has_pmi_rank(pid_t pid) {
+    char path[48];
+    (void)snprintf(path, sizeof path, "/proc/%d/environ", pid);
+    FILE *file = fopen(path, "re");
+    if (file == NULL)
+        return false;
+    char *line = NULL;
+    bool found = false;
+    for (size_t room = 0; !found && getdelim(&line, &room, '\0', file) > 0;)
+        found = strstr(line, "PMI_RANK=") == line || strstr(line, "PMI_ID=") == line;
+    free(line);
+    (void)fclose(file);
+    return found;
+}
+
+/* The launcher of MPICH and Intel MPI, Hydra, gives its ranks no name for their job. But one proxy starts all the ranks
+ * of a machine, so the proxy names the job. It is the nearest ancestor that has no rank itself. */
+static uint64_t hash_hydra(void) {
+    pid_t proxy = getppid();
+    struct proc_stat stat = {0};
+    while (proc_stat_read(proxy, &stat) && has_pmi_rank(proxy))
+        proxy = stat.parent;
+    const uint64_t which[] = {(uint64_t)proxy, stat.start_ticks};
+    return hash_text(hash_variables((const char *const[]){"PMI_JOBID", "PMI_KVSNAME", "PMI_PORT", NULL}),
+                     (const char *)which, sizeof which);
+}
+
+/* srun can set PMI's variables too, along with PMI_JOBID. Its step is then the better name. */
+static bool in_hydra_job(void) {
+    return (is_set("PMI_RANK") || is_set("PMI_ID")) && strcmp(variable("PMI_SIZE"), "1") != 0 &&
+           !(in_slurm_step() && is_set("PMI_JOBID"));
+}
+
 struct job job_identify(void) {
     struct job job;
     (void)snprintf(job.run, sizeof job.run, "%d-%" PRIx64, getpid(), (uint64_t)clock_wall_ns());
@@ -59,6 +94,8 @@ struct job job_identify(void) {
         (void)snprintf(job.name, sizeof job.name, "mpi-%016" PRIx64,
                        hash_variables((const char *const[]){"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid",
                                                             "OMPI_MCA_orte_precondition_transports", NULL}));
+    else if (in_hydra_job())
+        (void)snprintf(job.name, sizeof job.name, "pmi-%016" PRIx64, hash_hydra());
     else if (in_slurm_step())
         (void)snprintf(job.name, sizeof job.name, "slurm-%.32s.%.32s", variable("SLURM_JOB_ID"),
                        variable("SLURM_STEP_ID"));

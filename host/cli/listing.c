@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "cli/command.h"
 #include "cli/say.h"
+#include "cli/stale_build.h"
 #include "reader/backlog.h"
 #include "reader/launch_stream.h"
 #include "render/printer.h"
@@ -22,8 +23,9 @@ struct listing {
     struct filter filter;
     struct buffer scratch;
     struct backlog *backlog;
-    int error; /* Of the output. */
-    bool failed;
+    int error;      /* The errno of a failed write to standard output, or 0. */
+    bool failed;    /* Something else went wrong, which has been said. */
+    bool any_entry; /* The sources gave an entry, whether or not it passed the filter. */
 
     struct pool *pool;
     struct printer *printer;
@@ -81,8 +83,10 @@ static bool open_printer(struct listing *listing, const struct options *options,
     return listing->printer != NULL && listing->batch != NULL;
 }
 
+/* Turns --since and --until into instants. A bare time of day needs the span of the log to choose its day. */
 static void resolve_times(struct listing *listing, const struct options *options) {
-    const int64_t latest_ns = clock_wall_ns() + DAY_NS; /* Stored times are not trusted. */
+    const int64_t latest_ns =
+        clock_wall_ns() + DAY_NS; /* A stored time that is later than this is damaged, and ignored. */
     int64_t first_ns = latest_ns, last_ns = 0;
     for (size_t i = 0; i < listing->merge->count; i++) {
         const struct process *process = source_process(listing->merge->sources[i]);
@@ -131,7 +135,7 @@ struct listing *listing_open(const struct options *options, struct merge *merge,
     return NULL;
 }
 
-/* Lines say whose they are only where there is a choice. */
+/* Lines name their process and their GPU only if the log has more than one. */
 static void choose_labels(struct listing *listing) {
     const struct merge *merge = listing->merge;
     int32_t first_device = -1;
@@ -177,6 +181,7 @@ static void show(const struct entry *entry, void *user) {
 bool listing_add(struct listing *listing, const struct entry *entry) {
     struct entry chosen = *entry;
     struct problem problem;
+    listing->any_entry = true;
     if (!filter_apply(&listing->filter, &chosen, &listing->scratch))
         return is_well(listing);
     if (listing->backlog == NULL)
@@ -204,6 +209,11 @@ int listing_close(struct listing *listing) {
     listing_flush(listing);
     if (listing->error == 0 && (listing->launches.out_of_memory || listing->scratch.failed))
         listing->error = ENOMEM;
+    struct problem problem;
+    if (listing->error == 0 && launch_stream_missing(&listing->launches, &problem))
+        say_problem(&problem);
+    if (!listing->any_entry && listing->printer != NULL && is_well(listing))
+        stale_build_warn(listing->merge);
     const int status = listing->failed ? STATUS_FAILED : output_status(listing->error);
     free_listing(listing);
     return status;

@@ -7,15 +7,16 @@
 
 struct listing;
 
-/* NULL if memory ran out, which it has said. The merge must outlive it. */
+/* The merge must outlive the listing. If memory runs out, this says so on stderr and returns NULL. */
 struct listing *listing_open(const struct options *options, struct merge *merge, bool live);
 
-/* These three are false once the output has failed. With --last, entries are held until listing_release. */
+/* These three may block on standard output, and return false once it has failed. With --last, entries are held back
+ * until listing_release. */
 bool listing_add(struct listing *listing, const struct entry *entry);
 bool listing_release(struct listing *listing);
 bool listing_flush(struct listing *listing);
 
-/* Writes the rest, and returns the exit status. */
+/* Writes whatever is left, frees the listing, and returns the exit status. */
 int listing_close(struct listing *listing);
 
 #endif

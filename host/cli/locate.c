@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define SOURCE_NOTE ".devlog-source" /* Only a build tree has it. */
+#define SOURCE_NOTE ".devlog-source" /* Only a build tree has this file. It holds the source's path. */
 
 struct tree {
     char bin[PATH_MAX];
-    char source[PATH_MAX]; /* Empty if it is installed. */
+    char source[PATH_MAX]; /* The source tree, or empty if the command is installed. */
 };
 
 static bool find_tree(struct tree *tree, struct problem *problem) {

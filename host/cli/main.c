@@ -61,13 +61,13 @@ static bool is_any(const char *word, const char *bare, const char *brief) {
     return strcmp(word + (strncmp(word, "--", 2) == 0 ? 2 : 0), bare) == 0 || strcmp(word, brief) == 0;
 }
 
-/* Not for `devlog run`, whose command would inherit it. */
+/* Sets up the commands that read logs. `devlog run` skips this, since its command would inherit the settings. */
 static void prepare_to_read(void) {
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max; /* Each rank of a job takes a few. */
+        files.rlim_cur = files.rlim_max; /* Reading a job takes a few descriptors for each rank. */
         setrlimit(RLIMIT_NOFILE, &files);
     }
 }

@@ -1,4 +1,4 @@
-/* The options of all commands: their spellings, their help and their values. */
+/* The options of all commands: their names, their help and their values. */
 #include "cli/options.h"
 
 #include "base/parse.h"
@@ -10,12 +10,12 @@
 #define FIRST_LONG_CODE 256
 #define HELP_COLUMN 26
 
-static const struct spelling {
+static const struct option_text {
     char letter;
     const char *name;
-    const char *value; /* NULL if it takes none. */
+    const char *value; /* The help's name for the option's value, or NULL if it takes none. */
     const char *help;
-} spellings[OPTION_COUNT] = {
+} option_texts[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {'o', "output", "FORMAT", "text (the default) or json"},
     [OPTION_OUTPUT_OR_TRACE] = {'o', "output", "FORMAT", "text (the default), json, or trace for Perfetto"},
     [OPTION_LAST] = {'n', "last", "N", "only the last N stored records that match"},
@@ -40,15 +40,14 @@ static bool takes(const struct command *command, size_t name) {
 
 void options_add_help(struct buffer *buffer, const struct command *command) {
     for (size_t name = 0; name < OPTION_COUNT; name++) {
-        const struct spelling *spelling = &spellings[name];
+        const struct option_text *text = &option_texts[name];
         if (!takes(command, name))
             continue;
         char words[64];
-        (void)snprintf(words, sizeof words, "    --%s %s", spelling->name,
-                       spelling->value != NULL ? spelling->value : "");
-        if (spelling->letter != 0)
-            memcpy(words, (char[]){'-', spelling->letter, ','}, 3);
-        buffer_printf(buffer, "  %-*s%s\n", HELP_COLUMN, words, spelling->help);
+        (void)snprintf(words, sizeof words, "    --%s %s", text->name, text->value != NULL ? text->value : "");
+        if (text->letter != 0)
+            memcpy(words, (char[]){'-', text->letter, ','}, 3);
+        buffer_printf(buffer, "  %-*s%s\n", HELP_COLUMN, words, text->help);
     }
 }
 
@@ -57,7 +56,7 @@ static bool read_range(const char *text, struct filter_range *range, struct prob
     return parse_range(text, &range->first, &range->last, problem);
 }
 
-/* It takes an index as a line of text or of JSON shows it, brackets and all. */
+/* Reads a block's or thread's index. Brackets are allowed, so that an index can be pasted from the output. */
 static bool read_index(const char *text, struct filter_range ranges[3], struct problem *problem) {
     memset(ranges, 0, 3 * sizeof *ranges);
     text += strspn(text, " ([");
@@ -140,19 +139,19 @@ static bool read_value(enum option_name name, const char *text, struct options *
 }
 
 static int code_of(size_t name) {
-    return spellings[name].letter != 0 ? spellings[name].letter : FIRST_LONG_CODE + (int)name;
+    return option_texts[name].letter != 0 ? option_texts[name].letter : FIRST_LONG_CODE + (int)name;
 }
 
 static void describe_to_getopt(const struct command *command, char *letters, struct option *longs) {
     letters = stpcpy(letters, command->options_first ? "+:" : ":");
     for (size_t name = 0; name < OPTION_COUNT; name++) {
-        const struct spelling *spelling = &spellings[name];
+        const struct option_text *text = &option_texts[name];
         if (!takes(command, name))
             continue;
-        *longs++ = (struct option){spelling->name, spelling->value != NULL, NULL, code_of(name)};
-        if (spelling->letter != 0)
-            *letters++ = spelling->letter;
-        if (spelling->letter != 0 && spelling->value != NULL)
+        *longs++ = (struct option){text->name, text->value != NULL, NULL, code_of(name)};
+        if (text->letter != 0)
+            *letters++ = text->letter;
+        if (text->letter != 0 && text->value != NULL)
             *letters++ = ':';
     }
 }
@@ -202,7 +201,7 @@ bool options_parse(const struct command *command, int count, char **words, struc
         options->given |= OPTION_BIT(name);
         struct problem cause;
         if (!read_value((enum option_name)name, optarg, options, &cause))
-            return problem_set(problem, "--%s \"%s\": %s", spellings[name].name, optarg, cause.text);
+            return problem_set(problem, "--%s \"%s\": %s", option_texts[name].name, optarg, cause.text);
     }
     options->operands = words + optind;
     options->operand_count = (size_t)(count - optind);

@@ -1,4 +1,4 @@
-/* The options of all commands: their spellings, their help and their values. */
+/* The options of all commands: their names, their help and their values. */
 #ifndef DEVLOG_CLI_OPTIONS_H
 #define DEVLOG_CLI_OPTIONS_H
 
@@ -32,15 +32,15 @@ enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_TRACE };
 enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
 struct options {
-    unsigned given; /* OPTION_BIT of each. */
+    unsigned given; /* OPTION_BIT(name) is set for each option that was given. */
     enum output_format output;
     enum color_choice color;
     uint64_t last;
-    struct filter filter; /* Less its times, which may depend on the sources. */
+    struct filter filter; /* Its times are not set, since `since` and `until` can depend on the sources. */
     struct typed_time since;
     struct typed_time until;
     size_t operand_count;
-    char **operands; /* They end in NULL. */
+    char **operands; /* These point into the arguments of main, and end in NULL. */
 };
 
 static inline bool options_have(const struct options *options, enum option_name name) {
@@ -49,11 +49,11 @@ static inline bool options_have(const struct options *options, enum option_name 
 
 struct command;
 
-/* `words` start with the command's name. */
+/* Reads a command line, whose first word is the command's name. It may reorder `words`, and can be called only once. */
 bool options_parse(const struct command *command, int count, char **words, struct options *options,
                    struct problem *problem);
 
-/* A line for each option of the command. */
+/* Adds a line of help for each option of the command. */
 void options_add_help(struct buffer *buffer, const struct command *command);
 
 #endif

@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-#define LAST_SECOND INT64_C(9000000000) /* In 2255. Later ones overflow as nanoseconds. */
+#define LAST_SECOND INT64_C(9000000000) /* This is in 2255. Later times overflow as nanoseconds. */
 #define DAY_S 86400
 
 static const char *read_fraction(const char *text, struct typed_time *typed) {
@@ -23,7 +23,7 @@ static const char *read_fraction(const char *text, struct typed_time *typed) {
     return text;
 }
 
-/* These two return what follows, or NULL. */
+/* The next two return the text after what they read, or NULL if it isn't there. */
 static const char *read_clock(const char *text, struct tm *time, struct typed_time *typed) {
     text = strptime(text, "%H:%M", time);
     typed->span_ns = 60 * NS_PER_S - 1;

@@ -37,21 +37,14 @@ struct source *process_list_open_source(const struct process_list *list, const s
     return source_open(path, problem);
 }
 
-int process_list_open_host_ring(const struct process_list *list, const struct ring_dir_item *item) {
-    char path[sizeof item->name + sizeof PROCESS_HOST_RING];
-    (void)snprintf(path, sizeof path, "%s/" PROCESS_HOST_RING, item->name);
-    return openat(list->fd, path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-}
-
 bool process_list_identify(const struct process_list *list, const struct ring_dir_item *item,
                            struct ring_identity *identity) {
-    const int fd = process_list_open_host_ring(list, item);
+    const int fd = ring_dir_open_host_ring(list->fd, item->name, O_RDONLY);
     if (fd < 0)
         return false;
-    const bool whole =
-        pread(fd, identity, sizeof *identity, offsetof(struct ring_header, identity)) == sizeof *identity;
+    struct ring_state state;
+    const bool whole = ring_dir_read_head(fd, identity, &state);
     close(fd);
-    identity->job[sizeof identity->job - 1] = identity->run[sizeof identity->run - 1] = '\0';
     return whole;
 }
 

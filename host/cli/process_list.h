@@ -7,28 +7,26 @@
 
 struct process_list {
     char path[PATH_MAX];
-    int fd; /* -1 while it doesn't exist. */
+    int fd; /* The open folder, or -1 if it doesn't exist. */
     size_t count;
-    struct ring_dir_item *items; /* Oldest first, as last listed. */
+    struct ring_dir_item *items; /* The processes as they were last listed, oldest first. */
 };
 
-/* Opens and lists the user's ring folder. A missing one is empty, unless it is to be made. Close it either way. */
+/* Opens and lists the user's ring folder. A missing folder is made if `create`, and otherwise gives an empty list. Call
+ * process_list_close even if this fails. */
 bool process_list_open(struct process_list *list, bool create, struct problem *problem);
 void process_list_refresh(struct process_list *list);
 void process_list_close(struct process_list *list);
 
-/* NULL if the process has no ring yet, or none any more, or none that can be read. */
+/* Opens a listed process, which the caller must close. Returns NULL if it has no readable ring, yet or any more. */
 struct source *process_list_open_source(const struct process_list *list, const struct ring_dir_item *item,
                                         struct problem *problem);
-
-/* Opens only the process's host ring, to be read and written. Returns -1 if it can't. */
-int process_list_open_host_ring(const struct process_list *list, const struct ring_dir_item *item);
 
 /* Reads who a process is, without opening all its rings. */
 bool process_list_identify(const struct process_list *list, const struct ring_dir_item *item,
                            struct ring_identity *identity);
 
-/* Adds the listed processes of a job that the merge lacks. */
+/* Adds to the merge each listed process of the job that it doesn't have yet. */
 void process_list_add_job(const struct process_list *list, const char *job, struct merge *merge);
 
 #endif

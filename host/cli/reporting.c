@@ -16,10 +16,15 @@ void reporting_include(struct report *report, struct merge *merge) {
             report_include(report, source_process(merge->sources[i]));
 }
 
+void reporting_feed(struct report *report, struct merge *merge) {
+    for (const struct entry *entry; (entry = merge_next(merge)) != NULL;)
+        report_feed(report, entry);
+}
+
 struct report *reporting_read(struct merge *merge) {
     struct report *report = reporting_open();
-    for (const struct entry *entry; report != NULL && (entry = merge_next(merge)) != NULL;)
-        report_feed(report, entry);
+    if (report != NULL)
+        reporting_feed(report, merge);
     return report;
 }
 

@@ -5,13 +5,16 @@
 #include "reader/merge.h"
 #include "report/report.h"
 
-/* NULL if memory ran out, which it has said. */
+/* Returns an empty report, which the caller closes. If memory runs out, it says so on stderr and returns NULL. */
 struct report *reporting_open(void);
 
 /* Includes the processes that the merge has now. */
 void reporting_include(struct report *report, struct merge *merge);
 
-/* Opens one, and feeds it all that the merge holds. */
+/* Feeds the report every entry that the merge holds now. */
+void reporting_feed(struct report *report, struct merge *merge);
+
+/* Does reporting_open and then reporting_feed. */
 struct report *reporting_read(struct merge *merge);
 
 /* Writes the report on `fd`. Returns 0 or an errno. */

@@ -1,6 +1,7 @@
 /* devlog run: runs a command with the library preloaded, and stands in for it towards the caller. */
 #include "base/environment.h"
 #include "cli/command.h"
+#include "cli/group_signals.h"
 #include "cli/locate.h"
 #include "cli/run_exit.h"
 #include "cli/say.h"
@@ -17,12 +18,12 @@
 
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
 
-static void append_to_list(const char *name, const char *item) {
-    const char *before = getenv(name);
+/* Sets a variable to two parts of a list, joined by a colon. Either part may be NULL or empty. */
+static void set_list(const char *name, const char *first, const char *last) {
     struct buffer list = {0};
-    if (before != NULL && before[0] != '\0')
-        buffer_printf(&list, "%s:", before);
-    buffer_add_text(&list, item);
+    buffer_add_text(&list, first != NULL ? first : "");
+    if (last != NULL && last[0] != '\0')
+        buffer_printf(&list, "%s%s", list.size > 0 ? ":" : "", last);
     setenv(name, buffer_text(&list), 1);
     buffer_free(&list);
 }
@@ -35,28 +36,32 @@ static bool prepare_environment(const struct job *job, struct problem *problem) 
     if (strchr(path, ':') != NULL)
         return problem_set(problem, "can't preload from %s, as the loader splits paths at a colon; move devlog", path);
     if (strchr(path, ' ') != NULL) {
-        /* LD_PRELOAD is split at spaces too, and the search path isn't. */
-        append_to_list("LD_LIBRARY_PATH", path);
+        /* The loader splits LD_PRELOAD at spaces too, so the library is found through the search path instead. */
+        set_list("LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH"), path);
         memcpy(path, PRELOAD_FILE_NAME, sizeof PRELOAD_FILE_NAME);
     } else {
         memcpy(strchr(path, '\0'), "/" PRELOAD_FILE_NAME, sizeof "/" PRELOAD_FILE_NAME);
     }
     const char *preloaded = getenv("LD_PRELOAD");
     if (preloaded == NULL || strstr(preloaded, path) == NULL)
-        append_to_list("LD_PRELOAD", path);
+        set_list("LD_PRELOAD", preloaded, path);
+    /* AddressSanitizer refuses to start behind a preloaded library, in case that replaces malloc, which devlog's does
+     * not. The user's own options come later, and so take precedence. */
+    set_list("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
     setenv(RUN_VARIABLE, job->run, 1);
     setenv(JOB_VARIABLE, job->name, 1);
     return true;
 }
 
-/* How signals were when this process began, which is how the command must find them. */
+/* The signal settings that this process began with, which the command must begin with too. */
 struct inherited {
     sigset_t mask;
     struct sigaction child_action;
 };
 
 static _Noreturn void become_command(char **words, pid_t parent, const struct inherited *inherited) {
-    /* SIGKILL can't be caught, so this is how it is passed on. */
+    /* `devlog run` can't catch SIGKILL to pass it on, so the kernel is asked to kill the command when its parent dies.
+     */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         (void)raise(SIGKILL);
@@ -70,10 +75,20 @@ static _Noreturn void become_command(char **words, pid_t parent, const struct in
     _exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
-/* The keyboard's signals go to the whole group, so the command has had those already. */
-static bool reached_child_too(const siginfo_t *info, pid_t child) {
-    return info->si_code == SI_KERNEL && info->si_signo != SIGHUP && info->si_signo != SIGALRM &&
-           getpgid(child) == getpgrp();
+/* Passes a signal on to the command, unless it was sent to a process group that the command is in too.
+ *
+ * `stop_passed` says that a stop signal was passed on since the last SIGCONT. That stop may have arrived after the
+ * group's own SIGCONT, so the next SIGCONT is passed on in any case. */
+static void pass_on(const siginfo_t *info, pid_t child, struct witness *witness, bool *stop_passed) {
+    const int number = info->si_signo;
+    if (witness_got(witness, info) && getpgid(child) == getpgrp() && !(number == SIGCONT && *stop_passed))
+        return;
+    if (number == SIGCONT || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+        *stop_passed = number != SIGCONT;
+    if (info->si_code == SI_QUEUE)
+        sigqueue(child, number, info->si_value);
+    else
+        kill(child, number);
 }
 
 /* Lets a signal have its default effect on this process. */
@@ -88,8 +103,8 @@ static void raise_unblocked(int number) {
 }
 
 /* Passes on signals until the command ends, and returns its wait status. */
-static int attend(pid_t child, const sigset_t *signals) {
-    for (;;) {
+static int attend(pid_t child, const sigset_t *signals, struct witness *witness) {
+    for (bool stop_passed = false;;) {
         siginfo_t info;
         const int number = sigwaitinfo(signals, &info);
         int status = 0;
@@ -99,12 +114,13 @@ static int attend(pid_t child, const sigset_t *signals) {
             /* A shell must see its job stop. A debugger's or a user's SIGSTOP is meant for the command alone. */
             if (WSTOPSIG(status) != SIGSTOP)
                 raise_unblocked(WSTOPSIG(status));
-        } else if (number > 0 && number != SIGCHLD && !reached_child_too(&info, child)) {
-            kill(child, number);
+        } else if (number > 0 && number != SIGCHLD) {
+            pass_on(&info, child, witness, &stop_passed);
         }
     }
 }
 
+/* Ends this process as the command ended: it returns the same exit status, or dies of the same signal. */
 static int end_like(int status) {
     if (!WIFSIGNALED(status))
         return WEXITSTATUS(status);
@@ -127,16 +143,19 @@ static int supervise(char **words, struct process_list *list, const struct job *
         say("can't run %s: %s", words[0], strerror(errno));
         return STATUS_CANNOT_RUN;
     }
-    /* A pipe's other end must see the command close it. */
+    /* This process drops its copies of stdin and stdout, so that a pipe's other end sees it when the command closes it.
+     */
     for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
         if (fd != list->fd)
             close(fd);
-    const int status = attend(child, &signals);
+    struct witness witness = witness_start(words);
+    const int status = attend(child, &signals, &witness);
+    witness_stop(&witness);
 
     /* Signals stay blocked, so that a launcher that is ending the job doesn't cut the report short. */
     write_set_timeout(STDERR_TIMEOUT_MS);
     if (list->fd >= 0)
-        run_exit_report(list, job, child, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+        run_exit_report(list, job, child, status);
     return end_like(status);
 }
 

@@ -25,21 +25,21 @@ int say_problem(const struct problem *problem) {
     return STATUS_FAILED;
 }
 
-static int patience_ms = -1;
+static int write_timeout_ms = -1;
 
 void write_set_timeout(int timeout_ms) {
-    patience_ms = timeout_ms;
+    write_timeout_ms = timeout_ms;
 }
 
 int write_buffer(int fd, struct buffer *buffer) {
     int error = buffer->failed ? ENOMEM : 0;
     for (size_t done = 0; error == 0 && done < buffer->size;) {
-        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, patience_ms) == 0) {
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, write_timeout_ms) == 0) {
             error = ETIMEDOUT;
             break;
         }
-        /* A pipe that is ready takes this much without blocking. */
-        const size_t left = buffer->size - done, piece = patience_ms >= 0 && left > PIPE_BUF ? PIPE_BUF : left;
+        /* A pipe that is ready takes PIPE_BUF bytes without blocking, so under a timeout no write is longer. */
+        const size_t left = buffer->size - done, piece = write_timeout_ms >= 0 && left > PIPE_BUF ? PIPE_BUF : left;
         const ssize_t written = write(fd, buffer->bytes + done, piece);
         if (written >= 0)
             done += (size_t)written;

@@ -10,14 +10,15 @@
 #include <termios.h>
 #include <unistd.h>
 
-/* The other screen, no cursor, no wrapping; and back. */
+/* The first switches to the alternate screen, hides the cursor and turns wrapping off. The second undoes that. */
 static const char enter_codes[] = "\033[?1049h\033[?25l\033[?7l";
 static const char leave_codes[] = "\033[?7h\033[?25h\033[?1049l";
 
 static const int leaving_signals[] = {SIGHUP,  SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
                                       SIGXCPU, SIGBUS, SIGSEGV, SIGABRT, SIGFPE,  SIGILL,  SIGTSTP};
 
-/* Signal handlers share these. */
+/* Signal handlers use these too. `wanted` is set between screen_enter and screen_leave, `entered` while the terminal is
+ * really taken over, and `stale` when the screen needs redrawing. */
 static struct termios usual_modes;
 static volatile sig_atomic_t has_keyboard, wanted, entered, stale;
 

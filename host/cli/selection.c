@@ -29,14 +29,15 @@ struct process_name process_name(const struct ring_identity *identity) {
     return name;
 }
 
-/* Only once it is needed, so that a bad ring folder doesn't stand in the way of reading a file. */
+/* Opens the ring folder only once it is needed, so that a bad ring folder doesn't stand in the way of reading a file.
+ */
 static bool need_process_list(struct selection *selection, enum selection_mode mode, struct problem *problem) {
     if (selection->list.fd >= 0)
         return true;
     return process_list_open(&selection->list, mode == SELECT_FOLLOW, problem);
 }
 
-/* A process makes its folder a moment before its first ring. */
+/* Opens a listed process. A new process makes its folder shortly before its first ring, so this waits for that ring. */
 static struct source *open_item(const struct process_list *list, const struct ring_dir_item *item,
                                 struct problem *problem) {
     const int64_t deadline_ns = clock_steady_ns() + FIRST_RING_TIMEOUT_NS;
@@ -62,9 +63,10 @@ static bool add_item(struct selection *selection, const struct ring_dir_item *it
     return merge_add(&selection->merge, source, problem);
 }
 
+/* Which process to look for in the ring folder. */
 struct wish {
-    int32_t pid;       /* 0 for any. It may be that of a `devlog run`. */
-    bool only_running; /* Or begun after `after_ns`, however briefly it lived. */
+    int32_t pid;       /* The process's pid, or that of its `devlog run`, or 0 for any. */
+    bool only_running; /* It must be running, or have begun after `after_ns`, however briefly it lived. */
     int64_t after_ns;
 };
 
@@ -89,7 +91,7 @@ static bool pid_exists(int32_t pid) {
     return kill(pid, 0) == 0 || errno == EPERM;
 }
 
-/* NULL if the wished pid ends first, or the output's reader leaves. */
+/* Blocks until the wished process has rings. Returns NULL if its pid ends first, or the output's reader leaves. */
 static const struct ring_dir_item *wait_for(struct process_list *list, const struct wish *wish, const char *message) {
     const int events = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
     inotify_add_watch(events, list->path, IN_CREATE | IN_MOVED_TO);

@@ -5,33 +5,34 @@
 #include "cli/process_list.h"
 
 enum selection_mode {
-    SELECT_STORED, /* All that is stored, in archives too. */
-    SELECT_RINGS,  /* The same, but rings don't bring in the archive that they name. */
-    SELECT_FOLLOW  /* The same, followed live. It waits for a process that hasn't begun to log. */
+    SELECT_STORED, /* Read all that is stored, including the archives that rings name. */
+    SELECT_RINGS,  /* Read only the sources that were given, and not the archives that they name. */
+    SELECT_FOLLOW  /* As SELECT_RINGS, but follow them live, and wait for a process to begin logging. */
 };
 
 struct selection {
     struct merge merge;
     struct process_list list;
-    struct ring_identity chosen; /* Its job, unless that is empty, is to be read whole. */
+    struct ring_identity chosen; /* The process that was picked. If it has a job, the whole job is read. */
     int64_t listed_ns;
 };
 
-/* With no names it takes the newest process or job, and says so. If it fails it has said why. It selects nothing if
- * standard output's reader left while it waited. Close it either way. */
+/* Opens the named sources, or with no names the newest process or job, which it announces on stderr. If it fails, it
+ * says why. It selects nothing if standard output's reader left while it waited. Call selection_close either way. */
 bool selection_open(struct selection *selection, char *const *names, size_t count, enum selection_mode mode);
 void selection_close(struct selection *selection);
 
-/* When following: learns of deaths, new rings, and new processes of the job. */
+/* While following, call this to learn of deaths, new rings, and new processes of the job. */
 void selection_refresh(struct selection *selection, enum ring_part part);
 
-/* When following: whether all has been read, and nothing more can come. */
+/* While following, says whether all has been read, and nothing more can come. */
 bool selection_ended(struct selection *selection);
 
-/* After reading: says what was damaged. Returns `status`, or STATUS_DAMAGED in place of STATUS_FINE. */
+/* Call this after reading. It says what was damaged, and returns `status`, or STATUS_DAMAGED in place of STATUS_FINE.
+ */
 int selection_status(const struct selection *selection, int status);
 
-/* Such as "pid 4121, rank 2". */
+/* How messages name a process, such as "pid 4121, rank 2". */
 struct process_name {
     char text[48];
 };

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #define IDLE_MS 5
-#define ENTRIES_A_TURN 4096U /* Between looks for new rings and deaths. */
+#define ENTRIES_A_TURN 4096U /* After this many entries, tail looks for new rings and for deaths. */
 
-/* False if the output ended first. */
+/* Prints entries until the processes have ended. Returns false if the output ended first. */
 static bool follow(struct selection *selection, struct listing *listing, struct report *report) {
     const int64_t began_ns = clock_wall_ns();
     for (;;) {
@@ -19,7 +19,8 @@ static bool follow(struct selection *selection, struct listing *listing, struct 
         size_t count = 0;
         for (; count < ENTRIES_A_TURN && (entry = merge_next(&selection->merge)) != NULL; count++) {
             report_feed(report, entry);
-            /* A flood never lets it catch up, so what was stored also ends at the first newer record. */
+            /* --last holds entries back until tail has caught up. In a flood it never does, so they are also released
+             * at the first record that is newer than tail itself. */
             if ((entry->time_ns > began_ns && !listing_release(listing)) || !listing_add(listing, entry))
                 return false;
         }

@@ -10,7 +10,7 @@
 
 #define FRAME_NS (500 * NS_PER_MS)
 #define IDLE_MS 10
-#define ENTRIES_A_TURN 4096U /* Between looks at the keyboard. */
+#define ENTRIES_A_TURN 4096U /* After this many entries, top looks at the keyboard. */
 
 static int print_snapshot(struct merge *merge, struct report *report) {
     struct buffer lines = {0};

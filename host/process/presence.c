@@ -1,4 +1,5 @@
-/* Signs in the ring folder. Each is a shared lock on one byte of it, which leaves no file and ends with its holder. */
+/* Lets processes show each other that they are present in the ring folder. A presence is a shared lock on one byte of
+ * the folder, chosen by a hash, so it leaves no file and ends with its holder. */
 #include "process/presence.h"
 
 #include "base/clock.h"

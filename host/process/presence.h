@@ -1,4 +1,6 @@
-/* Signs that processes show each other in the ring folder. One lasts until it is withdrawn, or the folder is closed. */
+/* Lets processes show each other that they are present in the ring folder.
+ *
+ * A presence belongs to the open folder, and lasts until it is withdrawn or every copy of that descriptor is closed. */
 #ifndef DEVLOG_PROCESS_PRESENCE_H
 #define DEVLOG_PROCESS_PRESENCE_H
 
@@ -12,11 +14,11 @@ enum presence {
 
 void presence_show(int folder_fd, enum presence presence, const char *job, bool shown);
 
-/* Whether another process shows it. */
+/* Whether the presence is shown through any other opening of the folder. It doesn't block. */
 bool presence_is_shown(int folder_fd, enum presence presence, const char *job);
 
-/* Call it before removing a process's rings. One that has only just started, at `start_ns`, may be gone before a
- * reader can open it. So if one waits, this blocks until the process is a quarter of a second old, at most. */
+/* Call this before removing the rings of a process that started at `start_ns`. A short-lived process could be gone
+ * before a reader has opened it, so while a reader waits, this blocks until the process is 250 ms old. */
 void presence_await_readers(int folder_fd, const char *job, int64_t start_ns);
 
 #endif

@@ -1,4 +1,4 @@
-/* The folder where a user's rings live. */
+/* Opens, lists and removes from the folder where a user's rings live. */
 #include "process/ring_dir.h"
 
 #include "base/clock.h"
@@ -13,7 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
@@ -58,7 +57,7 @@ int ring_dir_open(const char *path, bool create, struct problem *problem) {
     return -1;
 }
 
-/* A ring, or one that is still being made. Nothing else in a folder is ever counted or removed. */
+/* Matches a ring, or one that is still being made. Nothing else in a folder is ever counted or removed. */
 static int is_ring_name(const struct dirent *item) {
     return fnmatch("*.ring", item->d_name, 0) == 0 || fnmatch("*.ring.new", item->d_name, 0) == 0;
 }
@@ -86,6 +85,27 @@ static bool parse_name(const char *name, struct ring_dir_item *item) {
     item->start_ns = *end == '-' ? strtoll(end + 1, NULL, 10) : 0;
     (void)snprintf(item->name, sizeof item->name, "%" PRId32 "-%" PRId64, item->pid, item->start_ns);
     return item->pid > 0 && item->start_ns > 0 && strcmp(item->name, name) == 0;
+}
+
+int ring_dir_open_host_ring(int folder_fd, const char *name, int access) {
+    const int process_fd = openat(folder_fd, name, FOLDER_FLAGS);
+    if (process_fd < 0)
+        return -1;
+    const int fd = openat(process_fd, PROCESS_HOST_RING, access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    close(process_fd);
+    return fd;
+}
+
+bool ring_dir_read_head(int ring_fd, struct ring_identity *identity, struct ring_state *state) {
+    const bool whole =
+        pread(ring_fd, identity, sizeof *identity, offsetof(struct ring_header, identity)) == sizeof *identity &&
+        pread(ring_fd, state, sizeof *state, offsetof(struct ring_header, state)) == sizeof *state;
+    identity->job[sizeof identity->job - 1] = identity->run[sizeof identity->run - 1] = '\0';
+    return whole;
+}
+
+bool ring_dir_store_word(int ring_fd, size_t offset, uint32_t value) {
+    return pwrite(ring_fd, &value, sizeof value, (off_t)(offsetof(struct ring_header, state) + offset)) == sizeof value;
 }
 
 static bool describe(int folder_fd, const char *name, struct ring_dir_item *item) {
@@ -131,25 +151,4 @@ bool ring_dir_remove(int folder_fd, const char *name) {
     sweep_rings(process_fd, true);
     close(process_fd);
     return unlinkat(folder_fd, name, AT_REMOVEDIR) == 0;
-}
-
-void ring_dir_prune(int folder_fd) {
-    struct statvfs system;
-    uint64_t cap = RING_DIR_KEEP_BYTES;
-    if (fstatvfs(folder_fd, &system) == 0 && system.f_blocks != 0 && system.f_blocks * system.f_frsize / 4 < cap)
-        cap = system.f_blocks * system.f_frsize / 4;
-
-    struct ring_dir_item *items;
-    uint64_t dead_bytes = 0;
-    size_t dead_count = 0;
-    for (size_t i = ring_dir_list(folder_fd, &items); i-- > 0;) {
-        if (items[i].alive)
-            continue;
-        dead_bytes += items[i].bytes;
-        ++dead_count;
-        /* The newest stays whatever its size: it is the one that somebody is about to look at. */
-        if (dead_count > RING_DIR_KEEP_PROCESSES || (dead_count > 1 && dead_bytes > cap))
-            ring_dir_remove(folder_fd, items[i].name);
-    }
-    free(items);
 }

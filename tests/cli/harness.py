@@ -20,7 +20,7 @@ BUILD = Path(os.environ["DEVLOG_BUILD"]).resolve()
 DEVLOG = BUILD / "bin/devlog"
 SUBJECT = BUILD / "bin/cli_subject"
 UNLINKED = BUILD / "bin/cli_unlinked"
-PATIENCE_S = 120  # Only a failing test waits this long.
+TIMEOUT_S = 120  # Only a failing test waits this long.
 FOREIGN = re.compile(r"DEVLOG_|OMPI_|PMIX?_|SLURM_|TORCHELASTIC_|RANK$|NO_COLOR$")
 
 
@@ -44,7 +44,7 @@ def lost(records):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_S
+    deadline = time.monotonic() + TIMEOUT_S
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise AssertionError("the condition never came true")
@@ -61,7 +61,7 @@ class Stream:
         self.passed = 0
 
     def read(self):
-        if not select.select([self.fd], [], [], PATIENCE_S)[0]:
+        if not select.select([self.fd], [], [], TIMEOUT_S)[0]:
             raise AssertionError(f"nothing more came after {self.bytes[-2000:]!r}")
         try:
             more = os.read(self.fd, 1 << 20)
@@ -72,7 +72,7 @@ class Stream:
 
     def expect(self, text):
         """Waits for the text, after whatever was last expected."""
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + TIMEOUT_S
         while (at := self.bytes.find(text.encode(), self.passed)) < 0:
             if not self.read() or time.monotonic() > deadline:
                 raise AssertionError(f"{text!r} never came, after {self.bytes[-2000:]!r}")
@@ -100,7 +100,7 @@ class Process(subprocess.Popen):
         return self
 
     def status(self):
-        return self.wait(PATIENCE_S)
+        return self.wait(TIMEOUT_S)
 
     def dispose(self):
         if self.returncode is None:
@@ -151,7 +151,7 @@ class Case(unittest.TestCase):
     def finish(self, *words, status=0, popen=None, **settings):
         """Runs a program to its end, checks its status, and returns its stdout and stderr."""
         process = self.spawn(*words, popen=popen, **settings)
-        out, err = (text.decode() if text else "" for text in process.communicate(timeout=PATIENCE_S))
+        out, err = (text.decode() if text else "" for text in process.communicate(timeout=TIMEOUT_S))
         self.assertEqual(process.returncode, status, err[-2000:])
         return out, err
 
@@ -195,7 +195,7 @@ class Case(unittest.TestCase):
         return self.folder / name
 
     def gpu_archive(self, launches):
-        """See stage.c."""
+        """An archive of a made-up GPU run with this many launches, which stage.c describes."""
         ring = self.folder_of(self.dead("tile")) / "host.ring"
         self.finish(BUILD / "bin/cli_stage", ring, "gpu.dlog", launches)
         return self.folder / "gpu.dlog"

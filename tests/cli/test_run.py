@@ -4,8 +4,11 @@ import os
 import re
 import shutil
 import signal
+import struct
+import subprocess
 import sys
 import unittest
+from pathlib import Path
 
 from harness import BUILD, DEVLOG, SUBJECT, UNLINKED, Case, numbers, parse_lines
 
@@ -33,6 +36,74 @@ class StandsIn(Case):
             run = self.spawn(*RUN, "sh", "-c", f"trap 'exit 9' {name}; echo paused; read word").paused()
             run.send_signal(signal.Signals[f"SIG{name}"])
             self.assertEqual(run.status(), 9)
+
+    def count_signals(self, send, *before):
+        """Counts the real-time signals that the command gets from send(run), as those are never merged."""
+        script = (
+            "import signal as s\n"
+            "both = {s.SIGRTMIN, s.SIGRTMIN + 1}\n"
+            "s.pthread_sigmask(s.SIG_BLOCK, both)\n"
+            "print('paused', flush=True)\n"
+            "while s.sigwait(both) == s.SIGRTMIN: print('signalled')\n"
+        )
+        run = self.spawn(*RUN, *before, sys.executable, "-c", script).paused()
+        send(run)
+        run.send_signal(signal.SIGRTMIN + 1)
+        return run.out.all().count("signalled")
+
+    def test_a_signal_arrives_once_however_it_is_sent(self):
+        def to_group(run):
+            os.killpg(run.pid, signal.SIGRTMIN)
+
+        def to_run(run):
+            run.send_signal(signal.SIGRTMIN)
+
+        def to_each_process(run):
+            for pid in run.pid, *map(int, Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()):
+                os.kill(pid, signal.SIGRTMIN)
+
+        self.assertEqual(self.count_signals(to_group), 1)
+        self.assertEqual(self.count_signals(to_run), 1)
+        self.assertEqual(self.count_signals(to_each_process), 1)
+        self.assertEqual(self.count_signals(lambda run: [send(run) for send in (to_group, to_run, to_group)]), 3)
+        self.assertEqual(self.count_signals(to_group, "setsid"), 1)
+
+    def test_a_signal_to_it_and_then_to_its_group_arrives_once(self):
+        """This is what timeout(1) does."""
+        script = (
+            "import signal as s\n"
+            "both = {s.SIGTERM, s.SIGRTMIN}\n"
+            "s.pthread_sigmask(s.SIG_BLOCK, both)\n"
+            "print('paused', flush=True)\n"
+            "while s.sigwait(both) == s.SIGTERM: print('signalled', flush=True)\n"
+        )
+        run = self.spawn(*RUN, sys.executable, "-c", script).paused()
+        run.terminate()
+        os.killpg(run.pid, signal.SIGTERM)
+        run.out.expect("signalled")
+        run.send_signal(signal.SIGRTMIN)
+        self.assertEqual(run.out.all().count("signalled"), 1)
+
+    def test_it_goes_on_after_its_group_was_stopped_and_it_alone_was_continued(self):
+        run = self.spawn(*RUN, UNLINKED, "pause").paused()
+        os.killpg(run.pid, signal.SIGSTOP)
+        os.waitpid(run.pid, os.WUNTRACED)
+        run.send_signal(signal.SIGCONT)
+        self.assertEqual(run.resume().status(), 0)
+
+    def test_a_program_built_with_address_sanitizer_starts_and_keeps_its_options(self):
+        needed = subprocess.check_output(["readelf", "-d", BUILD / "lib/devlog/libdevlog-preload.so"], text=True)
+        if re.search("lib[at]san", needed):
+            self.skipTest("devlog itself is built with a sanitizer, whose runtime can't be mixed with another")
+        source = self.folder / "overflow.c"
+        source.write_text("int main(int count, char **words) { volatile char bytes[1], *at = bytes; return at[count]; }")
+        own = self.folder / "own.c"
+        own.write_text('const char *__asan_default_options(void) { return "detect_leaks=0"; }')
+        for name, more in ("plain", []), ("with_defaults", [own]):
+            subprocess.run(["gcc", "-fsanitize=address", source, *more, "-o", self.folder / name], check=True)
+        for words in ["./plain"], ["./with_defaults"], ["sh", "-c", "ASAN_OPTIONS=exitcode=7:symbolize=0 ./plain; exit $?"]:
+            _, err = self.finish(*RUN, *words, status=7, ASAN_OPTIONS="exitcode=7:symbolize=0")
+            self.assertIn("stack-buffer-overflow", err)
 
     def test_killing_it_kills_the_command(self):
         run = self.spawn(*RUN, UNLINKED, "pause").paused()
@@ -141,6 +212,27 @@ class Logs(Case):
         self.assertEqual(len(self.pids() - {earlier}), 2)
         self.assertIn(earlier, self.pids())
 
+    def test_a_stale_build_is_suspected_only_where_records_were_expected(self):
+        def run_without_statements(**settings):
+            """With no GPU here, the rings are edited to be those of a program that used one and has no statements."""
+            run = self.spawn(*RUN, UNLINKED, "pause", "exit=1", **settings).paused()
+            host = max(self.rings.glob("*/host.ring"), key=lambda path: int(path.parent.name.split("-")[1]))
+            with host.open("r+b") as ring:
+                os.pwrite(ring.fileno(), struct.pack("<I", 0), modules_offset)
+                gpu = bytearray(ring.read())
+            struct.pack_into("<i", gpu, device_offset, 0)
+            host.with_name("gpu0.ring").write_bytes(gpu)
+            return run.resume().err.all()
+
+        device_offset, modules_offset = 408, 1520
+        for settings in {"output": ""}, {}, {"level": "off", "output": "text"}:
+            self.assertNotIn("stale build", run_without_statements(**settings))
+        for settings in {"output": "text"}, {"level": "debug"}, {"filter": "block=0"}:
+            self.assertIn("stale build", run_without_statements(**settings))
+        for words, said in (["dump"], True), (["dump", "-o", "trace"], False), (["report"], False):
+            self.assertEqual("stale build" in self.finish(DEVLOG, *words)[1], said)
+        self.assertNotIn("stale build", self.finish(DEVLOG, "dump", self.dead(""))[1])
+
     def test_its_own_pid_names_its_job(self):
         run = self.spawn(*RUN, UNLINKED, "count=2", "pause").paused()
         self.assertEqual(numbers(self.records(run.pid)), [0, 1])
@@ -159,6 +251,10 @@ def torchrun(job, rank):
     return {"TORCHELASTIC_RUN_ID": "none", "TORCHELASTIC_ERROR_FILE": error_file, "RANK": rank}
 
 
+def hydra(_, rank):
+    return {"PMI_RANK": rank, "PMI_SIZE": 3}
+
+
 class Ranks(Case):
     def job_name(self, variables):
         return self.finish(*RUN, "printenv", "DEVLOG_JOB", **variables)[0]
@@ -170,6 +266,13 @@ class Ranks(Case):
         for variables in {}, {"SLURM_JOB_ID": 17}, {**slurm(1, 0), "SLURM_STEP_NUM_TASKS": 1}:
             self.assertNotEqual(self.job_name(variables), self.job_name(variables))
 
+    def test_the_ranks_of_one_hydra_proxy_share_a_job_even_through_wrappers(self):
+        rank = f"{DEVLOG} run printenv DEVLOG_JOB"
+        proxy = "sh", "-c", f"PMI_RANK=0 {rank}; PMI_RANK=1 sh -c '{rank}; true'; true"
+        first, second = (self.finish(*proxy, PMI_SIZE=2)[0].split() for _ in range(2))
+        self.assertEqual(first, 2 * first[:1])
+        self.assertNotEqual(first[0], second[0])
+
     def start_ranks(self, launcher, *endings):
         return [
             self.spawn(*RUN, UNLINKED, "stuck=1", ending, **launcher(1, rank)).paused()
@@ -177,7 +280,7 @@ class Ranks(Case):
         ]
 
     def test_one_report_covers_all_ranks_and_groups_them(self):
-        for launcher in open_mpi, slurm, torchrun:
+        for launcher in open_mpi, slurm, torchrun, hydra:
             clean, *doomed = self.start_ranks(launcher, "exit=0", "raise=15", "raise=15")
             self.assertEqual(clean.resume().status(), 0)
             for run in doomed:
