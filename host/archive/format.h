@@ -13,7 +13,7 @@
 #define ARCHIVE_MAX_RAW_BYTES (2U << 20)
 #define ARCHIVE_MAX_STORED_BYTES (ARCHIVE_MAX_RAW_BYTES + (64U << 10))
 #define ARCHIVE_MAX_RINGS 256U
-#define ARCHIVE_MAX_TABLE_BYTES (UINT64_C(1) << 30) /* The most memory that the copies of all its rings may take. */
+#define ARCHIVE_MAX_TABLE_BYTES (UINT64_C(4) << 30) /* The most memory that the copies of all its rings may take. */
 
 struct archive_header {
     char magic[8];

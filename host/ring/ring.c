@@ -128,6 +128,12 @@ struct ring *ring_blank(const struct ring_header *header, const char *name, stru
     return ring;
 }
 
+/* How long a ring's file must be, by its header. A short heap or overflow is noticed when it is read. */
+static uint64_t least_file_bytes(const struct ring_geometry *shape, uint64_t area_written) {
+    const uint64_t used = area_written < shape->area_bytes ? area_written : shape->area_bytes;
+    return used > 0 ? shape->area_offset + used : shape->heap_offset;
+}
+
 struct ring *ring_open(int fd, const char *name, struct problem *problem) {
     struct ring_header header = {0};
     struct ring *ring = NULL;
@@ -144,7 +150,8 @@ struct ring *ring_open(int fd, const char *name, struct problem *problem) {
     }
     ring->fd = fd;
     struct stat status;
-    ring->damaged = fstat(fd, &status) != 0 || (uint64_t)status.st_size < ring->geometry.heap_offset;
+    ring->damaged =
+        fstat(fd, &status) != 0 || (uint64_t)status.st_size < least_file_bytes(&ring->geometry, header.area.written);
     ring_refresh(ring, RING_EVERYTHING);
     return ring;
 }

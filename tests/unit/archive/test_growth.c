@@ -227,6 +227,17 @@ static void the_file_grows_only_with_use_and_never_past_its_limit(void **state) 
     free_ring(&made);
 }
 
+static void a_file_that_is_cut_inside_its_area_is_damaged(void **state) {
+    struct fixture *fixture = *state;
+    struct made made = make_ring(fixture);
+    const uint64_t kept = add_object(&made.store, 64), cut = add_object(&made.store, 64);
+    assert_int_equal(ftruncate(made.fd, (off_t)(made.file->geometry.area_offset + cut + 8)), 0);
+    struct ring *file = ring_open(dup(made.fd), "gpu0.ring", &fixture->problem);
+    assert_true(file->damaged && reads_back(file, kept, 64) && !reads_back(file, cut, 64));
+    ring_close(file);
+    free_ring(&made);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_section_is_refreshed_and_archived_with_its_part),
@@ -236,6 +247,7 @@ int main(void) {
         FIXTURE_TEST(a_copy_keeps_the_objects_on_both_sides_of_a_gap),
         FIXTURE_TEST(a_read_that_races_with_the_owner_is_whole_or_refused),
         FIXTURE_TEST(the_file_grows_only_with_use_and_never_past_its_limit),
+        FIXTURE_TEST(a_file_that_is_cut_inside_its_area_is_damaged),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
