@@ -1,4 +1,4 @@
-# These tests run the compilers themselves, and need no GPU.
+# These tests run the compilers themselves, and need no GPU. COST makes CTest start them before the short tests.
 add_executable(compile_with_nvrtc nvrtc.c)
 devlog_strict(compile_with_nvrtc)
 target_link_libraries(compile_with_nvrtc PRIVATE CUDA::nvrtc)

@@ -41,7 +41,7 @@ class Way(unittest.TestCase):
         return done
 
     def install(self):
-        """Returns an installed tree, which has been moved since."""
+        """Installs devlog, moves the installed tree, and returns its new path."""
         self.execute("cmake", "--install", BUILD, "--prefix", self.folder / "first")
         return (self.folder / "first").rename(self.folder / "moved")
 
@@ -76,7 +76,7 @@ class Way(unittest.TestCase):
         return build / "app"
 
     def assert_logs(self, command, devlog, **environment):
-        """The program logs, and its header, its library and the command have one version, which is returned."""
+        """Checks that the program logs, and that header, library and command agree on a version. Returns it."""
         done = self.execute(*command, **environment)
         header, library, gpus = done.stdout.split()
         self.assertIn("hello from the host, 42", done.stderr)

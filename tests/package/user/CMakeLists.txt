@@ -13,11 +13,11 @@ endif()
 add_executable(app app.cu)
 target_link_libraries(app PRIVATE devlog::devlog)
 
-# It calls no function of the library, and must need it all the same.
+# This library calls no devlog function, and must still depend on libdevlog.so.
 add_library(statements SHARED statements.cu)
 target_link_libraries(statements PRIVATE devlog::devlog)
 target_link_options(statements PRIVATE LINKER:--as-needed)
 
-# It is never built, but its command shows what the other target adds.
+# This target is never built. The test reads its compile command, to see what devlog::headers adds.
 add_library(unlinked OBJECT EXCLUDE_FROM_ALL app.cu)
 target_link_libraries(unlinked PRIVATE devlog::headers)
