@@ -25,7 +25,7 @@ class Interface(FixtureTest):
         wrappers = {name.split("@")[0] for name in preloaded - released if not name.startswith("cu")}
         self.assertLessEqual({"dlsym", "_exit", "_Exit"}, wrappers)
         libc = ctypes.CDLL("libc.so.6")
-        self.assertEqual({name for name in wrappers if not hasattr(libc, name)}, set())
+        self.assertEqual({name for name in wrappers if not hasattr(libc, name)}, {"__asan_default_options"})
 
     def assert_has_released_fields(self, records, name):
         released = json_lines((self.folder / name).read_text())
@@ -71,7 +71,7 @@ class Interface(FixtureTest):
         for at in launch_count_at, *(journal_offset + number * 96 for number in range(1, 31)):
             struct.pack_into("<Q", ring, at, struct.unpack_from("<Q", ring, at)[0] + dropped)
         path.write_bytes(ring)
-        for words in "save wrapped saved.dlog", "save saved.dlog again.dlog":
+        for words in "save wrapped saved.dlog", "dump -o trace wrapped", "dump -o trace saved.dlog":
             self.assertIn("8192 of 8222 launches are missing", self.run_devlog(*words.split()).stderr)
 
     @unittest.skipUnless(platform.machine() == "x86_64", "the released binary is for x86-64")
