@@ -32,8 +32,8 @@ endfunction()
 
 devlog_add_library(devlog ${CMAKE_CURRENT_SOURCE_DIR}/devlog.map linked.c)
 add_library(devlog::devlog ALIAS devlog)
-# Statements refer to no symbol of libdevlog.so. Without this option, --as-needed would drop the dependency from a user's
-# shared library that has statements but calls no devlog function.
+# Statements refer to no symbol of libdevlog.so. Without this option, --as-needed would drop the dependency from a
+# user's shared library that has statements but calls no devlog function.
 target_link_options(devlog INTERFACE
   "$<HOST_LINK:LINKER:--push-state$<COMMA>--no-as-needed$<COMMA>$<TARGET_LINKER_FILE:devlog::devlog>$<COMMA>--pop-state>")
 set_target_properties(devlog PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
