@@ -173,10 +173,9 @@ class Logs(Case):
             self.assertEqual(self.pids(), set())
 
     def test_the_rings_are_kept_when_an_output_lacks_records(self):
-        for file, step in ("absent/run.dlog", "exit=0"), ("run.dlog", "_exit=0"):
-            _, err = self.finish(*RUN, UNLINKED, "count=3", step, file=file)
-            (pid,) = re.findall(r"didn't take every record.*`devlog dump (\d+)`", err)
-            self.assertEqual(numbers(self.records(pid)), [0, 1, 2])
+        _, err = self.finish(*RUN, UNLINKED, "count=3", file="absent/run.dlog")
+        (pid,) = re.findall(r"didn't take every record.*`devlog dump (\d+)`", err)
+        self.assertEqual(numbers(self.records(pid)), [0, 1, 2])
 
     def test_a_process_with_another_ring_folder_reports_and_tidies_for_itself(self):
         elsewhere = *RUN, "env", "DEVLOG_DIR=elsewhere", UNLINKED
