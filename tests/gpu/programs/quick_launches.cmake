@@ -1,0 +1,1 @@
+devlog_gpu_program(quick_launches quick_launches.cu)
