@@ -20,7 +20,8 @@ struct launcher {
         const void *symbol = reinterpret_cast<const void *>(kernel);
         auto launch = [&] { return cudaLaunchKernel(symbol, grid, block, addresses, shared_bytes, stream); };
 #ifndef DEVLOG_DISABLE
-        if (started()) {
+        // The library is asked even while logging is stopped, so that what a capture holds never depends on that.
+        if (library != nullptr) {
 #ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
             stream = stream != nullptr ? stream : cudaStreamPerThread;
 #endif

@@ -1,7 +1,8 @@
-/* Lists the devices, and carries words to and from their control blocks. */
+/* Lists the contexts, and carries words to and from their control blocks. */
 #include "context/context.h"
 
 #include "base/clock.h"
+#include "base/loader_lock.h"
 #include "context/host_threads.h"
 
 #include <string.h>
@@ -15,22 +16,42 @@ struct context *context_first(void) {
     return contexts;
 }
 
-struct context *context_current(void) {
-    struct context *host = contexts;
+static bool has_gpu(void) {
+    const struct context *host = contexts;
+    return host != NULL && host->next != NULL;
+}
+
+struct context *context_of_handle(CUcontext handle) {
     unsigned long long id;
-    if (host == NULL || host->next == NULL)
+    if (handle == NULL || !has_gpu())
         return NULL;
     /* A reset context keeps its handle, so only its id tells it apart. A failed one may give no id. */
-    const CUresult result = driver.context_id(NULL, &id);
-    CUcontext failed = NULL;
-    if (driver_error_is_sticky(result))
-        driver.current_context(&failed);
+    const CUresult result = driver.context_id(handle, &id);
     struct context *found = NULL;
-    for (struct context *context = host->next; context != NULL; context = context->next) {
-        if (result == CUDA_SUCCESS ? context->id == id : context->handle == failed)
+    for (struct context *context = contexts; context != NULL; context = context->next) {
+        if (context->ordinal >= 0 &&
+            (result == CUDA_SUCCESS ? context->id == id : context->handle == handle && driver_error_is_sticky(result)))
             found = context;
     }
     return found;
+}
+
+struct context *context_of_stream(CUstream stream) {
+    return has_gpu() ? context_of_handle(driver_context_of(stream)) : NULL;
+}
+
+struct context *context_current(void) {
+    return context_of_stream(CU_STREAM_LEGACY);
+}
+
+bool context_make_event(const struct context *context, CUevent *event) {
+    if (*event == NULL) {
+        const CUstreamCaptureMode mode = driver_enter(context->handle);
+        if (driver.create_event(event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS)
+            *event = NULL;
+        driver_leave(mode);
+    }
+    return *event != NULL;
 }
 
 int context_ordinal_of(CUcontext handle) {
@@ -84,11 +105,10 @@ static bool transfer(struct context *context, uint64_t address, const void *in, 
         copy_words(in != NULL ? shared : out, in != NULL ? in : shared, size);
         return true;
     }
-    if (!context_present(context))
+    if (!context_present(context) || !lock_unless_loading(&context->transfer_lock))
         return false;
     /* A copy that involves unpinned memory may block, so it goes through the ring's header. */
     char *scratch = context->store.ring->header->scratch;
-    pthread_mutex_lock(&context->transfer_lock);
     const CUstreamCaptureMode mode = driver_enter(context->handle);
     CUresult result = wait_for_stream(context);
     if (result == CUDA_SUCCESS)
@@ -183,7 +203,7 @@ void context_store_error(struct context *context, CUresult result) {
     if (!driver_error_is_sticky(result) ||
         !__atomic_compare_exchange_n(&state->error, &none, result, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         return;
-    state->error_ns = clock_wall_ns();
+    __atomic_store_n(&state->error_ns, clock_wall_ns(), __ATOMIC_RELAXED);
     context->dead = true;
 }
 

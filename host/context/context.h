@@ -1,4 +1,4 @@
-/* A ring with the control block of its writers: those of one CUDA context, or the host's threads. */
+/* A context is a ring with the control block of its writers: the kernels of one CUDA context, or the host's threads. */
 #ifndef DEVLOG_CONTEXT_CONTEXT_H
 #define DEVLOG_CONTEXT_CONTEXT_H
 
@@ -9,63 +9,70 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Devices are never freed, so any thread may walk the list and keep what it finds. */
+#define CONTEXT_BRANCH_WORDS 32768U /* A GPU's ring has this many words for the progress of graphs. */
+
+/* Contexts are never freed, so any thread may walk the list and keep what it finds. The members above `logging` don't
+ * change once a context is in the list. */
 struct context {
     _Atomic(struct context *) next;
     struct store store;
-    int ordinal; /* -1 for the host. */
+    int ordinal; /* The GPU's number, or -1 for the host. */
     uint32_t warps_per_sm;
     CUcontext handle;
-    unsigned long long id;
-    CUstream stream;         /* Private, and idle but for transfers. */
-    uint64_t control;        /* The control block's address, */
-    uint64_t address;        /* and the ring's, as writers see them. */
-    CUfunction write_kernel; /* devlog_journal_write, or NULL. */
-    pthread_mutex_t transfer_lock;
-    struct launches *launches; /* NULL for the host. */
-    struct feed *feed;         /* The drain thread's. */
+    unsigned long long id;         /* A context that is reset keeps its handle, and gets a new id. */
+    CUstream stream;               /* The library's own stream, which is idle but for transfers. */
+    uint64_t control;              /* The control block's address, as writers see it. */
+    uint64_t address;              /* The ring's address, as writers see it. */
+    CUfunction marker_kernel;      /* devlog_marker, or NULL if the library's kernels couldn't be loaded. */
+    pthread_mutex_t transfer_lock; /* It is held while a transfer uses `stream` and the ring's scratch space. */
+    struct launches *launches;     /* The journal, or NULL for the host. */
+    struct feed *feed;             /* Read position and accounts. Only the drain thread touches this. */
 
     atomic_bool logging;
-    atomic_bool dead;    /* Its context failed or is gone, so nothing more will be written. */
-    atomic_bool drained; /* It is dead, and the drain thread is done with it. */
-    bool reclaimed;
+    atomic_bool dead;    /* The CUDA context has failed or is gone, so nothing more will be written. */
+    atomic_bool drained; /* It is dead, and the drain thread has read its ring to the end. */
+    bool reclaimed;      /* Its ring's memory has been given back. The session's lock guards this. */
 
-    /* Between devlog_flush and the drain thread. */
-    atomic_bool may_hide_loss;
-    _Atomic uint64_t ticket_read; /* 0 when there is none to hand over. */
+    atomic_bool may_hide_loss;    /* The drain thread tells devlog_flush that only the ticket can show a loss. */
+    _Atomic uint64_t ticket_read; /* devlog_flush hands that ticket to the drain thread. It is 0 when there is none. */
 };
 
 static inline struct ring_state *context_state(const struct context *context) {
     return &context->store.ring->header->state;
 }
 
-/* The list of this process's devices. The host comes first. */
+/* The start of the list of this process's contexts. The host comes first. */
 struct context *context_first(void);
 
-/* The device of the calling thread's context, or NULL. */
+/* Each of these finds a GPU's context in the list, or returns NULL. A green context counts as its primary context. */
 struct context *context_current(void);
+struct context *context_of_stream(CUstream stream);
+struct context *context_of_handle(CUcontext handle);
 
-/* The GPU of a context that has been reset, or 0 if devlog never saw it. */
+/* The GPU of a CUDA context that has been reset, or 0 if devlog never saw it. */
 int context_ordinal_of(CUcontext handle);
 
-/* Adds to the list, under the session's lock. */
+/* Adds a context to the list. The caller holds the session's lock. */
 struct context *context_append(struct context *context);
 
-/* Empties the list, so that new rings can take over. A context's control block passes to its next device. */
+/* Empties the list, so that new rings can take over. A CUDA context's control block passes on to its next ring. */
 void context_retire_all(void);
 
-/* A context's last device before that, or NULL. */
+/* The last context that was retired with this id, or NULL. */
 const struct context *context_retired_in(unsigned long long context_id);
 
-/* In a forked child: empties the list, and makes no CUDA call. */
+/* Empties the list in a forked child. It makes no CUDA call. */
 void context_after_fork(void);
+
+/* Creates an event that records no time, unless `*event` is one already. Returns whether it is one now. */
+bool context_make_event(const struct context *context, CUevent *event);
 
 uint32_t context_attribute(const struct context *context, CUdevice_attribute which);
 
-/* Whether its context still exists. One that doesn't is marked dead. */
+/* Whether the CUDA context is still there and not known to have failed. One that has gone is marked dead. */
 bool context_present(struct context *context);
 
-/* Copies to or from the writers' memory, up to 1 KiB. It waits for no kernel, and gives up after a second. */
+/* These copy to or from the writers' memory, up to 1 KiB. They wait for no kernel, and give up after a second. */
 bool context_write(struct context *context, uint64_t address, const void *bytes, size_t size);
 bool context_read(struct context *context, uint64_t address, void *bytes, size_t size);
 

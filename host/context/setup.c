@@ -1,4 +1,4 @@
-/* Makes a device: its ring, and its writers' control block. */
+/* Makes a context: its ring, and its writers' control block. */
 #include "context/setup.h"
 
 #include "context/calibrate.h"
@@ -9,6 +9,8 @@
 
 #define NO_MEMORY "there is no memory to start logging"
 #define HIGHEST_PRIORITY (-100) /* The driver clamps it. */
+#define JOURNAL_SLOTS 16384U
+#define ARCHIVED_JOURNAL_SLOTS 65536U /* An archive should get every launch, so the drain thread is given longer. */
 
 static uint32_t host_depths[HOST_THREAD_SLOTS * 32];
 
@@ -65,7 +67,7 @@ static bool pin(const struct store *store, void *user, struct problem *problem) 
     context->address = address;
     return result == CUDA_SUCCESS ||
            problem_set(problem, "can't pin the ring of GPU %d (%s)%s", context->ordinal, driver_error_name(result),
-                       store->fd >= 0 ? "" : "; lower DEVLOG_RING_SIZE, or raise `ulimit -l`");
+                       store_is_file(store) ? "" : "; lower DEVLOG_RING_SIZE, or raise `ulimit -l`");
 }
 
 /* Modules are bound once for each context, so a context that has a control block keeps it. */
@@ -93,19 +95,19 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char own_kernels[];
 
-/* Without them, times are corrected only as records arrive, and graphs are journalled whole. */
+/* Without these kernels, times are corrected only as records arrive, records name no launch, and graphs are journalled
+ * whole. */
 static void load_own_kernels(struct context *context) {
     CUmodule module;
     CUfunction show_clock;
     if (driver.load_module(&module, own_kernels) != CUDA_SUCCESS)
         return;
-    driver.module_function(&context->write_kernel, module, "devlog_journal_write");
+    driver.module_function(&context->marker_kernel, module, "devlog_marker");
     if (driver.module_function(&show_clock, module, "devlog_show_clock") == CUDA_SUCCESS)
         calibrate_now(context, show_clock);
 }
 
 static bool prepare_gpu(struct context *context, const struct settings *settings, struct problem *problem) {
-    driver.current_context(&context->handle);
     driver.context_id(context->handle, &context->id);
     driver.context_device(&context->ordinal);
     context->warps_per_sm = context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32;
@@ -113,7 +115,10 @@ static bool prepare_gpu(struct context *context, const struct settings *settings
                               .data_bytes = settings->device_ring_bytes,
                               .warp_slots = context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                                             context->warps_per_sm,
-                              .has_journal = true};
+                              .has_journal = true,
+                              .branch_count = CONTEXT_BRANCH_WORDS,
+                              .journal_slots = settings->file[0] != 0 ? ARCHIVED_JOURNAL_SLOTS : JOURNAL_SLOTS,
+                              .sections = {{RING_SECTION_TRACKS, RING_JOURNAL, sizeof(struct ring_streams)}}};
     plan.identity.device = context->ordinal;
     plan.identity.has_watchdog = context_attribute(context, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
     driver.device_name(plan.identity.gpu, sizeof plan.identity.gpu, context->ordinal);
@@ -134,7 +139,14 @@ static bool prepare_gpu(struct context *context, const struct settings *settings
 
 struct context *setup_gpu(const struct settings *settings, struct problem *problem) {
     struct context *context = context_new(0, problem);
-    if (context != NULL && prepare_gpu(context, settings, problem))
+    if (context == NULL)
+        return NULL;
+    /* If a green context is current, what is made here must belong to its primary context, which outlives it. */
+    context->handle = driver_context_of(CU_STREAM_LEGACY);
+    const CUstreamCaptureMode mode = driver_enter(context->handle);
+    const bool prepared = prepare_gpu(context, settings, problem);
+    driver_leave(mode);
+    if (prepared)
         return context;
     free(context);
     return NULL;

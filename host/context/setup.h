@@ -1,4 +1,4 @@
-/* Makes a device: its ring, and its writers' control block. */
+/* Makes a context: its ring, and its writers' control block. */
 #ifndef DEVLOG_CONTEXT_SETUP_H
 #define DEVLOG_CONTEXT_SETUP_H
 

@@ -30,7 +30,7 @@ static bool find(struct attempt *attempt, void *handle, const char *symbol, void
 static enum driver_state load(struct attempt *attempt) {
     void *handle = dlopen(DRIVER_FILE_NAME, RTLD_NOW);
     if (handle == NULL)
-        (void)dlerror(); /* The program would take it for its own. */
+        (void)dlerror(); /* Otherwise the program would take this error for its own. */
     if (handle == NULL || !find(attempt, handle, "cuInit", &attempt->functions.init))
         return DRIVER_ABSENT;
     const CUresult result = attempt->functions.init(0);
@@ -39,11 +39,15 @@ static enum driver_state load(struct attempt *attempt) {
 #define DRIVER_FIND(member, symbol, parameters) &&find(attempt, handle, #symbol, &attempt->functions.member)
     if (!(true DRIVER_FUNCTIONS(DRIVER_FIND)))
         return DRIVER_BROKEN;
+    struct attempt optional;
+#define DRIVER_TRY(member, symbol, parameters) find(&optional, handle, #symbol, &attempt->functions.member);
+    DRIVER_OPTIONAL_FUNCTIONS(DRIVER_TRY)
     attempt->started = result;
     return result == CUDA_SUCCESS ? DRIVER_READY : DRIVER_BROKEN;
 }
 
-/* Not pthread_once: a constructor would wait in it, holding the loader's lock, for a thread that needs that lock. */
+/* This doesn't use pthread_once. A constructor would wait in that, holding the loader's lock, for a thread that needs
+ * the lock. So several threads may load the driver at once, and the first to finish publishes what it found. */
 enum driver_state driver_load(struct problem *problem) {
     static pthread_mutex_t publishing = PTHREAD_MUTEX_INITIALIZER;
     static atomic_bool loaded;
@@ -75,7 +79,8 @@ const char *driver_error_name(CUresult error) {
 }
 
 bool driver_error_is_sticky(CUresult error) {
-    /* By number, since older toolkits lack the names of 226 (a contained error) and 721 (leaked tensor memory). */
+    /* They are given by number, since older toolkits lack the names of 226 (a contained error) and 721 (leaked tensor
+     * memory). */
     static const int sticky[] = {214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
     for (size_t i = 0; i < sizeof sticky / sizeof *sticky; ++i) {
         if ((int)error == sticky[i])
@@ -84,7 +89,8 @@ bool driver_error_is_sticky(CUresult error) {
     return false;
 }
 
-/* A bit for each enter, the innermost lowest. After a push that failed, a pop would take the program's context. */
+/* A bit for each open driver_enter, the innermost lowest, says whether its push succeeded. After a push that failed, a
+ * pop would take away the program's own context. */
 static _Thread_local unsigned pushed;
 
 CUstreamCaptureMode driver_enter(CUcontext context) {
@@ -102,14 +108,13 @@ void driver_leave(CUstreamCaptureMode mode) {
     pushed >>= 1;
 }
 
-CUresult driver_queue_writes(CUstream stream, const struct journal_write *writes, size_t count) {
-    CUstreamBatchMemOpParams operations[DRIVER_MAX_WRITES];
-    for (size_t i = 0; i < count; ++i) {
-        const bool wide = writes[i].bytes == sizeof(uint64_t);
-        operations[i] = (CUstreamBatchMemOpParams){
-            .writeValue = {.operation = wide ? CU_STREAM_MEM_OP_WRITE_VALUE_64 : CU_STREAM_MEM_OP_WRITE_VALUE_32,
-                           .address = writes[i].address,
-                           .value64 = writes[i].value}};
-    }
-    return count > 0 ? driver.stream_writes(stream, (unsigned)count, operations, 0) : CUDA_SUCCESS;
+CUcontext driver_context_of(CUstream stream) {
+    CUcontext context = NULL;
+    void *green;
+    const CUresult result = driver.stream_contexts != NULL ? driver.stream_contexts(stream, &context, &green)
+                                                           : driver.stream_context(stream, &context);
+    /* A context that has failed or been reset answers nothing about its streams. */
+    if (result != CUDA_SUCCESS && driver.current_context(&context) != CUDA_SUCCESS)
+        return NULL;
+    return context;
 }

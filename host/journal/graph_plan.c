@@ -1,6 +1,9 @@
 /* Reads a CUDA graph, puts its kernels in order, and deals them into branches. */
 #include "journal/graph_plan.h"
 
+#include "base/buffer.h"
+#include "journal/slots.h"
+
 #include <stdlib.h>
 
 struct known_node {
@@ -14,101 +17,175 @@ static int by_handle(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static int by_source(const void *a, const void *b) {
-    const struct plan_edge *first = a;
-    const struct plan_edge *second = b;
-    return first->from != second->from ? (first->from > second->from) - (first->from < second->from)
-                                       : (first->to > second->to) - (first->to < second->to);
-}
-
 static bool read_nodes(struct graph_plan *plan, CUgraph graph) {
-    if (driver.graph_nodes(graph, NULL, &plan->node_count) != CUDA_SUCCESS || plan->node_count == 0)
+    size_t count = 0;
+    if (driver.graph_nodes(graph, NULL, &count) != CUDA_SUCCESS || count == 0 || count > UINT32_MAX / 4)
         return false;
-    CUgraphNode *handles = calloc(plan->node_count, sizeof(CUgraphNode));
-    plan->nodes = calloc(plan->node_count + 1, sizeof *plan->nodes);
-    plan->steps = calloc(plan->node_count, sizeof *plan->steps);
-    const bool read = handles != NULL && plan->nodes != NULL && plan->steps != NULL &&
-                      driver.graph_nodes(graph, handles, &plan->node_count) == CUDA_SUCCESS;
-    for (size_t i = 0; read && i < plan->node_count; ++i)
-        plan->nodes[i].handle = handles[i];
+    CUgraphNode *handles = calloc(count, sizeof(CUgraphNode));
+    plan->nodes = calloc(count, sizeof *plan->nodes);
+    plan->steps = calloc(count, sizeof *plan->steps);
+    bool read = handles != NULL && plan->nodes != NULL && plan->steps != NULL &&
+                driver.graph_nodes(graph, handles, &count) == CUDA_SUCCESS;
+    for (; read && plan->node_count < count; ++plan->node_count) {
+        struct plan_node *node = &plan->nodes[plan->node_count];
+        node->handle = handles[plan->node_count];
+        read = driver.node_type(node->handle, &node->type) == CUDA_SUCCESS;
+    }
     free(handles);
     return read;
 }
 
-static uint32_t index_of(const struct known_node *known, size_t count, CUgraphNode handle) {
-    const struct known_node *found = bsearch(&(struct known_node){handle, 0}, known, count, sizeof *known, by_handle);
-    return found != NULL ? found->index : 0;
-}
-
-/* The driver refuses this form of the query for a graph with programmatic edges, which must not be written between. */
-static bool read_edges(struct graph_plan *plan, CUgraph graph) {
+static bool read_dependencies(struct graph_plan *plan, struct plan_node *node, const struct known_node *known,
+                              struct buffer *edges) {
     size_t count = 0;
-    if (driver.graph_edges(graph, NULL, NULL, &count) != CUDA_SUCCESS)
+    if (driver.node_edges(node->handle, NULL, NULL, &count) != CUDA_SUCCESS)
         return false;
-    CUgraphNode *ends = calloc(2 * count + 1, sizeof(CUgraphNode));
-    struct known_node *known = calloc(plan->node_count, sizeof *known);
-    plan->edges = calloc(count + 1, sizeof *plan->edges);
-    const bool read = ends != NULL && known != NULL && plan->edges != NULL &&
-                      (count == 0 || driver.graph_edges(graph, ends, ends + count, &count) == CUDA_SUCCESS);
-    if (read) {
-        for (uint32_t i = 0; i < plan->node_count; ++i)
-            known[i] = (struct known_node){plan->nodes[i].handle, i};
-        qsort(known, plan->node_count, sizeof *known, by_handle);
-        for (size_t i = 0; i < count; ++i)
-            plan->edges[i] = (struct plan_edge){index_of(known, plan->node_count, ends[i]),
-                                                index_of(known, plan->node_count, ends[count + i])};
-        qsort(plan->edges, count, sizeof *plan->edges, by_source);
-        plan->edge_count = count;
+    CUgraphNode *handles = calloc(count + 1, sizeof(CUgraphNode));
+    struct graph_edge_data *data = calloc(count + 1, sizeof *data);
+    bool read = handles != NULL && data != NULL &&
+                (count == 0 || driver.node_edges(node->handle, handles, data, &count) == CUDA_SUCCESS);
+    node->first_edge = (uint32_t)(edges->size / sizeof(struct plan_edge));
+    for (; read && node->edges_in < count; ++node->edges_in) {
+        const struct known_node *from = bsearch(&(struct known_node){handles[node->edges_in], 0}, known,
+                                                plan->node_count, sizeof *known, by_handle);
+        if (!(read = from != NULL))
+            break;
+        const struct plan_edge edge = {from->index, data[node->edges_in]};
+        const bool programmatic = memcmp(&edge.data, &(struct graph_edge_data){0}, sizeof edge.data) != 0;
+        node->programmatic_in |= programmatic;
+        plan->nodes[edge.from].programmatic_out |= programmatic;
+        ++plan->nodes[edge.from].edges_out;
+        buffer_add(edges, &edge, sizeof edge);
     }
-    free(known);
-    free(ends);
+    free(data);
+    free(handles);
     return read;
 }
 
-/* Returns whether the node is a step. */
-static bool describe(struct graph_plan *plan, struct context *context, CUgraphNode handle,
-                     struct plan_step *step) { // NOLINT(misc-no-recursion)
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    driver.node_type(handle, &type);
-    CUDA_KERNEL_NODE_PARAMS params = {0};
+static bool read_edges(struct graph_plan *plan) {
+    struct known_node *known = calloc(plan->node_count, sizeof *known);
+    if (known == NULL)
+        return false;
+    for (uint32_t i = 0; i < plan->node_count; ++i)
+        known[i] = (struct known_node){plan->nodes[i].handle, i};
+    qsort(known, plan->node_count, sizeof *known, by_handle);
+    struct buffer edges = {0};
+    bool read = buffer_reserve(&edges, sizeof(struct plan_edge)) != NULL;
+    for (uint32_t i = 0; read && i < plan->node_count; ++i)
+        read = read_dependencies(plan, &plan->nodes[i], known, &edges);
+    plan->edges = (struct plan_edge *)(void *)edges.bytes;
+    free(known);
+    return read && !edges.failed;
+}
+
+/* Returns the nodes' indices, each after all that it waits for, or NULL. Nodes that become ready together keep the
+ * order in which they were made. */
+static uint32_t *sort_nodes(const struct graph_plan *plan) {
+    const uint32_t count = plan->node_count;
+    const size_t edge_count = (size_t)plan->nodes[count - 1].first_edge + plan->nodes[count - 1].edges_in;
+    uint32_t *order = calloc(3 * (size_t)count + edge_count, sizeof *order);
+    if (order == NULL)
+        return NULL;
+    uint32_t *waiting = order + count;
+    uint32_t *end_of_successors = waiting + count;
+    uint32_t *successors = end_of_successors + count;
+    uint32_t ready = 0;
+    for (uint32_t i = 1; i < count; ++i)
+        end_of_successors[i] = end_of_successors[i - 1] + plan->nodes[i - 1].edges_out;
+    for (uint32_t i = 0; i < count; ++i) {
+        waiting[i] = plan->nodes[i].edges_in;
+        if (waiting[i] == 0)
+            order[ready++] = i;
+        for (uint32_t edge = 0; edge < waiting[i]; ++edge)
+            successors[end_of_successors[plan->edges[plan->nodes[i].first_edge + edge].from]++] = i;
+    }
+    for (uint32_t next = 0; next < ready; ++next) {
+        const uint32_t end = end_of_successors[order[next]];
+        for (uint32_t i = end - plan->nodes[order[next]].edges_out; i < end; ++i) {
+            if (--waiting[successors[i]] == 0)
+                order[ready++] = successors[i];
+        }
+    }
+    if (ready == count)
+        return order;
+    free(order);
+    return NULL;
+}
+
+/* Conditional nodes are 13, for which toolkits before 12.3 have no name. */
+#define NODE_TYPE_CONDITIONAL 13
+
+bool graph_node_reaches_host(CUgraphNodeType type) {
+    return type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_HOST ||
+           type == CU_GRAPH_NODE_TYPE_EVENT_RECORD || type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL ||
+           type > NODE_TYPE_CONDITIONAL;
+}
+
+bool graph_describe_kernel(struct context *context, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
+                           struct ring_kernel *kernel) {
+    const struct kernel found =
+        kernels_find(context, params->func != NULL ? (void *)params->func : (void *)params->kern, KERNEL_UNKNOWN);
+    *kernel = (struct ring_kernel){found.name,
+                                   {params->gridDimX, params->gridDimY, params->gridDimZ},
+                                   {params->blockDimX, params->blockDimY, params->blockDimZ},
+                                   params->sharedMemBytes};
+    return found.has_statements;
+}
+
+static void look_into_child(struct graph_plan *plan, struct context *context, // NOLINT(misc-no-recursion)
+                            const struct plan_node *node) {
     CUgraph child;
-    *step = (struct plan_step){.handle = handle};
-    if (type == CU_GRAPH_NODE_TYPE_KERNEL && driver.node_kernel(handle, &params) == CUDA_SUCCESS) {
-        const struct kernel kernel = launches_learn(context, graph_kernel_handle(&params), "(unknown kernel)");
-        step->has_statements = kernel.has_statements;
-        step->node.kernel = (struct ring_kernel){kernel.name,
-                                                 {params.gridDimX, params.gridDimY, params.gridDimZ},
-                                                 {params.blockDimX, params.blockDimY, params.blockDimZ},
-                                                 params.sharedMemBytes};
+    struct graph_plan inner = {0};
+    if (driver.node_child(node->handle, &child) == CUDA_SUCCESS && graph_plan_make(&inner, context, child)) {
+        plan->editable &= inner.editable;
+        plan->hides_order |= inner.hides_order || inner.node_count > 1;
+        plan->hides_exits |= inner.hides_exits;
+        for (uint32_t i = 0; i < inner.node_count; ++i)
+            plan->hides_exits |= inner.nodes[i].edges_in > 0 && graph_node_reaches_host(inner.nodes[i].type);
+    }
+    graph_plan_free(&inner);
+}
+
+/* Returns whether the node is a step, and then describes it. */
+static bool describe(struct graph_plan *plan, struct context *context, // NOLINT(misc-no-recursion)
+                     struct plan_node *node, struct ring_kernel *kernel) {
+    CUDA_KERNEL_NODE_PARAMS_v2 params = {0};
+    if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && driver.node_kernel(node->handle, &params) == CUDA_SUCCESS) {
+        /* A kernel of another context was bound when it was added. This ring can't follow it. */
+        const struct context *owner = params.ctx != NULL ? context_of_handle(params.ctx) : context;
+        if (owner != NULL && owner != context) {
+            plan->editable = false;
+            return false;
+        }
+        node->has_statements = graph_describe_kernel(context, &params, kernel);
         return true;
     }
-    if (type == CU_GRAPH_NODE_TYPE_GRAPH && driver.node_child(handle, &child) == CUDA_SUCCESS) {
-        struct graph_plan inner;
-        graph_plan_make(&inner, context, child);
-        graph_plan_free(&inner);
-        step->node.kernel.name = launches_learn(context, NULL, "(a child graph, which devlog can't see inside)").name;
+    if (node->type == CU_GRAPH_NODE_TYPE_GRAPH) {
+        look_into_child(plan, context, node);
+        kernel->name = slots_add_text(context, "(a child graph, which devlog can't see inside)");
         return true;
     }
-    /* From allocations on come the kinds whose graphs can't lose a node again, and conditional nodes. */
-    plan->followable &= type != CU_GRAPH_NODE_TYPE_KERNEL &&
-                        (type < CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP);
+    /* A graph with memory nodes or conditional nodes can't lose a node again, and later types are unknown. */
+    plan->editable &= node->type != CU_GRAPH_NODE_TYPE_KERNEL &&
+                      (node->type < CU_GRAPH_NODE_TYPE_MEM_ALLOC || node->type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP);
+    plan->hides_order |= node->type == NODE_TYPE_CONDITIONAL;
     return false;
 }
 
 /* A step joins the branch of one that it waits for, if that is the branch's last so far. */
-static void choose_branch(struct graph_plan *plan, struct ring_node *node, const uint32_t waits_for[2],
+static void choose_branch(struct graph_plan *plan, struct ring_node *step, const uint32_t waits_for[2],
                           uint32_t *last_of) {
-    for (unsigned i = 0; i < 2 && node->previous == 0; ++i) {
-        const uint32_t branch = waits_for[i] != 0 ? plan->steps[waits_for[i] - 1].node.branch : 0;
+    for (unsigned i = 0; i < 2 && step->previous == 0; ++i) {
+        const uint32_t branch = waits_for[i] != 0 ? plan->steps[waits_for[i] - 1].branch : 0;
         if (waits_for[i] != 0 && last_of[branch] == waits_for[i]) {
-            node->branch = branch;
-            node->previous = waits_for[i];
+            step->branch = branch;
+            step->previous = waits_for[i];
         }
     }
-    node->after = waits_for[node->previous == waits_for[0]];
-    if (node->previous == 0)
-        node->branch = plan->branch_count++;
-    last_of[node->branch] = node->number;
+    step->after = waits_for[step->previous == waits_for[0]];
+    if (step->previous == 0)
+        step->branch = plan->branch_count++;
+    last_of[step->branch] = step->number;
 }
 
 /* Keeps the two latest steps that a node waits for. */
@@ -121,52 +198,43 @@ static void note_wait(uint32_t waits_for[2], uint32_t number) {
     }
 }
 
-static void put_in_order(struct graph_plan *plan, struct context *context,
-                         uint32_t *work) { // NOLINT(misc-no-recursion)
-    uint32_t *ready = work;
-    uint32_t *last_of = work + plan->node_count;
-    uint32_t *waits = work + 2 * plan->node_count;
-    for (size_t i = 0; i < plan->edge_count; ++i) {
-        ++plan->nodes[plan->edges[i].to].waiting;
-        ++plan->nodes[plan->edges[i].from + 1].first_edge;
+/* `latest_step` has, for each node, itself if it is a step, and otherwise the latest step that it waits for. */
+static void place_node(struct graph_plan *plan, struct context *context, uint32_t index, // NOLINT(misc-no-recursion)
+                       uint32_t *latest_step, uint32_t *last_of) {
+    struct plan_node *node = &plan->nodes[index];
+    uint32_t waits_for[2] = {0, 0};
+    node->ancestry = devlog_key_add(DEVLOG_KEY_SEED, node->type);
+    for (uint32_t edge = 0; edge < node->edges_in; ++edge) {
+        const uint32_t from = plan->edges[node->first_edge + edge].from;
+        note_wait(waits_for, latest_step[from]);
+        node->depth = plan->nodes[from].depth >= node->depth ? plan->nodes[from].depth + 1 : node->depth;
+        node->ancestry = devlog_key_add(node->ancestry * 31 + plan->nodes[from].ancestry, plan->nodes[from].edges_out);
     }
-    size_t ready_count = 0;
-    for (uint32_t i = 0; i < plan->node_count; ++i) {
-        plan->nodes[i + 1].first_edge += plan->nodes[i].first_edge;
-        if (plan->nodes[i].waiting == 0)
-            ready[ready_count++] = i;
+    struct ring_node *step = &plan->steps[plan->step_count];
+    if (describe(plan, context, node, &step->kernel)) {
+        node->step = step->number = ++plan->step_count;
+        choose_branch(plan, step, waits_for, last_of);
     }
-    for (size_t next = 0; next < ready_count; ++next) {
-        struct plan_node *node = &plan->nodes[ready[next]];
-        const uint32_t *waits_for = waits + 2 * (size_t)ready[next];
-        struct plan_step *step = &plan->steps[plan->step_count];
-        if (describe(plan, context, node->handle, step)) {
-            node->number = step->node.number = ++plan->step_count;
-            choose_branch(plan, &step->node, waits_for, last_of);
-        }
-        for (size_t i = node->first_edge; i < node[1].first_edge; ++i) {
-            const uint32_t to = plan->edges[i].to;
-            note_wait(waits + 2 * (size_t)to, node->number != 0 ? node->number : waits_for[0]);
-            if (--plan->nodes[to].waiting == 0)
-                ready[ready_count++] = to;
-        }
-    }
+    latest_step[index] = node->step != 0 ? node->step : waits_for[0];
 }
 
-void graph_plan_make(struct graph_plan *plan, struct context *context,
-                     CUgraph graph) { // NOLINT(misc-no-recursion): graphs nest
+bool graph_plan_make(struct graph_plan *plan, struct context *context, // NOLINT(misc-no-recursion): graphs nest
+                     CUgraph graph) {
     *plan = (struct graph_plan){0};
-    uint32_t *work = read_nodes(plan, graph) ? calloc(4 * plan->node_count, sizeof *work) : NULL;
-    if (work == NULL)
-        return;
-    plan->followable = read_edges(plan, graph);
-    put_in_order(plan, context, work);
-    plan->followable &= plan->step_count > 0 && plan->branch_count <= PLAN_MAX_BRANCHES;
+    uint32_t *order = read_nodes(plan, graph) && read_edges(plan) ? sort_nodes(plan) : NULL;
+    uint32_t *work = order != NULL ? calloc(2 * (size_t)plan->node_count, sizeof *work) : NULL;
+    plan->editable = work != NULL;
+    for (uint32_t i = 0; work != NULL && i < plan->node_count; ++i)
+        place_node(plan, context, order[i], work, work + plan->node_count);
+    const bool made = work != NULL;
     free(work);
+    free(order);
+    return made;
 }
 
 void graph_plan_free(struct graph_plan *plan) {
     free(plan->nodes);
     free(plan->edges);
     free(plan->steps);
+    *plan = (struct graph_plan){0};
 }

@@ -1,48 +1,54 @@
-/* Reads a CUDA graph, and plans how the journal can follow it. */
+/* Reads a CUDA graph, puts its kernels in order, and deals them into branches. It changes nothing in the graph. */
 #ifndef DEVLOG_JOURNAL_GRAPH_PLAN_H
 #define DEVLOG_JOURNAL_GRAPH_PLAN_H
 
-#include "journal/launches.h"
+#include "context/context.h"
 
-#define PLAN_MAX_BRANCHES (DRIVER_MAX_WRITES / 2) /* Each takes two writes ahead of a launch. */
+/* An edge, as one of the dependencies of the node that it leads to. */
+struct plan_edge {
+    uint32_t from; /* An index in `nodes`. */
+    struct graph_edge_data data;
+};
 
 struct plan_node {
     CUgraphNode handle;
-    uint32_t number;  /* Among the steps, from 1, or 0 if it isn't one. */
-    uint32_t waiting; /* Its dependencies that aren't yet in order. */
-    size_t first_edge;
-};
-
-struct plan_edge {
-    uint32_t from;
-    uint32_t to;
-};
-
-/* A kernel node, or a child graph, which counts as one. */
-struct plan_step {
-    struct ring_node node; /* Its branch counts from 0, and its graph is unset. */
-    CUgraphNode handle;
+    CUgraphNodeType type;
+    uint32_t step;       /* Its number among the steps, from 1, or 0 if it isn't one. */
+    uint32_t first_edge; /* Its dependencies start here in `edges`, in the order in which they were added. */
+    uint32_t edges_in;
+    uint32_t edges_out;
+    bool programmatic_in; /* One of its dependencies may still be running when it starts. */
+    bool programmatic_out;
     bool has_statements;
+
+    /* These two are the same for the nodes that cuGraphExecUpdate would pair, in whatever order they were made. */
+    uint32_t depth;    /* The length of the longest path to it. */
+    uint64_t ancestry; /* A hash of its type and of its dependencies' ancestries. */
 };
 
 struct graph_plan {
-    bool followable; /* Whether writes may be added to the graph. If not, ignore the rest. */
-    size_t node_count;
+    uint32_t node_count;
     struct plan_node *nodes;
-    size_t edge_count;
-    struct plan_edge *edges; /* In order of `from`. */
-    uint32_t step_count;
-    struct plan_step *steps; /* Each after all that it waits for. */
+    struct plan_edge *edges;
+    uint32_t step_count;     /* A step is a kernel, or a child graph, which counts as one. */
+    struct ring_node *steps; /* Each comes after all that it waits for. */
     uint32_t branch_count;
+    bool editable; /* Markers can be added to the graph and taken out again. */
+    bool
+        hides_order; /* A child graph or a conditional node has work that may follow a kernel, out of devlog's reach. */
+    bool hides_exits; /* Some of that work is of a kind that reaches the host: see graph_node_reaches_host. */
 };
 
-/* It also binds the module of every kernel that it can see, followable or not. */
-void graph_plan_make(struct graph_plan *plan, struct context *context, CUgraph graph);
+/* Returns false if the graph can't be read. Either way the caller frees the plan. It also binds the module of every
+ * kernel that it can see, so the caller holds no lock. */
+bool graph_plan_make(struct graph_plan *plan, struct context *context, CUgraph graph);
 void graph_plan_free(struct graph_plan *plan);
 
-/* The handle that a kernel node is launched by. */
-static inline void *graph_kernel_handle(const CUDA_KERNEL_NODE_PARAMS *node) {
-    return node->func != NULL ? (void *)node->func : (void *)node->kern;
-}
+/* Whether a node of this type can have an effect beyond the GPU, even if kernels see none of the host's memory. */
+bool graph_node_reaches_host(CUgraphNodeType type);
+
+/* Looks up the kernel of a node that has these parameters, and binds its module. Returns whether it has statements. */
+bool graph_describe_kernel(struct context *context, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
+                           struct ring_kernel *kernel);
 
 #endif

@@ -1,41 +1,33 @@
-/* What the journal knows of each kernel. Look-ups fail after a sticky error, so names are kept from the first launch.
- */
+/* What the journal knows of each kernel. The driver answers nothing after a sticky error, so a kernel's name is kept
+ * from its first launch. */
 #ifndef DEVLOG_JOURNAL_KERNELS_H
 #define DEVLOG_JOURNAL_KERNELS_H
 
 #include "context/context.h"
 
+#define KERNEL_UNKNOWN "(unknown kernel)"
+
 struct kernel {
-    void *handle;        /* As it is launched: a CUfunction or a CUkernel. */
-    CUfunction function; /* NULL if the driver doesn't know it. */
-    uint32_t name;       /* in the heap */
+    void *handle;        /* What the kernel is launched by: a CUfunction or a CUkernel. */
+    CUfunction function; /* This is NULL if the driver doesn't know the kernel. */
+    uint32_t name;       /* The offset of its name in the ring's heap. */
     bool has_statements;
-    bool leads_chain; /* A programmatically dependent launch has followed it. */
-    unsigned era;
+    unsigned era; /* How many modules had been unloaded when it was looked up, plus one. */
 };
 
-/* One device's. The caller keeps two threads from using it at once. */
+/* One context's kernels, in a hash table by handle. */
 struct kernels {
+    pthread_mutex_t lock; /* It is never held across a call to the driver. */
     struct kernel *slots;
     size_t capacity;
     size_t count;
-    uint32_t texts[4096]; /* Heap offsets by hash, so that a text is seldom stored twice. */
 };
 
-/* Call it before kernels_find, with no lock held: the first time, it takes the loader's. */
-void kernels_prepare(void);
+/* Looks a kernel up, and binds its module if that is new. `name` stands in if the driver has none. The first look at a
+ * kernel may wait for the loader's lock and for running kernels, so the caller holds no lock. */
+struct kernel kernels_find(struct context *context, void *handle, const char *name);
 
-/* Looks a kernel up, and binds its module if that is new. `name` is for one that has none. The pointer holds until the
- * next call, and is NULL if memory ran out. */
-struct kernel *kernels_find(struct kernels *kernels, struct context *context, void *handle, const char *name);
-
-/* NULL unless kernels_find has found it, since the last expiry. It asks the driver nothing. */
-struct kernel *kernels_known(const struct kernels *kernels, const void *handle);
-
-/* Stores text in the heap, cut if it is very long. Returns 0 if there is no room. */
-uint32_t kernels_add_text(struct kernels *kernels, struct context *context, const char *text);
-
-/* A module has been unloaded, so any handle may now mean another kernel. */
+/* Call this when a module is unloaded, since any handle may then come to mean another kernel. */
 void kernels_expire(void);
 
 #endif

@@ -1,161 +1,247 @@
-/* Makes a launch, and queues the journal's writes around it. */
+/* Makes a launch, enters it in the journal, and queues a checkpoint ahead of it. */
 #include "journal/launcher.h"
 
 #include "base/clock.h"
 #include "cuda/build_variant.h"
-#include "journal/launches.h"
-#include "journal/writes.h"
+#include "journal/gate.h"
+#include "journal/slots.h"
+#include "journal/tracks.h"
 
+#include <sched.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define TURN_TIMEOUT_NS (2 * NS_PER_MS)
 
 /* A launch on its way through the journal. */
 struct pending {
+    struct context *context;
     const struct devlog_launch_call *call;
+    const struct graph_launch *graph; /* This is NULL for a kernel. */
     struct kernel kernel;
     struct ring_launch launch;
-    struct journal_writes writes;
+    uint64_t gate;
 };
 
-static void add_write(struct pending *pending, struct journal_write write) {
-    pending->writes.of[pending->writes.count++] = write;
+static bool is_dependent(const struct pending *pending) {
+    return (pending->launch.flags & RING_LAUNCH_DEPENDENT) != 0;
 }
 
-static CUresult queue_writes(const struct context *context, struct pending *pending) {
-    struct journal_writes writes = pending->writes;
-    CUstream stream = pending->call->stream;
-    pending->writes.count = 0;
-    if ((pending->launch.flags & RING_LAUNCH_CAPTURED) != 0 && writes.count > 0)
-        return driver.launch(context->write_kernel, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&writes}, NULL);
-    return driver_queue_writes(stream, writes.of, writes.count);
+static bool launches_block(void) {
+    const char *value = getenv("CUDA_LAUNCH_BLOCKING");
+    return value != NULL && value[0] == '1';
 }
 
-static int make_launch(struct context *context, struct pending *pending) {
-    const int status = pending->call->launch(pending->call->context);
-    if (status != 0) {
-        context_store_error(context, (CUresult)status);
-        launches_refuse(context, &pending->launch, pending->kernel.function, status);
-    }
-    return status;
+/* Returns whether the kernel was started. A launch that blocks gives its own kernel's fault as its status. */
+static bool make_launch(struct pending *pending, int *status) {
+    struct context *context = pending->context;
+    const bool was_dead = context->dead;
+    *status = pending->call->launch(pending->call->context);
+    if (*status == 0)
+        return true;
+    context_store_error(context, (CUresult)*status);
+    if (!was_dead && driver_error_is_sticky((CUresult)*status) && launches_block())
+        return true;
+    slots_refuse(context, &pending->launch, pending->kernel.function, *status);
+    return false;
 }
 
-/* The writes fill a stream's queue three times as fast as the launches alone, and driver 580 crashes if a kernel faults
- * while cuGraphLaunch waits for room in it. So a graph launch does its waiting here. */
-static void wait_for_room(struct context *context, struct track *track, bool is_graph) {
-    uint64_t *oldest = &track->recent[track->entered++ % TRACK_QUEUE_LAUNCHES];
-    while (is_graph && !context->dead && launches_finished_on(context, track->index) < *oldest) {
+/* Checkpoints and events fill a stream's queue faster than the launches alone, and driver 580 crashes if a kernel
+ * faults while cuGraphLaunch waits for room in it. So a graph's launch does its waiting here. */
+static void wait_for_room(struct context *context, const struct track *track) {
+    while (!context->dead && track_finished(track) < track->recent[track->entered % TRACK_QUEUED_GRAPHS]) {
         clock_sleep_ns(50 * NS_PER_US);
+        tracks_poll(context);
         context_check_error(context);
     }
-    *oldest = track->written;
 }
 
-static int run_on_track(struct context *context, struct track *track, struct pending *pending, bool dependent,
-                        const struct graph_launch *graph) {
-    struct ring_launch *launch = &pending->launch;
-    wait_for_room(context, track, graph != NULL);
-    launches_enter_on_track(context, track, launch, &pending->kernel, dependent);
-    const bool chained = (launch->flags & RING_LAUNCH_CHAINED) != 0;
-
-    const bool ends_chain = !dependent && launch->previous > track->written;
-    if (ends_chain)
-        add_write(pending, writes_finish(context, track->index, launch->previous));
-    const bool tagged = pending->kernel.has_statements && !chained && track->tag != NO_TAG;
-    if (tagged && track->tag_high != launch->number >> 32)
-        add_write(pending,
-                  writes_set_tag_high(context, track->tag, track->tag_high = (uint32_t)(launch->number >> 32)));
-    if (tagged)
-        add_write(pending, writes_set_tag(context, track->tag, &launch->kernel, (uint32_t)launch->number));
-    if (graph != NULL)
-        driver_queue_writes(pending->call->stream, graph->ahead, graph->ahead_count);
-    /* A write that the driver refused must never be waited for. */
-    if (queue_writes(context, pending) == CUDA_SUCCESS && ends_chain)
-        track->written = launch->previous;
-
-    const int status = make_launch(context, pending);
-    if (tagged)
-        add_write(pending, writes_clear_tag(context, track->tag));
-    if (status == 0)
-        launches_accept(context, launch);
-    if (status == 0 && !chained)
-        add_write(pending, writes_finish(context, track->index, launch->number));
-    if (queue_writes(context, pending) == CUDA_SUCCESS && status == 0 && !chained)
-        track->written = launch->number;
-    return status;
-}
-
-static int run_in_stream(struct context *context, struct pending *pending, bool dependent,
-                         const struct graph_launch *graph) {
-    unsigned long long stream = 0;
-    const bool known = driver.stream_id(pending->call->stream, &stream) == CUDA_SUCCESS;
-    pending->launch.stream = stream;
-    struct track *track = launches_take_track(context, &pending->launch, known);
-    if (track == NULL)
-        return make_launch(context, pending);
-
-    pthread_mutex_lock(&track->lock);
-    const int status = run_on_track(context, track, pending, dependent, graph);
-    pthread_mutex_unlock(&track->lock);
-    --track->users;
-    return status;
-}
-
-/* The graph's replays can't be seen from here, so its own writes say when this launch is running. */
-static int run_in_capture(struct context *context, struct pending *pending, uint64_t capture_id) {
-    struct capture capture;
-    const uint32_t offset =
-        launches_enter_captured(context, &pending->launch, capture_id, pending->call->stream, &capture);
-    const bool tagged = offset != 0 && capture.tag != NO_TAG;
-    if (offset != 0)
-        add_write(pending, writes_set_branch(context, capture.branch, RING_BRANCH_RUNNING | offset));
-    if (tagged) {
-        add_write(pending, writes_set_tag_high(context, capture.tag, RING_TAG_NODE));
-        add_write(pending, writes_set_tag(context, capture.tag, &pending->launch.kernel, offset));
+/* A marker tags the grid that is launched next in its context, so threads take turns once there are markers. The driver
+ * makes them take turns anyway. A thread that the driver keeps waiting loses its turn, and holds up nobody. Returns the
+ * value for end_turn, which is 0 if this thread goes without a turn. */
+static int64_t begin_turn(struct launches *launches) {
+    for (;; sched_yield()) {
+        const int64_t now_ns = clock_steady_ns();
+        int64_t since_ns = 0;
+        if (atomic_compare_exchange_strong(&launches->turn_since_ns, &since_ns, now_ns))
+            return now_ns;
+        if (now_ns - since_ns > TURN_TIMEOUT_NS)
+            return 0;
     }
-    queue_writes(context, pending);
-    const int status = make_launch(context, pending);
-    if (tagged)
-        add_write(pending, writes_clear_tag(context, capture.tag));
-    if (offset != 0)
-        add_write(pending, writes_set_branch(context, capture.branch, 0));
-    queue_writes(context, pending);
+}
+
+static void end_turn(struct launches *launches, int64_t turn) {
+    if (turn != 0)
+        launches->turn_since_ns = 0;
+}
+
+static uint64_t checkpoint_address(const struct pending *pending, const struct track *track) {
+    return track != NULL && !is_dependent(pending) && pending->launch.previous > track_finished(track)
+               ? journal_gpu_address(pending->context, &track->in_ring->track.finished)
+               : 0;
+}
+
+static bool queue_tagging_marker(const struct pending *pending, const struct track *track) {
+    struct marker marker = {.gate = pending->gate,
+                            .checkpoint = checkpoint_address(pending, track),
+                            .passed = pending->launch.previous,
+                            .tags = CONTROL_ADDRESS(pending->context, tags),
+                            .tag = pending->launch.number,
+                            .grid = journal_gpu_address(pending->context, &track->in_ring->grid),
+                            .action = MARKER_TAG_LAUNCH,
+                            .owner = track->index,
+                            .kernel = pending->launch.kernel};
+    return stream_queue_marker(pending->context, pending->call->stream, &marker);
+}
+
+/* What a graph's markers store is constant, so its branches are cleared and its replay is counted from outside it. */
+static void add_graph_writes(const struct pending *pending, struct stream_ops *ops) {
+    const struct graph_launch *graph = pending->graph;
+    for (uint32_t i = 0; i < graph->branch_count; ++i)
+        stream_ops_add_write32(ops, graph->branches + i * sizeof(uint32_t), 0);
+    if (graph->replay_tag != 0)
+        stream_ops_add_write64(ops, graph->replay_tag,
+                               ring_tag_in_graph(pending->launch.number, graph->number, graph->replay));
+}
+
+/* `track` may be NULL. A stream write between two dependent launches would make the second wait for the first. */
+static void queue_ahead(const struct pending *pending, const struct track *track, bool tagged) {
+    CUstream stream = pending->call->stream;
+    if (tagged && queue_tagging_marker(pending, track))
+        return;
+    if (is_dependent(pending) &&
+        (pending->gate == 0 || stream_queue_marker(pending->context, stream,
+                                                   &(struct marker){.gate = pending->gate, .action = MARKER_IN_CHAIN})))
+        return;
+    struct stream_ops ops;
+    ops.count = 0;
+    stream_ops_add_gate(&ops, pending->gate);
+    const uint64_t checkpoint = checkpoint_address(pending, track);
+    if (checkpoint != 0)
+        stream_ops_add_write64(&ops, checkpoint, pending->launch.previous);
+    if (pending->graph != NULL)
+        add_graph_writes(pending, &ops);
+    stream_ops_queue(&ops, stream);
+}
+
+static int run_on_track(struct pending *pending, struct track *track) {
+    struct context *context = pending->context;
+    struct launches *launches = context->launches;
+    struct ring_launch *launch = &pending->launch;
+    if (pending->graph != NULL)
+        wait_for_room(context, track);
+    launch->track = track->index;
+    launch->previous = track_newest(track);
+    slots_enter(context, launch, track->chain_waits_for);
+
+    const bool wants_tag = pending->kernel.has_statements && !is_dependent(pending);
+    if (wants_tag && !launches->has_tagged)
+        launches->has_tagged = true;
+    const int64_t turn = launches->has_tagged ? begin_turn(launches) : 0;
+    queue_ahead(pending, track, wants_tag && turn != 0);
+    int status;
+    const bool started = make_launch(pending, &status);
+    end_turn(launches, turn);
+
+    if (started && !is_dependent(pending))
+        track->chain_waits_for = launch->previous;
+    if (started)
+        track_accept(context, track, pending->call->stream, launch->number, is_dependent(pending));
+    else
+        track->has_stray = true;
     return status;
 }
 
-static int run(struct context *context, struct pending *pending, bool dependent, const struct graph_launch *graph) {
-    if (launches_is_too_late(context))
-        return pending->call->launch(pending->call->context);
+static int run_in_stream(struct pending *pending) {
+    unsigned long long stream_id = 0;
+    const bool known = driver.stream_id(pending->call->stream, &stream_id) == CUDA_SUCCESS;
+    pending->launch.stream = stream_id;
+    pending->gate = gate_address(pending->context->handle);
+    struct track *track = known ? track_take(pending->context, stream_id) : NULL;
+    int status;
+    if (track != NULL) {
+        status = run_on_track(pending, track);
+        track_release(track);
+        return status;
+    }
+    pending->launch.flags |= RING_LAUNCH_UNTRACKED;
+    slots_enter(pending->context, &pending->launch, 0);
+    queue_ahead(pending, NULL, false);
+    make_launch(pending, &status);
+    return status;
+}
+
+/* Without the wrappers the graph's replays can't be seen, so a marker on each side says when this launch is running.
+ * There are always these two, even while logging is stopped, so that a second capture can update the first's graph. */
+static int run_in_capture(struct pending *pending) {
+    struct context *context = pending->context;
+    struct marker marker = {0};
+    if (context->logging) {
+        pending->launch.flags |= RING_LAUNCH_CAPTURED;
+        slots_enter(context, &pending->launch, 0);
+        context->launches->has_captures = true;
+        marker = (struct marker){.tags = CONTROL_ADDRESS(context, tags),
+                                 .tag = ring_tag_in_graph(pending->launch.number, 0, 0),
+                                 .captured = journal_gpu_address(context, context->launches->streams->captured),
+                                 .action = MARKER_TAG_NODE,
+                                 .owner = (uint32_t)pending->launch.number | 0x80000000U,
+                                 .kernel = pending->launch.kernel};
+    }
+    stream_queue_marker(context, pending->call->stream, &marker);
+    int status = 0;
+    if (marker.action == MARKER_TAG_NODE) {
+        make_launch(pending, &status);
+        marker.action = MARKER_UNTAG_NODE;
+    } else {
+        status = pending->call->launch(pending->call->context);
+    }
+    stream_queue_marker(context, pending->call->stream, &marker);
+    return status;
+}
+
+static int run(struct pending *pending) {
+    struct context *context = pending->context;
+    const struct devlog_launch_call *call = pending->call;
+    /* A loop that checks nothing would otherwise fill the journal with launches that never ran. */
+    if (context->dead && context->launches->late_count++ >= RING_LATE_LAUNCHES)
+        return call->launch(call->context);
     CUstreamCaptureStatus capture;
-    cuuint64_t id = 0;
-    const CUresult result = driver.capture_info(pending->call->stream, &capture, &id, NULL, NULL, NULL);
-    if (result == CUDA_SUCCESS && capture == CU_STREAM_CAPTURE_STATUS_NONE)
-        return run_in_stream(context, pending, dependent, graph);
-    /* The preloaded library leaves a capture as it is, and looks at the graph when it is instantiated. */
-    if (result == CUDA_SUCCESS && capture == CU_STREAM_CAPTURE_STATUS_ACTIVE && !build_variant_preloaded)
-        return run_in_capture(context, pending, id);
+    const CUresult result = driver.capture_info(call->stream, &capture, NULL, NULL, NULL, NULL);
     context_store_error(context, result);
-    if (!driver_error_is_sticky(result))
-        return pending->call->launch(pending->call->context);
-    return run_in_stream(context, pending, dependent, graph);
+    /* With the wrappers a capture is left as it is, and the graph is looked at when it is instantiated. */
+    if (result == CUDA_SUCCESS && capture == CU_STREAM_CAPTURE_STATUS_ACTIVE && !build_variant_preloaded)
+        return run_in_capture(pending);
+    const bool runs_now =
+        result == CUDA_SUCCESS ? capture == CU_STREAM_CAPTURE_STATUS_NONE : driver_error_is_sticky(result);
+    return runs_now && (context->logging || build_variant_preloaded) ? run_in_stream(pending)
+                                                                     : call->launch(call->context);
 }
 
 int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call, bool dependent) {
-    struct pending pending = {.call = call, .kernel = launches_learn(context, call->function, call->name)};
+    struct pending pending = {.context = context,
+                              .call = call,
+                              .kernel = kernels_find(context, call->function, call->name),
+                              .launch.flags = dependent ? RING_LAUNCH_DEPENDENT : 0};
     struct ring_kernel *kernel = &pending.launch.kernel;
     kernel->name = pending.kernel.name;
     kernel->shared_bytes = call->shared_bytes < UINT32_MAX ? (uint32_t)call->shared_bytes : UINT32_MAX;
     memcpy(kernel->grid, call->grid, sizeof kernel->grid);
     memcpy(kernel->block, call->block, sizeof kernel->block);
-    return run(context, &pending, dependent, NULL);
+    return run(&pending);
+}
+
+int launcher_run_linked(const struct devlog_launch_call *call) {
+    struct context *context = context_of_stream(call->stream);
+    return context != NULL ? launcher_run_kernel(context, call, false) : call->launch(call->context);
 }
 
 int launcher_run_graph(struct context *context, const struct devlog_launch_call *call,
                        const struct graph_launch *graph) {
-    struct pending pending = {
-        .call = call, .launch = {.flags = RING_LAUNCH_GRAPH, .detail = graph->description, .replay = graph->replay}};
-    return run(context, &pending, false, graph);
-}
-
-int launcher_run_linked(const struct devlog_launch_call *call) {
-    struct context *context = context_current();
-    return context != NULL && context->logging ? launcher_run_kernel(context, call, false) : call->launch(call->context);
+    return run(&(struct pending){.context = context,
+                                 .call = call,
+                                 .graph = graph,
+                                 .launch = {.flags = RING_LAUNCH_GRAPH | RING_LAUNCH_NUMBERED_GRAPH,
+                                            .detail = graph->number,
+                                            .replay = graph->replay,
+                                            .position = graph->position}});
 }

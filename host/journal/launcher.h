@@ -1,23 +1,27 @@
-/* Makes a launch, and queues the journal's writes around it. */
+/* Makes a launch, enters it in the journal, and queues a checkpoint ahead of it.
+ *
+ * Any thread may make these calls, with no lock held. Each returns the launch's own status, and blocks as it would. */
 #ifndef DEVLOG_JOURNAL_LAUNCHER_H
 #define DEVLOG_JOURNAL_LAUNCHER_H
 
-#include "context/context.h"
+#include "journal/stream_ops.h"
 
-/* Makes the launch and journals it. Returns the launch's own status. `dependent` is programmatic dependent launch. */
+/* `dependent` is programmatic dependent launch, by which the kernel may start before the one ahead of it ends. */
 int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call, bool dependent);
 
-/* Makes a launch for DEVLOG_LAUNCH in a linked program. */
+/* This is for DEVLOG_LAUNCH in a program that has no wrappers. It finds the context by the stream. */
 int launcher_run_linked(const struct devlog_launch_call *call);
 
 struct graph_launch {
-    uint32_t description; /* A ring_graph in the heap, or 0. */
+    uint32_t number; /* This is 0 for a graph that devlog didn't see being instantiated. */
     uint32_t replay;
-    struct journal_write *ahead; /* Writes to queue ahead of it. */
-    unsigned ahead_count;
+    uint64_t position;     /* Where the ring's area has the graph's nodes, or 0. */
+    uint64_t branches;     /* The address of its first branch word. */
+    uint32_t branch_count; /* That many words are cleared ahead of the launch. */
+    uint64_t replay_tag;   /* The address of the word from which its markers take the replay, or 0. */
 };
 
-/* The same for a graph. Of `call` it uses only the stream and the launch. */
+/* Of `call` this uses only the stream and the launch. */
 int launcher_run_graph(struct context *context, const struct devlog_launch_call *call,
                        const struct graph_launch *graph);
 

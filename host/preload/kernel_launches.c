@@ -1,7 +1,8 @@
 /* Wraps the driver's ways to launch a kernel. */
+#include "journal/gate.h"
+#include "journal/kernels.h"
 #include "journal/launcher.h"
-#include "preload/entry_points.h"
-#include "session/session.h"
+#include "preload/roles.h"
 
 struct arguments {
     enum entry_point entry;
@@ -34,46 +35,51 @@ static bool is_dependent(const CUlaunchConfig *config) {
     return false;
 }
 
-static CUresult journal(struct arguments *arguments, bool per_thread) {
+static CUresult journal(struct arguments *arguments) {
     const CUlaunchConfig *config = arguments->config;
-    entry_real(arguments->entry); /* Finding it takes the loader's lock, so that is done ahead of the journal's. */
-    struct context *context = config != NULL ? session_start_context() : NULL;
-    if (context == NULL)
+    entry_real(arguments->entry); /* Finding it takes the loader's lock, so that is done before any of the journal's. */
+    if (config == NULL)
         return (CUresult)call_driver(arguments);
+    CUstream stream = stream_meant(config->hStream, entry_row(arguments->entry)->per_thread);
+    struct context *context = role_start_context(stream);
+    if (context == NULL) {
+        gate_stream(stream, false);
+        return role_note_result((CUresult)call_driver(arguments));
+    }
     const struct devlog_launch_call call = {.function = arguments->function,
-                                            .name = "(unknown kernel)",
-                                            .stream = stream_meant(config->hStream, per_thread),
+                                            .name = KERNEL_UNKNOWN,
+                                            .stream = stream,
                                             .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
                                             .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
                                             .shared_bytes = config->sharedMemBytes,
                                             .launch = call_driver,
                                             .context = arguments};
-    return (CUresult)launcher_run_kernel(context, &call, is_dependent(config));
+    return role_note_result((CUresult)launcher_run_kernel(context, &call, is_dependent(config)));
 }
 
-/* The LAUNCH_PARAMETERS of the function around it. */
+/* This gathers the LAUNCH_PARAMETERS of the function that uses it. */
 #define CONFIG (&(CUlaunchConfig){grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, NULL, 0})
 
 CUresult wrap_launch(LAUNCH_PARAMETERS, void **extra) {
-    return journal(&(struct arguments){ENTRY_launch, CONFIG, function, parameters, extra}, false);
+    return journal(&(struct arguments){ENTRY_launch, CONFIG, function, parameters, extra});
 }
 
 CUresult wrap_launch_pt(LAUNCH_PARAMETERS, void **extra) {
-    return journal(&(struct arguments){ENTRY_launch_pt, CONFIG, function, parameters, extra}, true);
+    return journal(&(struct arguments){ENTRY_launch_pt, CONFIG, function, parameters, extra});
 }
 
 CUresult wrap_cooperative(LAUNCH_PARAMETERS) {
-    return journal(&(struct arguments){ENTRY_cooperative, CONFIG, function, parameters, NULL}, false);
+    return journal(&(struct arguments){ENTRY_cooperative, CONFIG, function, parameters, NULL});
 }
 
 CUresult wrap_cooperative_pt(LAUNCH_PARAMETERS) {
-    return journal(&(struct arguments){ENTRY_cooperative_pt, CONFIG, function, parameters, NULL}, true);
+    return journal(&(struct arguments){ENTRY_cooperative_pt, CONFIG, function, parameters, NULL});
 }
 
 CUresult wrap_extended(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra) {
-    return journal(&(struct arguments){ENTRY_extended, config, function, parameters, extra}, false);
+    return journal(&(struct arguments){ENTRY_extended, config, function, parameters, extra});
 }
 
 CUresult wrap_extended_pt(const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra) {
-    return journal(&(struct arguments){ENTRY_extended_pt, config, function, parameters, extra}, true);
+    return journal(&(struct arguments){ENTRY_extended_pt, config, function, parameters, extra});
 }

@@ -1,0 +1,185 @@
+/* Adds the journal's markers to a graph, and takes them out again. */
+#include "journal/graph_markers.h"
+
+#include "cuda/marker.h"
+
+#include <stdlib.h>
+
+/* The driver takes as long to instantiate a marker as any other node, so a huge graph gets about this many. */
+#define MOST_MARKERS 2048U
+
+struct marked_node {
+    CUgraphNode ahead;
+    CUgraphNode behind;
+    bool rewired; /* Its dependencies have been removed, and others may have been added in their place. */
+};
+
+bool graph_layout_choose(struct graph_layout *layout, const struct graph_plan *plan, bool gates_exits,
+                         bool gates_kernels) {
+    const bool followed = plan->branch_count <= GRAPH_MAX_BRANCHES && plan->step_count <= RING_MAX_NODES;
+    *layout = (struct graph_layout){.stride = gates_kernels ? 1
+                                              : followed    ? (plan->step_count + MOST_MARKERS - 1) / MOST_MARKERS
+                                                            : 0,
+                                    .gates_exits = gates_exits,
+                                    .gates_kernels = gates_kernels};
+    for (uint32_t i = 0; followed && i < plan->node_count; ++i) {
+        const struct plan_node *node = &plan->nodes[i];
+        if (!node->has_statements)
+            continue;
+        if (layout->tagged == NULL && (layout->tagged = calloc(plan->node_count, sizeof(bool))) == NULL)
+            return false;
+        layout->depths = plan->node_count;
+        layout->tagged[node->depth] = true;
+        layout->marks_sinks |= node->edges_out == 0;
+    }
+    return true;
+}
+
+/* A marker on a programmatic edge makes it a plain one, so the two kernels no longer overlap. */
+static bool may_mark_behind(const struct graph_layout *layout, const struct plan_node *node) {
+    return node->step != 0 && (layout->gates_kernels || !node->programmatic_out) &&
+           (node->edges_out > 0 || layout->marks_sinks);
+}
+
+static bool is_tagged(const struct graph_layout *layout, const struct plan_node *node) {
+    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->depth < layout->depths && layout->tagged[node->depth] &&
+           may_mark_behind(layout, node) && (layout->gates_kernels || !node->programmatic_in);
+}
+
+static bool is_marked_behind(const struct graph_layout *layout, const struct plan_node *node) {
+    return may_mark_behind(layout, node) && layout->stride != 0 &&
+           (node->depth % layout->stride == layout->stride - 1 || node->edges_out != 1 || is_tagged(layout, node));
+}
+
+/* With gates_kernels every step has a marker behind it, and that is the gate of all that follows. */
+static bool is_marked_ahead(const struct graph_layout *layout, const struct plan_node *node) {
+    return is_tagged(layout, node) || (layout->gates_exits && !layout->gates_kernels && node->edges_in > 0 &&
+                                       (graph_node_reaches_host(node->type) || node->type == CU_GRAPH_NODE_TYPE_GRAPH));
+}
+
+static bool add_node(CUgraphNode *node, const struct context *context, CUgraph graph, struct marker *marker) {
+    const CUDA_KERNEL_NODE_PARAMS_v2 params = {context->marker_kernel, 1, 1, 1,
+                                               MARKER_THREADS,         1, 1, .kernelParams = (void *[]){marker}};
+    return driver.add_kernel_node(node, graph, NULL, 0, &params) == CUDA_SUCCESS;
+}
+
+static bool add_edge(CUgraph graph, CUgraphNode from, CUgraphNode to, const struct graph_edge_data *data) {
+    return driver.add_edges(graph, &from, &to, data, 1) == CUDA_SUCCESS;
+}
+
+static bool surround(const struct graph_markers *markers, const struct context *context,
+                     const struct graph_words *words, uint32_t index) {
+    const struct plan_node *node = &markers->plan->nodes[index];
+    struct marked_node *marked = &markers->nodes[index];
+    struct marker ahead = {.gate = words->gate};
+    struct marker behind = {.gate = words->gate};
+    if (node->step != 0) {
+        struct ring_node *step = &markers->plan->steps[node->step - 1];
+        step->flags = is_marked_behind(markers->layout, node) ? 0 : RING_NODE_UNMARKED;
+        behind.branch = words->branches != 0 ? words->branches + step->branch * sizeof(uint32_t) : 0;
+        behind.passed = step->number;
+        if (words->replay_tag != 0 && is_tagged(markers->layout, node)) {
+            ahead.tags = behind.tags = CONTROL_ADDRESS(context, tags);
+            ahead.owner = behind.owner = words->first_owner + step->branch;
+            ahead.tag = step->number << RING_TAG_NODE_SHIFT;
+            ahead.replay_tag = words->replay_tag;
+            ahead.kernel = step->kernel;
+            ahead.action = MARKER_TAG_NODE;
+            behind.action = MARKER_UNTAG_NODE;
+        }
+    }
+    if (is_marked_ahead(markers->layout, node) && !add_node(&marked->ahead, context, markers->graph, &ahead))
+        return false;
+    return !is_marked_behind(markers->layout, node) || (add_node(&marked->behind, context, markers->graph, &behind) &&
+                                                        add_edge(markers->graph, node->handle, marked->behind, NULL));
+}
+
+/* The node's own edges are removed, not just bypassed. The driver takes quadratic time and memory over a graph in which
+ * markers stand beside edges, and linear time over a plain chain. */
+static bool rewire(const struct graph_markers *markers, uint32_t index) {
+    const struct plan_node *node = &markers->plan->nodes[index];
+    const struct plan_edge *edges = markers->plan->edges + node->first_edge;
+    struct marked_node *marked = &markers->nodes[index];
+    marked->rewired = marked->ahead != NULL;
+    for (uint32_t i = 0; i < node->edges_in; ++i)
+        marked->rewired |= markers->nodes[edges[i].from].behind != NULL;
+    bool done = true;
+    for (uint32_t i = 0; marked->rewired && done && i < node->edges_in; ++i) {
+        CUgraphNode from = markers->plan->nodes[edges[i].from].handle;
+        CUgraphNode behind = markers->nodes[edges[i].from].behind;
+        const bool is_direct = behind == NULL && marked->ahead == NULL;
+        done = driver.remove_edges(markers->graph, &from, &node->handle, &edges[i].data, 1) == CUDA_SUCCESS &&
+               add_edge(markers->graph, behind != NULL ? behind : from,
+                        marked->ahead != NULL ? marked->ahead : node->handle, is_direct ? &edges[i].data : NULL);
+    }
+    return done && (marked->ahead == NULL || add_edge(markers->graph, marked->ahead, node->handle, NULL));
+}
+
+/* Removing each edge and adding it again leaves them all in their first order, from whatever state rewire reached. */
+static void restore_edges(const struct graph_markers *markers, uint32_t index) {
+    const struct plan_node *node = &markers->plan->nodes[index];
+    const struct plan_edge *edges = markers->plan->edges + node->first_edge;
+    for (uint32_t i = 0; i < node->edges_in; ++i) {
+        CUgraphNode from = markers->plan->nodes[edges[i].from].handle;
+        if (node->edges_in > 1)
+            driver.remove_edges(markers->graph, &from, &node->handle, &edges[i].data, 1);
+        add_edge(markers->graph, from, node->handle, &edges[i].data);
+    }
+}
+
+static int by_ancestry(const void *a, const void *b, void *user) {
+    const struct plan_node *nodes = user;
+    const uint32_t first = *(const uint32_t *)a;
+    const uint32_t second = *(const uint32_t *)b;
+    if (nodes[first].ancestry != nodes[second].ancestry)
+        return nodes[first].ancestry > nodes[second].ancestry ? 1 : -1;
+    return (first > second) - (first < second);
+}
+
+/* cuGraphExecUpdate pairs the nodes that end two graphs by the order in which they came to do so. Markers behind them
+ * are therefore added and removed in an order that both graphs share. The other nodes come first, in any order. */
+static uint32_t *order_for_marking(const struct graph_plan *plan) {
+    uint32_t *order = calloc(plan->node_count, sizeof *order);
+    uint32_t first_sink = plan->node_count;
+    for (uint32_t i = 0, others = 0; order != NULL && i < plan->node_count; ++i)
+        order[plan->nodes[i].edges_out == 0 ? --first_sink : others++] = i;
+    if (order != NULL)
+        qsort_r(order + first_sink, plan->node_count - first_sink, sizeof *order, by_ancestry, plan->nodes);
+    return order;
+}
+
+bool graph_markers_add(struct graph_markers *markers, const struct context *context, const struct graph_words *words) {
+    const uint32_t count = markers->plan->node_count;
+    markers->order = order_for_marking(markers->plan);
+    markers->nodes = markers->order != NULL ? calloc(count, sizeof *markers->nodes) : NULL;
+    bool done = markers->nodes != NULL;
+    for (uint32_t i = 0; done && i < count; ++i)
+        done = surround(markers, context, words, markers->order[i]);
+    for (uint32_t i = 0; done && i < count; ++i)
+        done = rewire(markers, i);
+    if (!done)
+        graph_markers_remove(markers);
+    return done;
+}
+
+bool graph_markers_remove(struct graph_markers *markers) {
+    const uint32_t count = markers->nodes != NULL ? markers->plan->node_count : 0;
+    bool any = false;
+    for (uint32_t i = 0; i < count; ++i) {
+        if (markers->nodes[i].rewired)
+            restore_edges(markers, i);
+    }
+    for (uint32_t i = 0; i < count; ++i) {
+        const struct marked_node *marked = &markers->nodes[markers->order[i]];
+        if (marked->ahead != NULL)
+            driver.destroy_node(marked->ahead);
+        if (marked->behind != NULL)
+            driver.destroy_node(marked->behind);
+        any |= marked->ahead != NULL || marked->behind != NULL;
+    }
+    free(markers->nodes);
+    free(markers->order);
+    markers->nodes = NULL;
+    markers->order = NULL;
+    return any;
+}

@@ -1,0 +1,155 @@
+/* What devlog does before and after a call that it forwards to the driver. */
+#include "preload/roles.h"
+
+#include "journal/gate.h"
+#include "journal/graph_plan.h"
+#include "journal/graphs.h"
+#include "journal/kernels.h"
+#include "journal/launches.h"
+#include "session/session.h"
+#include "session/watcher.h"
+
+#include <errno.h>
+#include <string.h>
+
+static void *pointer_at(const struct forwarded *call, int index) {
+    return (void *)call->words[index];
+}
+
+struct context *role_start_context(CUstream stream) {
+    struct context *context = context_of_stream(stream);
+    if (context != NULL && (context->logging || context->dead))
+        return context;
+    struct problem ignored;
+    CUcontext handle = driver_load(&ignored) == DRIVER_READY ? driver_context_of(stream) : NULL;
+    if (handle == NULL)
+        return NULL;
+    const CUstreamCaptureMode mode = driver_enter(handle);
+    context = session_start_context();
+    driver_leave(mode);
+    return context;
+}
+
+static void check_every_context(void) {
+    for (struct context *context = context_first(); context != NULL; context = context->next)
+        context_check_error(context);
+}
+
+static void queue_gate(const struct forwarded *call) {
+    const struct entry_row *row = call->row;
+    if (!gates_are_enabled() || (row->role == ROLE_EVENT && !gate_is_needed_for_events()) ||
+        (row->argument != ARGUMENT_NONE && !gate_is_needed_for(call->words[row->argument])))
+        return;
+    CUstream stream = row->stream >= 0 ? pointer_at(call, row->stream) : NULL;
+    gate_stream(stream_meant(stream, row->per_thread), row->role == ROLE_COPY);
+}
+
+void role_before(const struct forwarded *call) {
+    switch ((enum role)call->row->role) {
+    case ROLE_COPY:
+    case ROLE_STORE:
+    case ROLE_EVENT:
+        queue_gate(call);
+        break;
+    case ROLE_SHARE_HOST:
+    case ROLE_SHARE_DEVICE:
+        gate_note_shared_memory(call->row->role == ROLE_SHARE_DEVICE);
+        break;
+    case ROLE_DESTROY_GRAPH:
+        graphs_destroy(pointer_at(call, 0));
+        break;
+    case ROLE_UNLOAD:
+        kernels_expire();
+        break;
+    case ROLE_END_CONTEXT:
+        /* An error goes with its context, and so do the events behind its launches, so both are looked at first. */
+        watcher_pause();
+        check_every_context();
+        for (struct context *context = context_first(); context != NULL; context = context->next)
+            launches_poll(context);
+        break;
+    default:
+        break;
+    }
+}
+
+/* Every kernel in a graph was captured or came through here, so this reaches those that instantiation can't see: in the
+ * body of a conditional node, or in a child graph that is swapped in later. */
+static void note_kernel_node(const struct forwarded *call) {
+    /* This is the start of CUgraphNodeParams, which toolkits before 12.2 lack. */
+    struct any_node {
+        CUgraphNodeType type;
+        int reserved[3];
+        CUDA_KERNEL_NODE_PARAMS_v2 kernel;
+    };
+    const struct entry_row *row = call->row;
+    const struct any_node *any = pointer_at(call, row->argument);
+    if (row->role == ROLE_ANY_NODE && any->type != CU_GRAPH_NODE_TYPE_KERNEL)
+        return;
+    /* The later form of a kernel node's parameters begins with the earlier one. */
+    CUDA_KERNEL_NODE_PARAMS_v2 params = {0};
+    memcpy(&params, row->role == ROLE_ANY_NODE ? (const void *)&any->kernel : any,
+           row->role == ROLE_OLD_KERNEL_NODE ? sizeof(CUDA_KERNEL_NODE_PARAMS_v1) : sizeof params);
+    if (strncmp(row->base, "cuGraphExec", strlen("cuGraphExec")) == 0) {
+        graphs_note_kernel(pointer_at(call, 0), pointer_at(call, 1), &params);
+        return;
+    }
+    struct context *context = role_start_context(CU_STREAM_LEGACY);
+    if (context != NULL && params.func == NULL && params.ctx != NULL && params.ctx != context->handle) {
+        const CUstreamCaptureMode mode = driver_enter(params.ctx);
+        context = role_start_context(CU_STREAM_LEGACY);
+        driver_leave(mode);
+    }
+    if (context != NULL)
+        graph_describe_kernel(context, &params, &(struct ring_kernel){0});
+}
+
+/* An event of one context can let another context's work go ahead. */
+static void note_context(CUcontext context) {
+    static _Atomic(CUcontext) first;
+    CUcontext known = NULL;
+    if (!atomic_compare_exchange_strong(&first, &known, context) && known != context)
+        gate_note_shared_memory(true);
+}
+
+static bool shows_progress(const struct entry_row *row) {
+    return row->role == ROLE_WAIT || row->role == ROLE_QUERY ||
+           (row->role == ROLE_COPY && row->stream == ARGUMENT_DEFAULT);
+}
+
+static void after_success(const struct forwarded *call) {
+    const struct entry_row *row = call->row;
+    for (struct context *context = shows_progress(row) ? context_first() : NULL; context != NULL;
+         context = context->next) {
+        if (row->role == ROLE_QUERY)
+            launches_poll_if_cheap(context);
+        else
+            launches_poll(context);
+    }
+    if (row->role == ROLE_OLD_KERNEL_NODE || row->role == ROLE_KERNEL_NODE || row->role == ROLE_ANY_NODE)
+        note_kernel_node(call);
+    if (row->role == ROLE_NEW_CONTEXT)
+        note_context(*(CUcontext *)pointer_at(call, 0));
+}
+
+CUresult role_note_result(CUresult result) {
+    if (result != CUDA_SUCCESS && driver_error_is_sticky(result))
+        check_every_context();
+    return result;
+}
+
+CUresult role_after(const struct forwarded *call, CUresult result) {
+    if (call->row->role == ROLE_PLAIN && result == CUDA_SUCCESS)
+        return result;
+    const int saved = errno;
+    if (result == CUDA_SUCCESS)
+        after_success(call);
+    if (call->row->role == ROLE_END_CONTEXT) {
+        for (struct context *context = context_first(); context != NULL; context = context->next)
+            context_present(context);
+        watcher_resume();
+    }
+    result = role_note_result(result);
+    errno = saved;
+    return result;
+}

@@ -1,0 +1,43 @@
+/* What devlog does before and after a call that it forwards to the driver. It runs on the program's own thread. */
+#ifndef DEVLOG_PRELOAD_ROLES_H
+#define DEVLOG_PRELOAD_ROLES_H
+
+#include "preload/forward.h"
+
+enum role {
+    ROLE_PLAIN,        /* Only its error is noted, as for every role. */
+    ROLE_WAIT,         /* It waits for the GPU, so launches may have finished. */
+    ROLE_QUERY,        /* It may say that work has finished. */
+    ROLE_COPY,         /* It queues a copy. Its argument, if it has one, is the destination. */
+    ROLE_STORE,        /* It queues other work that can reach the host, at its argument if it has one. */
+    ROLE_EVENT,        /* It records an event. */
+    ROLE_SHARE_HOST,   /* It lets kernels see memory that the host sees. */
+    ROLE_SHARE_DEVICE, /* It lets another GPU or process see this GPU's memory or events, or the reverse. */
+    /* These three give a graph's node a kernel. Their argument is the node's parameters, in one of three forms. */
+    ROLE_OLD_KERNEL_NODE,
+    ROLE_KERNEL_NODE,
+    ROLE_ANY_NODE,
+    ROLE_DESTROY_GRAPH,
+    ROLE_INIT,
+    ROLE_UNLOAD,
+    ROLE_NEW_CONTEXT,
+    ROLE_END_CONTEXT
+};
+
+struct forwarded {
+    const struct entry_row *row;
+    uintptr_t words[FORWARD_WORDS]; /* The arguments. One of 32 bits has nothing meaningful in its upper half. */
+};
+
+void role_before(const struct forwarded *call);
+
+/* Returns what the program is to get. */
+CUresult role_after(const struct forwarded *call, CUresult result);
+
+/* The part of role_after that every wrapper needs: it notes an error that has ended a context. */
+CUresult role_note_result(CUresult result);
+
+/* The context that journals a stream's launches, which is started if need be. Returns NULL if there is none. */
+struct context *role_start_context(CUstream stream);
+
+#endif

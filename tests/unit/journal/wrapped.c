@@ -1,0 +1,10 @@
+/* Makes the library in a test behave as the one that `devlog run` preloads. */
+#include "cuda/build_variant.h"
+
+#include <dlfcn.h>
+
+const bool build_variant_preloaded = true;
+
+void *build_variant_dlsym(void *handle, const char *name) {
+    return dlsym(handle, name);
+}
