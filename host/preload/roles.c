@@ -6,6 +6,7 @@
 #include "journal/graphs.h"
 #include "journal/kernels.h"
 #include "journal/launches.h"
+#include "session/inspector.h"
 #include "session/session.h"
 #include "session/watcher.h"
 
@@ -57,6 +58,9 @@ void role_before(const struct forwarded *call) {
         break;
     case ROLE_DESTROY_GRAPH:
         graphs_destroy(pointer_at(call, 0));
+        break;
+    case ROLE_NEW_CONTEXT:
+        inspector_after_driver_init(); /* The CUDA runtime may have initialised the driver by a way of its own. */
         break;
     case ROLE_UNLOAD:
         kernels_expire();
@@ -128,20 +132,26 @@ static void after_success(const struct forwarded *call) {
     }
     if (row->role == ROLE_OLD_KERNEL_NODE || row->role == ROLE_KERNEL_NODE || row->role == ROLE_ANY_NODE)
         note_kernel_node(call);
+    if (row->role == ROLE_INIT)
+        inspector_after_driver_init();
     if (row->role == ROLE_NEW_CONTEXT)
         note_context(*(CUcontext *)pointer_at(call, 0));
 }
 
 CUresult role_note_result(CUresult result) {
-    if (result != CUDA_SUCCESS && driver_error_is_sticky(result))
-        check_every_context();
-    return result;
+    if (result == CUDA_SUCCESS || !driver_error_is_sticky(result))
+        return result;
+    check_every_context();
+    return inspector_correct_result(result);
 }
 
 CUresult role_after(const struct forwarded *call, CUresult result) {
     if (call->row->role == ROLE_PLAIN && result == CUDA_SUCCESS)
         return result;
     const int saved = errno;
+    /* The driver completes a wait that is behind a fault once it has written its dump. */
+    if (result == CUDA_SUCCESS && shows_progress(call->row) && gates_are_closed())
+        result = inspector_correct_result(result);
     if (result == CUDA_SUCCESS)
         after_success(call);
     if (call->row->role == ROLE_END_CONTEXT) {
