@@ -49,9 +49,11 @@ class Unmodified(GpuTest):
         trace = self.devlog("dump", "-o", "trace", self.archive)
         self.assert_says(trace, r"plain\(", r"extended\(", r"cooperative\(", r"per_thread\(", "graph")
 
-    def test_it_says_when_no_module_had_statements(self):
-        self.assertRegex(self.execute(*RUN, "gpu_unmodified", "every_kind").stderr, "no module.*statements")
-        self.assertNotIn("no module", self.execute(*RUN, "gpu_unlinked", "greeting").stderr)
+    def test_it_says_that_no_module_had_statements_only_if_records_were_asked_for(self):
+        asked = {"DEVLOG_LEVEL": "debug"}
+        self.assertEqual(self.execute(*RUN, "gpu_unmodified", "every_kind").stderr, "")
+        self.assertRegex(self.execute(*RUN, "gpu_unmodified", "every_kind", **asked).stderr, "no module.*statements")
+        self.assertNotIn("no module", self.execute(*RUN, "gpu_unlinked", "greeting", **asked).stderr)
 
 
 class Statements(GpuTest):
