@@ -12,6 +12,7 @@ struct inspect_hints {
      * called inspect_dump, a few hundred times at most, and may be NULL. */
     struct inspected_memory (*classify)(void *user, uint64_t address, uint64_t bytes);
     void *user;
+    uint64_t context; /* If this is not 0, only the grids of this CUcontext are looked at. */
 };
 
 /* Whether a file that starts with these bytes is a GPU core dump. It needs the first 20. */

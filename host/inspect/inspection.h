@@ -75,6 +75,7 @@ struct inspected_grid {
     const char *symbol; /* The same name, as cuFuncGetName gives it. */
     uint64_t id;        /* The value of %gridid. */
     uint64_t context;
+    uint32_t device;
     uint32_t grid[3];
     uint32_t block[3];
     uint32_t shared_bytes; /* Static, dynamic and the driver's own, for each block. It is 0 from drivers before 570. */
@@ -132,11 +133,12 @@ struct inspected_block {
     uint32_t index[3];
 };
 
-/* The warps of one grid that are at one line. A divergent warp counts where its lanes that can still run are. */
+/* The warps of one grid that are at one line. A divergent warp counts where the lanes that hold it back are. */
 struct inspected_position {
     uint32_t grid; /* The index in `grids` plus one. */
     struct inspected_place place;
     uint32_t at_barrier;
+    uint32_t in_loop; /* They are somewhere in a short loop, and the place is that of the access which it polls. */
     uint32_t warps;
     uint32_t threads;
     uint32_t warp_indices;          /* A bit for each warp's index in its block. */
