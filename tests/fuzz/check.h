@@ -14,13 +14,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 struct extent {
     size_t lines;
-    size_t columns; /* Of the widest. */
+    size_t columns; /* The width of the widest line. */
 };
 
-/* It is UTF-8, with no control character but the newline. */
+/* Checks that the text is UTF-8, with no control character but the newline, and measures it. */
 struct extent check_text(struct buffer *text);
 
-/* It is such text, and a run of JSON values. Returns how many. */
+/* Checks that the text passes check_text and is a run of JSON values. Returns how many values there are. */
 size_t check_json(struct buffer *text);
 
 #endif

@@ -1,4 +1,4 @@
-/* Reads sources as the command does. An input runs one command, since the search finds each that matters. */
+/* Reads sources as the command does. Each input runs only one command, and the fuzzer's search reaches them all. */
 #include "exercise.h"
 
 #include "archive/writer.h"
@@ -10,6 +10,8 @@
 #include "render/printer.h"
 #include "render/trace.h"
 #include "report/report.h"
+#include "ring/area.h"
+#include "ring/sections.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -21,7 +23,7 @@ struct listing {
     struct printer *printer;
     struct trace *trace;
     struct launch_stream launches;
-    size_t lines; /* That it prints, unless it folds some or has bars. */
+    size_t lines; /* How many lines it should print, if it folds none and draws no bars. */
 };
 
 static struct buffer output;
@@ -119,7 +121,7 @@ static struct filter choose_filter(uint32_t choice) {
     return filter;
 }
 
-/* NULL at the end. */
+/* Returns NULL at the end. A followed process is killed once it has nothing more to give. */
 static const struct entry *next_entry(struct merge *merge, struct made *made, struct totals *totals) {
     const struct entry *entry = merge_next(merge);
     for (unsigned turn = 0; entry == NULL && !merge_ended(merge); ++turn) {
@@ -183,6 +185,32 @@ static void report_on(struct merge *merge, uint32_t choices, struct made *made, 
     report_close(report);
 }
 
+struct area_check {
+    const struct ring *ring;
+    uint8_t piece[4096];
+};
+
+static void check_piece(uint64_t position, size_t size, void *user) {
+    const struct area_check *check = user;
+    uint8_t again[sizeof check->piece];
+    REQUIRE(ring_area_read(check->ring, position + 1, again, size - 1) || size == 1);
+    REQUIRE(memcmp(again, check->piece + 1, size - 1) == 0);
+}
+
+/* Touches both ends of every section, for the sanitizers to check, and reads the area in two ways that must agree. */
+static void check_sections_and_area(const struct ring *ring) {
+    struct ring_section section;
+    for (uint32_t i = 0; i < ring->geometry.section_count; ++i) {
+        size_t size = 0;
+        const volatile uint8_t *bytes =
+            ring_section_at(ring, i, &section) ? ring_section(ring, section.kind, &size) : NULL;
+        if (size > 0)
+            (void)(bytes[0] + bytes[size - 1]);
+    }
+    struct area_check check = {.ring = ring};
+    ring_area_visit(ring, &(uint64_t){0}, check.piece, sizeof check.piece, check_piece, &check);
+}
+
 struct totals exercise_command(struct merge *merge, uint32_t choices, struct made *made) {
     struct totals totals = {0};
     struct problem problem;
@@ -190,8 +218,12 @@ struct totals exercise_command(struct merge *merge, uint32_t choices, struct mad
     for (size_t i = 0; i < merge->count && choices % COMMANDS == TAIL; ++i)
         source_follow(merge->sources[i]);
     (choices % COMMANDS <= TAIL ? list : report_on)(merge, choices, made, &totals);
-    for (size_t i = 0; i < merge->count; ++i)
+    for (size_t i = 0; i < merge->count; ++i) {
+        const struct process *process = source_process(merge->sources[i]);
         totals.damaged |= source_damage(merge->sources[i], &problem);
+        for (size_t r = 0; r < process->ring_count; ++r)
+            check_sections_and_area(process->rings[r]);
+    }
     return totals;
 }
 
@@ -201,6 +233,11 @@ static void save_tables(struct process *process, void *writer) {
         REQUIRE(archive_save_tables(writer, process->rings[i], RING_EVERYTHING, &problem));
 }
 
+static void save_unknown(uint32_t kind, const struct buffer *payload, void *writer) {
+    struct problem problem;
+    REQUIRE(writer == NULL || archive_add_unknown(writer, kind, payload, &problem));
+}
+
 void exercise_save(struct source *source, const struct path *path, struct buffer *reported) {
     struct problem problem;
     struct archive_writer *writer = path != NULL ? archive_create(path->text, NULL, &problem) : NULL;
@@ -208,6 +245,7 @@ void exercise_save(struct source *source, const struct path *path, struct buffer
     REQUIRE(path == NULL || writer != NULL);
     save_tables(source_process(source), writer);
     source_watch_tables(source, save_tables, writer);
+    source_watch_unknown(source, save_unknown, writer);
     unsigned count = 0;
     for (const struct entry *entry; (entry = source_peek(source)) != NULL; source_advance(source)) {
         REQUIRE(writer == NULL ||

@@ -1,4 +1,5 @@
-/* Real archives, scribbled on both inside their checksums and outside them, and read alone or with their rings. */
+/* Fuzzes real archives, by scribbling both inside their checksums and outside them. They are read alone or with rings.
+ */
 #include "archive/chunk.h"
 #include "exercise.h"
 
@@ -6,7 +7,7 @@
 #include <unistd.h>
 
 #define ORIGINALS 16U
-#define MOST_CHUNKS 24U
+#define MOST_CHUNKS 48U
 #define FIRST_PID 100
 
 struct chunk {
@@ -37,7 +38,7 @@ static void load_chunks(struct original *original, const struct path *path) {
     scanner_free(&scanner);
 }
 
-/* Of the first seed that spoils nothing, and gives one process with one ring or, for every fourth, two. */
+/* Makes an archive of one unspoiled process, which has one ring, or two for every fourth index. */
 static void make_original(uint32_t index, struct dice *seeds) {
     struct made *made = &originals[index].made;
     for (;; made_remove(made)) {
@@ -59,13 +60,15 @@ static void make_original(uint32_t index, struct dice *seeds) {
     load_chunks(&originals[index], &path);
 }
 
-/* One field of a ring's header or tables, or its heap, as a later save would change it. */
+/* Adds a patch that changes one field of a ring's tables, heap or overflow, as a later save would. */
 static void add_patch(struct dice *dice, const struct original *original, struct buffer *payload) {
     struct ring_header header;
     memcpy(&header, original->chunks->payload.bytes + sizeof(struct archive_patch), ARCHIVE_RING_HEADER_BYTES);
     const struct ring_geometry *shape = &header.geometry;
     const uint64_t starts[] = {offsetof(struct ring_header, state),
                                offsetof(struct ring_header, tracks),
+                               sizeof header,
+                               shape->overflow_offset,
                                shape->sites_offset,
                                shape->branches_offset,
                                shape->warps_offset,
@@ -94,7 +97,7 @@ static void harm(struct dice *dice, const struct original *original, struct chun
     } else if (kind == SHORTEN) {
         payload->size -= dice_below(dice, (uint32_t)payload->size + 1);
     } else if (kind == OTHER_KIND) {
-        chunk->kind = dice_below(dice, 6);
+        chunk->kind = dice_below(dice, ARCHIVE_CHUNK_REPEAT + 2);
     } else if (kind == OTHER_PAYLOAD) {
         const struct chunk *other = &original->chunks[dice_below(dice, original->chunk_count)];
         chunk->kind = other->kind;
@@ -114,7 +117,7 @@ static void harm(struct dice *dice, const struct original *original, struct chun
     packed->size = 0;
 }
 
-/* Returns a descriptor for it. */
+/* Writes a harmed copy of the original, and returns a descriptor for it. */
 static int write_archive(struct dice *dice, const struct original *original, const struct path *path) {
     static struct chunk chunks[MOST_CHUNKS];
     static struct buffer file;
@@ -145,7 +148,7 @@ static int write_archive(struct dice *dice, const struct original *original, con
 }
 
 enum way { ALONE, LIVE, WITH_RINGS, FROM_RINGS, COMPLETED, SAVED_AGAIN };
-#define WAYS 16U /* The rest are as the first, which is the quickest. */
+#define WAYS 16U /* The numbers past the last way mean ALONE, which is the quickest. */
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static struct dice seeds = {.seed = 1};

@@ -1,4 +1,4 @@
-/* Any format, which is also the text that names the arguments, with any values, shown every way. */
+/* Fuzzes the renderers. The input is both a statement's format and the text that names its arguments. */
 #include "check.h"
 #include "render/bars.h"
 #include "render/json.h"

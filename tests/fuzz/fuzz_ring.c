@@ -1,4 +1,4 @@
-/* Rings' files, read as the command and the drain thread read them. What wasn't spoiled must be accounted for. */
+/* Fuzzes rings' files, read as the command and the drain thread do. An unspoiled ring must account for every record. */
 #include "exercise.h"
 #include "ring/marks.h"
 #include "ring/reader.h"
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 enum way { FOLDERS, LIVE_FOLDERS, SINGLE_FILES, CUT_WHILE_OPEN, SAVED, DRAINED };
-#define WAYS 16U /* The rest are as the first, which is the quickest. */
+#define WAYS 16U /* The numbers past the last way mean FOLDERS, which is the quickest. */
 
 /* An archive must give the same records and the same report as its rings. */
 static void save(const struct made *made) {
@@ -38,7 +38,8 @@ static void drain(int fd, uint32_t choices) {
     struct ring_header *header = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
     struct ring *ring = size >= sizeof *header ? ring_view(header, &problem) : NULL;
     if (ring != NULL && ring->geometry.heap_offset <= size) {
-        ring->heap_bytes = size - ring->geometry.heap_offset;
+        const size_t rest = size - ring->geometry.heap_offset;
+        ring->heap_bytes = rest < RING_MAX_HEAP_BYTES ? rest : RING_MAX_HEAP_BYTES;
         struct reader *readers[] = {reader_open(ring), reader_open(ring)};
         const uint64_t ticket = header->words.near_count << 32 | (uint32_t)header->words.near_position;
         /* A ticket that is far ahead, and yet could be true, only takes long to reach. */

@@ -1,9 +1,9 @@
-/* Makes ring files, one step at a time. Values are drawn from a few, so that records, marks and launches often agree.
- */
+/* Makes ring files, one step at a time. Each value has few choices, so that records, marks and launches often agree. */
 #include "maker.h"
 
 #include "base/clock.h"
 #include "process/process.h"
+#include "ring/area.h"
 #include "ring/failures.h"
 #include "ring/marks.h"
 
@@ -16,8 +16,9 @@
 #define PICK(dice, array) (array)[dice_below(dice, COUNT(array))]
 #define DATA_UNITS (RING_MIN_BYTES / DEVLOG_UNIT_BYTES)
 #define PAGE_BYTES 4096U
-#define SITES_BYTES 2048U /* More than ours take. */
+#define SITES_BYTES 2048U /* The sites that a maker publishes fit in this. */
 #define NODES 4U
+#define UNKNOWN_SECTION 99U
 
 static const enum devlog_site_kind kinds[] = {
     DEVLOG_SITE_LOG,    DEVLOG_SITE_LOG,    DEVLOG_SITE_NOTE,   DEVLOG_SITE_PROGRESS, DEVLOG_SITE_PROGRESS,
@@ -27,8 +28,14 @@ enum { FIRST_FAILURE = 5, FIRST_MARK = 8 };
 struct heap {
     uint64_t none;
     struct ring_graph graph;
-    struct ring_node nodes[NODES + 1]; /* The last is a captured launch. */
+    struct ring_node nodes[NODES + 1]; /* The last node is a captured launch. */
     char names[3][40];
+};
+
+/* The one object in the area. */
+struct area_object {
+    struct ring_graph graph;
+    struct ring_node nodes[NODES];
 };
 
 struct maker {
@@ -37,11 +44,14 @@ struct maker {
     struct ring *ring;
     const struct site *sites[COUNT(kinds)];
     int32_t pid;
-    uint64_t position, records; /* As the writers' ticket has them. */
-    uint64_t stored, accounted; /* Records with an entry, and all up to the last of those or a settled ticket. */
+    uint64_t position, records; /* The two halves of the writers' ticket. */
+    uint64_t stored;            /* How many records have an entry. */
+    uint64_t accounted;         /* How many a reader can know of: all up to the last entry, or to the final ticket. */
     uint32_t kept_position;
     size_t cut_bytes;
     struct heap heap;
+    uint64_t object_position;
+    struct area_object object;
     uint8_t data[RING_MIN_BYTES + DEVLOG_MAX_ENTRY_BYTES];
 };
 
@@ -90,7 +100,7 @@ static uint32_t any_node(struct dice *dice) {
     return (uint32_t)(offsetof(struct heap, nodes) + dice_below(dice, NODES + 2) * sizeof(struct ring_node));
 }
 
-/* Published when it is first used. NULL if it is not a valid one. */
+/* Returns one of the maker's sites, publishing it on first use. Returns NULL if the dice made an invalid one. */
 static const struct site *site_at(struct maker *maker, uint32_t index) {
     static const char *const formats[] = {NULL, NULL, "", "%*v%v \xe2\x9c\x85\xe8\xa1\x8c\x1b\xff\"", "%2000v"};
     static const unsigned levels[] = {DEVLOG_LEVEL_DEBUG, DEVLOG_LEVEL_INFO, DEVLOG_LEVEL_WARN, DEVLOG_LEVEL_ERROR,
@@ -105,7 +115,7 @@ static const struct site *site_at(struct maker *maker, uint32_t index) {
     return maker->sites[index] = sample_site(maker->ring, statement);
 }
 
-/* Its body lasts until the next call. */
+/* The entry's body is valid until the next call. */
 static struct entry any_entry(struct maker *maker, const struct site *site) {
     static uint32_t body[DEVLOG_MAX_ENTRY_BYTES / 4];
     struct dice *dice = maker->dice;
@@ -253,7 +263,7 @@ static void set_state(struct maker *maker) {
 }
 
 /* The host reads the writers' ticket, and its drain has come some of the way. */
-static void settle(struct maker *maker) {
+static void read_final_ticket(struct maker *maker) {
     struct ring_state *state = &maker->ring->header->state;
     state->final_position = maker->position;
     state->final_count = maker->accounted = maker->records;
@@ -269,6 +279,9 @@ static void scribble(struct maker *maker) {
         void *bytes;
         size_t size;
     } places[] = {{header, offsetof(struct ring_header, reserved)},
+                  {&header->area, sizeof header->area},
+                  {header + 1, shape->section_count * sizeof(struct ring_section)},
+                  {&maker->object, sizeof maker->object},
                   {&header->geometry, offsetof(struct ring_geometry, reserved)},
                   {&header->words.near_position, 2 * sizeof(uint64_t)},
                   {&header->identity, offsetof(struct ring_identity, reserved)},
@@ -279,7 +292,7 @@ static void scribble(struct maker *maker) {
                   {ring_table(ring, shape->sites_offset), SITES_BYTES / 2},
                   {ring_table(ring, shape->kept_offset), 256},
                   {launch_slot(ring, 0), shape->warps_offset - shape->journal_offset},
-                  {warps_of(ring), shape->data_offset - shape->warps_offset},
+                  {warps_of(ring), shape->warp_slots * sizeof(struct devlog_warp)},
                   {maker->data, 256},
                   {maker->data, sizeof maker->data},
                   {&maker->heap, sizeof maker->heap}};
@@ -292,6 +305,8 @@ static void scribble(struct maker *maker) {
         claim->data_bytes = 2 * RING_MIN_BYTES;
     if (claim->data_offset > 2 * shape->data_offset && claim->data_offset <= RING_MAX_TABLE_BYTES)
         claim->data_offset = 2 * shape->data_offset;
+    if (claim->area_bytes > 2 * RING_MIN_AREA_BYTES && claim->area_bytes <= RING_MAX_AREA_BYTES)
+        claim->area_bytes = 2 * RING_MIN_AREA_BYTES;
     if (header->state.final_position - maker->position < UINT64_C(1) << 27)
         header->state.final_position = maker->position + (header->state.final_position - maker->position) % 65536;
     if (header->state.heap_bytes <= RING_MAX_HEAP_BYTES)
@@ -312,8 +327,17 @@ static void begin_ring(struct maker *maker, int32_t device) {
                   {.graph = 1, .number = 4, .branch = 1, .previous = 2, .after = 3},
                   {.kernel.name = offsetof(struct heap, names), .launch = 1, .branch = 2}},
         .names = {"scatter(int*)", "void a::gather<int>(int)", "\xe2\x9c\x85\xe8\xa1\x8c\x1b\xff\""}};
+    static const struct ring_section sections[] = {{UNKNOWN_SECTION, RING_HEADER, .bytes = 20},
+                                                   {RING_SECTION_TRACKS, RING_JOURNAL, .bytes = 64}};
+    const uint32_t style = dice_below(maker->dice, 16);
     ring_close(maker->ring);
-    *maker = (struct maker){maker->dice, maker->made, sample_ring(device), .pid = maker->pid, .heap = heap};
+    *maker = (struct maker){maker->dice, maker->made, sample_ring_with_sections(device, sections, COUNT(sections)),
+                            .pid = maker->pid, .heap = heap};
+    /* A few objects lie across the area's end. Those make the whole area readable, which is slower. */
+    maker->object_position = style == 15 ? RING_MIN_AREA_BYTES - 64 : RING_AREA_FIRST_POSITION;
+    memcpy(&maker->object, &heap.graph, sizeof maker->object);
+    const uint64_t area_end = maker->object_position + sizeof maker->object;
+    maker->ring->header->area = (struct ring_area_words){area_end, area_end};
     struct ring_geometry *shape = &maker->ring->geometry;
     maker->position = shape->first_position = UINT32_MAX - 63U;
     shape->first_count = UINT32_MAX - 9U;
@@ -329,8 +353,24 @@ static void write_at(int fd, const void *bytes, size_t size, uint64_t offset) {
     REQUIRE(pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size);
 }
 
-static void write_ring(struct maker *maker) {
+/* Leaves holes for the pages that are all zeros, since writing those would take most of a run's time. */
+static void write_sparsely(int fd, const uint8_t *bytes, size_t size, uint64_t offset) {
     static const char zeros[PAGE_BYTES];
+    for (size_t at = 0; at < size; at += PAGE_BYTES) {
+        const size_t part = size - at < PAGE_BYTES ? size - at : PAGE_BYTES;
+        if (memcmp(bytes + at, zeros, part) != 0)
+            write_at(fd, bytes + at, part, offset + at);
+    }
+}
+
+static void write_object(const struct maker *maker, int fd) {
+    const uint64_t offset = maker->ring->geometry.area_offset, room = RING_MIN_AREA_BYTES - maker->object_position;
+    const size_t first = sizeof maker->object < room ? sizeof maker->object : room;
+    write_at(fd, &maker->object, first, offset + maker->object_position);
+    write_at(fd, (const char *)&maker->object + first, sizeof maker->object - first, offset);
+}
+
+static void write_ring(struct maker *maker) {
     struct made *made = maker->made;
     struct ring *ring = maker->ring;
     char name[48];
@@ -346,22 +386,20 @@ static void write_ring(struct maker *maker) {
     REQUIRE(fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0);
 
     const struct ring_geometry *shape = &ring->geometry;
-    /* Only the parts in use, since most of a run's time would go to the pages of the rest. */
     write_at(fd, ring->header, shape->sites_offset + SITES_BYTES, 0);
     write_at(fd, ring_table(ring, shape->kept_offset), (size_t)maker->kept_position * DEVLOG_UNIT_BYTES,
              shape->kept_offset);
-    write_at(fd, ring_table(ring, shape->branches_offset), shape->data_offset - shape->branches_offset,
-             shape->branches_offset);
-    for (size_t at = 0; at < sizeof maker->data; at += PAGE_BYTES)
-        if (memcmp(maker->data + at, zeros, PAGE_BYTES) != 0)
-            write_at(fd, maker->data + at, PAGE_BYTES, shape->data_offset + at);
+    write_sparsely(fd, ring_table(ring, shape->branches_offset), shape->data_offset - shape->branches_offset,
+                   shape->branches_offset);
+    write_sparsely(fd, maker->data, sizeof maker->data, shape->data_offset);
+    write_object(maker, fd);
     write_at(fd, &maker->heap, sizeof maker->heap, shape->heap_offset);
     REQUIRE(maker->cut_bytes == 0 || ftruncate(fd, (off_t)maker->cut_bytes) == 0);
     made->stored += maker->stored;
     made->lost += maker->accounted - maker->stored;
 }
 
-/* Begins the process's next ring, or a rank whose first is a copy of this one, so that the two may agree. */
+/* Begins the process's next ring, or another rank. That starts as a copy of this ring, so that the two may agree. */
 static void next_ring(struct maker *maker) {
     const uint32_t choice = dice_below(maker->dice, 256);
     if (choice > 2 || maker->made->file_count + 1 == MAKER_MOST_FILES)
@@ -383,8 +421,8 @@ static void count_sighting(const struct sighting *sighting, void *count) {
     *(uint32_t *)count += sighting->has_values && sighting->inside;
 }
 
-/* If the readers refused these checksums, the fuzzers would still pass, but reach little. The log's are checked by the
- * count of what is read. */
+/* If the readers refused these checksums, the fuzzers would still pass, but reach little. The log's checksums are
+ * checked by counting the records that are read. */
 __attribute__((constructor)) static void check_that_tables_are_accepted(void) {
     struct ring *ring = sample_ring(0);
     struct statement statement = {.kind = DEVLOG_SITE_MARK, .format = "%d", .types = {TYPE(I32, 1)}};
@@ -403,8 +441,8 @@ __attribute__((constructor)) static void check_that_tables_are_accepted(void) {
 
 void made_begin(struct made *made, struct dice *dice, int32_t pid) {
     static void (*const steps[])(struct maker *) = {
-        put_entry,     put_entry,   put_hole,  put_failure, put_tally, put_mark, put_mark, put_launch,
-        finish_launch, finish_node, set_state, settle,      scribble,  scribble, cut,      next_ring};
+        put_entry,     put_entry,   put_hole,  put_failure,       put_tally, put_mark, put_mark, put_launch,
+        finish_launch, finish_node, set_state, read_final_ticket, scribble,  scribble, cut,      next_ring};
     static struct maker maker;
     *made = (struct made){.process_count = 1};
     maker.dice = dice;

@@ -5,9 +5,9 @@
 #include "check.h"
 
 #define MAKER_MOST_FILES 5U
-#define MAKER_ARCHIVE "fuzz.dlog" /* Every ring names it. */
+#define MAKER_ARCHIVE "fuzz.dlog" /* Every ring names this file as its archive. */
 
-/* A step is chosen by the low four bits of a byte. Those below the first of these spoil nothing, unless the ring fills.
+/* The low four bits of a byte choose a step. The steps below MAKER_HONEST_STEPS spoil nothing, unless the ring fills.
  */
 #define MAKER_HONEST_STEPS 12U
 #define MAKER_NEXT_RING_STEP 15U
@@ -16,7 +16,7 @@ struct path {
     char text[96];
 };
 
-/* In a private folder on tmpfs, which is removed at exit. */
+/* Returns the path of that name in a private folder on tmpfs, which is removed at exit. */
 struct path maker_path(const char *name);
 
 struct made {
@@ -24,18 +24,18 @@ struct made {
     struct path folders[MAKER_MOST_FILES];
     size_t file_count;
     struct path files[MAKER_MOST_FILES];
-    int fds[MAKER_MOST_FILES]; /* While one is open, its process is alive. */
-    bool spoiled;              /* Otherwise a reader must find */
-    uint64_t stored;           /* these records, */
-    uint64_t lost;             /* and count these. */
+    int fds[MAKER_MOST_FILES]; /* These hold the rings' locks, so the processes are alive until made_kill. */
+    bool spoiled;              /* A file has been damaged on purpose, so the next two counts don't hold. */
+    uint64_t stored;           /* How many records a reader must find. */
+    uint64_t lost;             /* How many records a reader must count as lost. */
 };
 
-/* Uses up the dice. The processes' pids are from `pid` on, and they are alive. */
+/* Takes steps until the dice run out, and writes the files. The processes' pids count from `pid`. */
 void made_begin(struct made *made, struct dice *dice, int32_t pid);
 void made_kill(struct made *made);
 void made_remove(struct made *made);
 
-/* Stores a number of 1 to 8 bytes somewhere in these. Small numbers are likely, as most fields are counts. */
+/* Stores a number of 1 to 8 bytes somewhere in these bytes. Small numbers are likely, as most fields are counts. */
 void maker_scribble(struct dice *dice, void *bytes, size_t size);
 
 #endif
