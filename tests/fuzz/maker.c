@@ -1,10 +1,11 @@
 /* Makes ring files, one step at a time. Each value has few choices, so that records, marks and launches often agree. */
-#include "maker.h"
+#include "maker_journal.h"
 
 #include "base/clock.h"
 #include "process/process.h"
 #include "ring/area.h"
 #include "ring/failures.h"
+#include "ring/journal_slots.h"
 #include "ring/marks.h"
 
 #include <fcntl.h>
@@ -17,43 +18,12 @@
 #define DATA_UNITS (RING_MIN_BYTES / DEVLOG_UNIT_BYTES)
 #define PAGE_BYTES 4096U
 #define SITES_BYTES 2048U /* The sites that a maker publishes fit in this. */
-#define NODES 4U
 #define UNKNOWN_SECTION 99U
 
-static const enum devlog_site_kind kinds[] = {
+static const enum devlog_site_kind kinds[SITES] = {
     DEVLOG_SITE_LOG,    DEVLOG_SITE_LOG,    DEVLOG_SITE_NOTE,   DEVLOG_SITE_PROGRESS, DEVLOG_SITE_PROGRESS,
     DEVLOG_SITE_EXPECT, DEVLOG_SITE_EXPECT, DEVLOG_SITE_ASSERT, DEVLOG_SITE_MARK,     DEVLOG_SITE_MARK};
 enum { FIRST_FAILURE = 5, FIRST_MARK = 8 };
-
-struct heap {
-    uint64_t none;
-    struct ring_graph graph;
-    struct ring_node nodes[NODES + 1]; /* The last node is a captured launch. */
-    char names[3][40];
-};
-
-/* The one object in the area. */
-struct area_object {
-    struct ring_graph graph;
-    struct ring_node nodes[NODES];
-};
-
-struct maker {
-    struct dice *dice;
-    struct made *made;
-    struct ring *ring;
-    const struct site *sites[COUNT(kinds)];
-    int32_t pid;
-    uint64_t position, records; /* The two halves of the writers' ticket. */
-    uint64_t stored;            /* How many records have an entry. */
-    uint64_t accounted;         /* How many a reader can know of: all up to the last entry, or to the final ticket. */
-    uint32_t kept_position;
-    size_t cut_bytes;
-    struct heap heap;
-    uint64_t object_position;
-    struct area_object object;
-    uint8_t data[RING_MIN_BYTES + DEVLOG_MAX_ENTRY_BYTES];
-};
 
 static char folder[] = "/dev/shm/devlog-fuzz-XXXXXX";
 
@@ -83,21 +53,6 @@ void maker_scribble(struct dice *dice, void *bytes, size_t size) {
     const uint32_t style = dice_below(dice, 4);
     const uint64_t value = style == 0 ? dice_bits(dice, 8) : style == 1 ? -dice_bits(dice, 1) : dice_bits(dice, 1);
     memcpy((char *)bytes + at, &value, width < size - at ? width : size - at);
-}
-
-static int64_t any_time(struct dice *dice) {
-    static const int64_t steps_ns[] = {NS_PER_US, 2 * NS_PER_MS, 300 * NS_PER_MS, 200 * NS_PER_S};
-    const uint32_t choice = dice_below(dice, 256);
-    return SAMPLE_TIME_NS - steps_ns[choice % 4] * (choice / 4);
-}
-
-static uint32_t any_name(struct dice *dice) {
-    const uint32_t choice = dice_below(dice, 4);
-    return choice == 3 ? 0 : (uint32_t)offsetof(struct heap, names) + choice * 40;
-}
-
-static uint32_t any_node(struct dice *dice) {
-    return (uint32_t)(offsetof(struct heap, nodes) + dice_below(dice, NODES + 2) * sizeof(struct ring_node));
 }
 
 /* Returns one of the maker's sites, publishing it on first use. Returns NULL if the dice made an invalid one. */
@@ -134,12 +89,6 @@ static struct entry any_entry(struct maker *maker, const struct site *site) {
     return entry;
 }
 
-static uint64_t any_tag(struct dice *dice) {
-    const uint32_t choice = dice_below(dice, 256);
-    return choice < 192 ? choice % (choice < 64 ? 64 : 4)
-                        : (uint64_t)(RING_TAG_NODE | choice % 4) << 32 | any_node(dice);
-}
-
 static void take_ticket(struct maker *maker, uint64_t units, uint64_t records) {
     const struct ring_geometry *shape = &maker->ring->geometry;
     struct devlog_ring_words *words = &maker->ring->header->words;
@@ -153,7 +102,7 @@ static void put_entry(struct maker *maker) {
     const struct entry entry = any_entry(maker, site);
     const uint64_t ticket = maker->ring->header->words.near_count << 32 | (uint32_t)maker->position;
     uint8_t *to = maker->data + maker->position % DATA_UNITS * DEVLOG_UNIT_BYTES;
-    take_ticket(maker, sample_store_entry(&entry, ticket, any_tag(maker->dice), to), entry.count);
+    take_ticket(maker, sample_store_entry(&entry, ticket, any_tag(maker->dice, &entry), to), entry.count);
     maker->stored += entry.count;
     maker->accounted = maker->records;
 }
@@ -170,7 +119,7 @@ static void put_failure(struct maker *maker) {
     const struct entry entry = any_entry(maker, site);
     const uint64_t offset = (uint64_t)maker->kept_position * DEVLOG_UNIT_BYTES;
     if (offset + DEVLOG_MAX_ENTRY_BYTES <= RING_KEPT_BYTES)
-        maker->kept_position += sample_store_entry(&entry, maker->kept_position, any_tag(maker->dice),
+        maker->kept_position += sample_store_entry(&entry, maker->kept_position, any_tag(maker->dice, &entry),
                                                    ring_table(maker->ring, maker->ring->geometry.kept_offset + offset));
 }
 
@@ -193,53 +142,6 @@ static void put_mark(struct maker *maker) {
     const uint32_t choice = dice_below(dice, 256);
     sample_store_mark(&entry, choice / 4 % DEVLOG_MARK_LEVELS, insides[choice % 4],
                       &warps_of(maker->ring)[choice / 16 % maker->ring->geometry.warp_slots]);
-}
-
-static struct ring_launch *launch_slot(const struct ring *ring, uint64_t number) {
-    return (struct ring_launch *)(void *)ring_table(ring, ring->geometry.journal_offset) +
-           number % ring->geometry.journal_slots;
-}
-
-static void put_launch(struct maker *maker) {
-    static const uint32_t flags[] = {0,
-                                     0,
-                                     RING_LAUNCH_CHAINED,
-                                     RING_LAUNCH_GRAPH,
-                                     RING_LAUNCH_REFUSED,
-                                     RING_LAUNCH_REFUSED,
-                                     RING_LAUNCH_CAPTURED,
-                                     RING_LAUNCH_UNTRACKED};
-    struct dice *dice = maker->dice;
-    struct ring_header *header = maker->ring->header;
-    const uint32_t choice = dice_below(dice, 256), track = choice / 8 % 4, variant = choice / 32;
-    struct ring_launch launch = {.number = ++header->state.launch_count,
-                                 .previous = header->tracks[track].newest,
-                                 .stream = track,
-                                 .kernel = {any_name(dice), {4, 1 + variant % 2, 1}, {32, 1, 1}, variant / 2},
-                                 .track = track,
-                                 .flags = flags[choice % 8],
-                                 .detail = variant < 6 ? offsetof(struct heap, graph) : 0,
-                                 .replay = variant % 4};
-    launch.queued_ns = any_time(dice);
-    if (launch.flags == RING_LAUNCH_REFUSED)
-        launch.detail = any_name(dice);
-    else
-        header->tracks[track].newest = launch.number;
-    if (choice % 8 == 5)
-        header->refusals[header->state.refusal_count++ % RING_REFUSALS] = (struct ring_refusal){launch, 1 + variant};
-    *launch_slot(maker->ring, launch.number) = launch;
-}
-
-static void finish_launch(struct maker *maker) {
-    struct ring_launch *launch = launch_slot(maker->ring, dice_below(maker->dice, 256));
-    launch->finished_ns = any_time(maker->dice);
-    maker->ring->header->tracks[launch->track % RING_TRACKS].finished = launch->number;
-}
-
-static void finish_node(struct maker *maker) {
-    uint32_t *branches = (void *)ring_table(maker->ring, maker->ring->geometry.branches_offset);
-    const uint32_t choice = dice_below(maker->dice, 32);
-    branches[choice % 4] = choice / 4 <= NODES ? choice / 4 : RING_BRANCH_RUNNING | any_node(maker->dice);
 }
 
 static void set_state(struct maker *maker) {
@@ -278,24 +180,26 @@ static void scribble(struct maker *maker) {
     const struct place {
         void *bytes;
         size_t size;
-    } places[] = {{header, offsetof(struct ring_header, reserved)},
-                  {&header->area, sizeof header->area},
-                  {header + 1, shape->section_count * sizeof(struct ring_section)},
-                  {&maker->object, sizeof maker->object},
-                  {&header->geometry, offsetof(struct ring_geometry, reserved)},
-                  {&header->words.near_position, 2 * sizeof(uint64_t)},
-                  {&header->identity, offsetof(struct ring_identity, reserved)},
-                  {&header->state, offsetof(struct ring_state, reserved)},
-                  {header->clock, sizeof *header->clock * 2},
-                  {header->tracks, sizeof *header->tracks * 4},
-                  {header->refusals, sizeof *header->refusals},
-                  {ring_table(ring, shape->sites_offset), SITES_BYTES / 2},
-                  {ring_table(ring, shape->kept_offset), 256},
-                  {launch_slot(ring, 0), shape->warps_offset - shape->journal_offset},
-                  {warps_of(ring), shape->warp_slots * sizeof(struct devlog_warp)},
-                  {maker->data, 256},
-                  {maker->data, sizeof maker->data},
-                  {&maker->heap, sizeof maker->heap}};
+    } places[] = {
+        {header, offsetof(struct ring_header, reserved)},
+        {&header->area, sizeof header->area},
+        {header + 1, shape->section_count * sizeof(struct ring_section)},
+        {&maker->object, sizeof maker->object},
+        {&header->geometry, offsetof(struct ring_geometry, reserved)},
+        {&header->words.near_position, 2 * sizeof(uint64_t)},
+        {&header->identity, offsetof(struct ring_identity, reserved)},
+        {&header->state, offsetof(struct ring_state, reserved)},
+        {header->clock, sizeof *header->clock * 2},
+        {track_of(maker, 0), sizeof(struct ring_stream) * 2},
+        {maker->streams != NULL ? maker->streams->held : launch_slot(ring, 0), sizeof(struct ring_launch) * 3},
+        {header->refusals, sizeof *header->refusals},
+        {ring_table(ring, shape->sites_offset), SITES_BYTES / 2},
+        {ring_table(ring, shape->kept_offset), 256},
+        {launch_slot(ring, 0), shape->warps_offset - shape->journal_offset},
+        {warps_of(ring), shape->warp_slots * sizeof(struct devlog_warp)},
+        {maker->data, 256},
+        {maker->data, sizeof maker->data},
+        {&maker->heap, sizeof maker->heap}};
     const struct place place = PICK(maker->dice, places);
     maker_scribble(maker->dice, place.bytes, place.size);
     maker->made->spoiled = true;
@@ -327,15 +231,20 @@ static void begin_ring(struct maker *maker, int32_t device) {
                   {.graph = 1, .number = 4, .branch = 1, .previous = 2, .after = 3},
                   {.kernel.name = offsetof(struct heap, names), .launch = 1, .branch = 2}},
         .names = {"scatter(int*)", "void a::gather<int>(int)", "\xe2\x9c\x85\xe8\xa1\x8c\x1b\xff\""}};
-    static const struct ring_section sections[] = {{UNKNOWN_SECTION, RING_HEADER, .bytes = 20},
-                                                   {RING_SECTION_TRACKS, RING_JOURNAL, .bytes = 64}};
+    /* A section that is too small for the tracks leaves them in the header, as format 1 has them. */
     const uint32_t style = dice_below(maker->dice, 16);
+    const struct ring_section sections[] = {
+        {UNKNOWN_SECTION, RING_HEADER, .bytes = 20},
+        {RING_SECTION_TRACKS, RING_JOURNAL, .bytes = style % 2 == 1 ? sizeof(struct ring_streams) : 64}};
     ring_close(maker->ring);
     *maker = (struct maker){maker->dice, maker->made, sample_ring_with_sections(device, sections, COUNT(sections)),
                             .pid = maker->pid, .heap = heap};
     /* A few objects lie across the area's end. Those make the whole area readable, which is slower. */
     maker->object_position = style == 15 ? RING_MIN_AREA_BYTES - 64 : RING_AREA_FIRST_POSITION;
-    memcpy(&maker->object, &heap.graph, sizeof maker->object);
+    maker->object.graph.node_count = NODES;
+    memcpy(maker->object.nodes, heap.nodes, sizeof maker->object.nodes);
+    maker->object.nodes[2].flags = RING_NODE_UNMARKED;
+    maker->streams = journal_streams(maker->ring);
     const uint64_t area_end = maker->object_position + sizeof maker->object;
     maker->ring->header->area = (struct ring_area_words){area_end, area_end};
     struct ring_geometry *shape = &maker->ring->geometry;
