@@ -1,6 +1,8 @@
 /* Binds device modules to their context's control block. */
 #include "context/modules.h"
 
+#include "base/library_hold.h"
+#include "base/loader_lock.h"
 #include "base/notice.h"
 
 #include <stdlib.h>
@@ -9,13 +11,14 @@
 /* With -rdc, a module exists only once all its files' constructors have run, so a first failure proves nothing. */
 #define MAX_TRIES 40U
 
+/* A node of the list of modules. Nodes are used again, and never freed, so the list can be walked with no lock. */
 struct listed {
     struct listed *next;
-    pthread_mutex_t lock; /* Guards the rest, and keeps the module from being unloaded while it is used. */
+    pthread_mutex_t lock; /* Guards the members below. It is held while the module is being bound. */
     _Atomic(const struct devlog_module *) module; /* NULL when the node is free. */
     unsigned tries;
     unsigned bound_count;
-    unsigned long long bound[MAX_CONTEXTS]; /* The latest contexts' ids. */
+    unsigned long long bound[MAX_CONTEXTS]; /* The ids of the latest contexts that it was bound to. */
 };
 
 static _Atomic(struct listed *) list;
@@ -69,9 +72,14 @@ static bool is_bound(const struct listed *node, const struct context *context) {
     return false;
 }
 
+static bool needs_binding(const struct listed *node, const struct context *context) {
+    return node->module != NULL && node->tries < MAX_TRIES && !is_bound(node, context);
+}
+
+/* Call it with the node's lock held. */
 static void bind_listed(struct context *context, struct listed *node) {
     const struct devlog_module *module = node->module;
-    if (module == NULL || node->tries >= MAX_TRIES || is_bound(node, context) || !context_present(context))
+    if (!needs_binding(node, context) || !context_present(context))
         return;
     void *address = NULL;
     const CUstreamCaptureMode mode = driver_enter(context->handle);
@@ -84,7 +92,7 @@ static void bind_listed(struct context *context, struct listed *node) {
                status);
 }
 
-/* A free node, locked. NULL if memory ran out. */
+/* Returns a free node with its lock held, or NULL if memory ran out. */
 static struct listed *claim_node(void) {
     struct listed *node = list;
     while (node != NULL && node->module != NULL)
@@ -105,7 +113,7 @@ void modules_add(const struct devlog_module *module, bool bind) {
     if (node == NULL)
         return;
     node->module = module;
-    /* Only this one, and before any other thread can: one that is binding may be waiting for the loader's lock. */
+    /* Only this module is bound here. A thread that is binding another may be waiting for the loader's lock. */
     for (struct context *context = bind ? context_first() : NULL; context != NULL; context = context->next) {
         if (context->ordinal >= 0)
             bind_listed(context, node);
@@ -113,12 +121,25 @@ void modules_add(const struct devlog_module *module, bool bind) {
     pthread_mutex_unlock(&node->lock);
 }
 
-void modules_bind(struct context *context) {
-    for (struct listed *node = context->ordinal >= 0 ? list : NULL; node != NULL; node = node->next) {
-        pthread_mutex_lock(&node->lock);
-        bind_listed(context, node);
+/* Binding may need the loader's lock, under which dlclose would wait for the node's. So the module's library is held
+ * meanwhile, and a dlclose leaves the unloading to this thread. */
+static void bind_holding_library(struct context *context, struct listed *node) {
+    if (!lock_unless_loading(&node->lock))
+        return;
+    const struct devlog_module *module = needs_binding(node, context) ? node->module : NULL;
+    pthread_mutex_unlock(&node->lock);
+    void *library = module != NULL ? library_hold((uintptr_t)module) : NULL;
+    if (module != NULL && lock_unless_loading(&node->lock)) {
+        if (node->module == module)
+            bind_listed(context, node);
         pthread_mutex_unlock(&node->lock);
     }
+    library_release(library);
+}
+
+void modules_bind(struct context *context) {
+    for (struct listed *node = context->ordinal >= 0 && !context->dead ? list : NULL; node != NULL; node = node->next)
+        bind_holding_library(context, node);
 }
 
 int modules_bind_by_name(struct context *context, CUmodule module) {
@@ -130,7 +151,7 @@ int modules_bind_by_name(struct context *context, CUmodule module) {
     driver_leave(mode);
     if (result == CUDA_ERROR_NOT_FOUND)
         return DEVLOG_ERROR_STATE;
-    /* Only this much is the same in every layout. */
+    /* Only this much of the variable is the same in every layout. */
     const size_t common = offsetof(struct devlog_binding_words, warp_slots);
     if (result != CUDA_SUCCESS || bytes < common || !context_read(context, address, &words, common))
         return DEVLOG_ERROR_CUDA;

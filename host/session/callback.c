@@ -1,14 +1,12 @@
 /* Keeps the program's record callback from running once what it uses may be gone. */
 #include "session/callback.h"
 
+#include "base/library_hold.h"
 #include "drain/drain.h"
 #include "session/shutdown.h"
 #include "session/state.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 /* glibc exports this for the destructors of C++'s thread_local objects, and declares it in no header. */
@@ -22,19 +20,12 @@ static void *held_library;
 void *callback_hold_library(const devlog_options *options) {
     if (options == NULL || options->size < offsetof(devlog_options, user) || options->callback == NULL)
         return NULL;
-    void *address;
-    memcpy((void *)&address, (const void *)&options->callback, sizeof address);
-    Dl_info ignored;
-    const struct link_map *object = NULL;
-    /* The program itself has no name here, and is never unloaded. */
-    if (dladdr1(address, &ignored, (void **)&object, RTLD_DL_LINKMAP) == 0 || object->l_name[0] == '\0')
-        return NULL;
-    return dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
+    return library_hold((uintptr_t)options->callback);
 }
 
 void callback_release_library(void *library) {
-    if (library != NULL && !exiting)
-        dlclose(library);
+    if (!exiting)
+        library_release(library);
 }
 
 void *callback_exchange_library(void *library) {

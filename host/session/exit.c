@@ -6,6 +6,7 @@
 #include "base/thread.h"
 #include "context/modules.h"
 #include "drain/drain.h"
+#include "journal/gate.h"
 #include "process/process_dir.h"
 #include "session/fault.h"
 #include "session/rings.h"
@@ -105,6 +106,7 @@ static void in_forked_child(void) {
     watcher_after_fork();
     fault_after_fork();
     modules_after_fork();
+    gates_after_fork();
     context_after_fork();
     session_after_fork();
     errno = saved;

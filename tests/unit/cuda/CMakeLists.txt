@@ -2,9 +2,12 @@
 foreach(age current old)
   add_library(fake_driver_${age} MODULE answers.c bodies.c)
   target_include_directories(fake_driver_${age} PRIVATE ${PROJECT_SOURCE_DIR}/host)
+  target_compile_definitions(fake_driver_${age} PRIVATE _GNU_SOURCE)
   target_include_directories(fake_driver_${age} SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   set_target_properties(fake_driver_${age} PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${age})
+  # As in the real driver, calls between its functions must not go through the preloaded wrappers.
+  target_link_options(fake_driver_${age} PRIVATE LINKER:-Bsymbolic-functions)
   devlog_strict(fake_driver_${age})
   add_dependencies(fake_driver_${age} cli_subject driver_loading) # The test runs these against them.
 endforeach()
@@ -14,6 +17,7 @@ add_executable(driver_loading loading.c)
 target_link_libraries(driver_loading PRIVATE devlog::devlog devlog_core ${CMAKE_DL_LIBS})
 set_target_properties(driver_loading PROPERTIES ENABLE_EXPORTS ON)
 add_library(driver_plugin MODULE plugin.c)
+target_link_libraries(driver_plugin PRIVATE devlog_headers)
 add_dependencies(driver_loading driver_plugin devlog_cli devlog_preload)
 devlog_strict(driver_loading)
 devlog_strict(driver_plugin)

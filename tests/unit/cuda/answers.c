@@ -10,7 +10,7 @@ CUresult answer(const char *symbol) {
     return failing != NULL && strcmp(failing, symbol) == 0 ? CUDA_ERROR_OPERATING_SYSTEM : CUDA_SUCCESS;
 }
 
-/* They are weak, so that another file can give one a body. */
+/* These functions are weak, so that another file can give one a body. */
 #define FAKE(member, symbol, parameters)                                                                               \
     __attribute__((weak)) CUresult fake_##member(void) __asm__(#symbol);                                               \
     CUresult fake_##member(void) {                                                                                     \

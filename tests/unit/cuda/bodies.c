@@ -1,8 +1,11 @@
-/* The fake driver's functions that must do something. Once the file FAKE_DRIVER_FAULT exists, its context has failed.
- */
+/* The fake driver's functions that must do something.
+ *
+ * Its context has failed once the file that FAKE_DRIVER_FAULT names exists. A kernel runs on a non-blocking stream for
+ * as long as the file FAKE_DRIVER_BUSY exists. Every thread has a current context if FAKE_DRIVER_CURRENT is set. */
 #include "answers.h"
 
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,9 +21,65 @@ CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
     return CUDA_SUCCESS;
 }
 
+static int file_exists(const char *variable) {
+    const char *path = getenv(variable);
+    return path != NULL && access(path, F_OK) == 0;
+}
+
+static char only_context;
+static _Thread_local int pushes;
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+    (void)dev;
+    *pctx = (CUcontext)(void *)&only_context;
+    return answer("cuDevicePrimaryCtxRetain");
+}
+
+CUresult cuCtxPushCurrent(CUcontext ctx) {
+    (void)ctx;
+    ++pushes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPopCurrent(CUcontext *pctx) {
+    --pushes;
+    return cuDevicePrimaryCtxRetain(pctx, 0);
+}
+
+CUresult cuCtxGetCurrent(CUcontext *pctx) {
+    *pctx = pushes > 0 || getenv("FAKE_DRIVER_CURRENT") != NULL ? (CUcontext)(void *)&only_context : NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream hStream, CUcontext *pctx) {
+    (void)hStream;
+    return cuCtxGetCurrent(pctx);
+}
+
+/* A program may define this, to do what the real driver does when it loads its JIT compiler. */
+__attribute__((weak)) void while_loading_module(void);
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    (void)module;
+    (void)image;
+    if (while_loading_module != NULL)
+        while_loading_module();
+    return answer("cuModuleLoadData");
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+    (void)dptr;
+    if (!file_exists("FAKE_DRIVER_BUSY"))
+        return CUDA_SUCCESS;
+    dprintf(STDOUT_FILENO, "waiting for kernels\n");
+    while (file_exists("FAKE_DRIVER_BUSY"))
+        usleep(1000);
+    dprintf(STDOUT_FILENO, "kernels ended\n");
+    return CUDA_SUCCESS;
+}
+
 CUresult cuCtxSynchronize(void) {
-    const char *flag = getenv("FAKE_DRIVER_FAULT");
-    return flag != NULL && access(flag, F_OK) == 0 ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
+    return file_exists("FAKE_DRIVER_FAULT") ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
 }
 
 CUresult cuStreamQuery(CUstream hStream) {

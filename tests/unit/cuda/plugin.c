@@ -1,6 +1,15 @@
-/* Runs a function of the program that loads it, under the loader's lock. */
-void while_loading(void);
+/* Runs functions of the program that loads it, under the loader's lock. It lends them a module of its own. */
+#include <devlog/detail/layout.h>
 
-__attribute__((constructor)) static void call_back(void) {
-    while_loading();
+void while_loading(struct devlog_module *module);
+void while_unloading(const struct devlog_module *module);
+
+static struct devlog_module module;
+
+__attribute__((constructor)) static void load(void) {
+    while_loading(&module);
+}
+
+__attribute__((destructor)) static void unload(void) {
+    while_unloading(&module);
 }

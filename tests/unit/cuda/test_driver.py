@@ -54,9 +54,24 @@ class Fault(Case):
 
 
 class Loading(Case):
+    def messages(self, case, *under, **variables):
+        words = *under, BUILD / "bin/driver_loading", case, BUILD / "lib/libdriver_plugin.so"
+        return self.finish(*words, LD_LIBRARY_PATH=FAKES / "current", **variables)[1].splitlines()
+
     def check(self, case):
-        words = BUILD / "bin/driver_loading", case, BUILD / "lib/libdriver_plugin.so"
-        self.assertEqual(self.finish(*words, LD_LIBRARY_PATH=FAKES / "current"), ("", ""))
+        self.assertEqual(self.messages(case), [])
+
+    def test_a_constructor_does_not_deadlock_with_a_start_that_is_inside_the_driver(self):
+        start, level = self.messages("start_during_a_start")
+        self.assertRegex(start, "devlog_start didn't wait.*constructor")
+        self.assertIn("devlog_set_level did nothing", level)
+
+    def test_nor_does_one_that_launches(self):
+        (message,) = self.messages("launch_during_a_start", DEVLOG, "run", FAKE_DRIVER_CURRENT=1)
+        self.assertIn("a launch isn't journalled", message)
+
+    def test_a_library_may_be_unloaded_while_its_module_is_being_bound(self):
+        self.check("unload_during_a_retry")
 
     def test_a_constructor_may_start_while_another_thread_does(self):
         self.check("two_starts")

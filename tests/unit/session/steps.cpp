@@ -1,10 +1,11 @@
 // Does to its own process what daemons, launchers and plugins do. Its arguments are steps, such as `start notes=3
 // stop`.
-#include <devlog/devlog.h>
+#include <devlog/devlog.cuh>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -169,6 +170,21 @@ void start_with_callback(text) {
     devlog_start(&options);
 }
 
+// ---- A ring that is never empty ----
+
+void start_with_slow_callback(text) {
+    devlog_options options = DEVLOG_OPTIONS_INIT;
+    options.callback = [](const devlog_record *const *, size_t, void *) { usleep(2000); };
+    devlog_start(&options);
+}
+
+void flood(text) {
+    std::thread([] {
+        for (;;)
+            devlog_note("flood");
+    }).detach();
+}
+
 // ---- Libraries ----
 
 void load_and_unload(text path) {
@@ -235,6 +251,8 @@ const struct {
     {"leave_main", leave_main},
     {"static", make_static},
     {"start_with_callback", start_with_callback},
+    {"start_with_slow_callback", start_with_slow_callback},
+    {"flood", flood},
     {"load_and_unload", load_and_unload},
     {"say_if_loaded", say_if_loaded},
     {"restarts", restarts},

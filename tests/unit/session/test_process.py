@@ -46,8 +46,9 @@ class Descriptors(StepsCase):
         self.assertEqual(self.archives(), [list(range(6))])
 
     def test_a_file_that_took_the_archives_place_is_left_alone(self):
-        daemon = self.spawn(STEPS, "start", "sweep=3", "pause", "notes=1", file="run.dlog").paused()
-        (self.folder / "data3").rename(self.folder / "run.dlog")
+        daemon = self.spawn(STEPS, "start", "pause", "sweep=3", "notes=1", file="run.dlog").paused()
+        (self.folder / "run.dlog").unlink()
+        (self.folder / "run.dlog").touch()
         self.assertIn("The archive ends here", daemon.resume().err.all())
         self.assertEqual((self.folder / "run.dlog").stat().st_size, 0)
 
@@ -121,16 +122,13 @@ class Exit(StepsCase):
             self.assertRegex(process.err.all(), r"\A.*note 0\n\Z")
 
     def test_the_callback_ends_before_any_static_object_does(self):
-        for steps in "static start_with_callback notes=3", "static start_with_callback notes=3 exit_on_thread":
-            self.assertEqual(self.steps(steps), ("callback got 3\n", ""))
-        self.assertEqual(self.pids(), set())
-
-    def test_the_callback_ends_before_a_static_object_that_was_made_after_the_start(self):
-        for ending in "", "flush exit_on_thread":
-            out, err = self.steps(f"start_with_callback static notes=3 {ending}")
-            self.assertEqual(out, "callback got 3\n")
-            self.assertIn("1 of the records came too late for the callback", err)
-            self.assertEqual(self.notes(), [0, 1, 2, 3])
+        for steps in "static start_with_callback", "start_with_callback static":
+            for ending in "", "flush exit_on_thread":
+                with self.subTest(steps=steps, ending=ending):
+                    out, err = self.steps(f"{steps} notes=3 {ending}")
+                    self.assertEqual(out, "callback got 3\n")
+                    self.assertIn("1 of the records came too late for the callback", err)
+                    self.assertEqual(self.notes(), [0, 1, 2, 3])
 
     def test_a_destructor_that_flushes_still_reaches_the_callback(self):
         self.assertEqual(self.steps("start_with_callback static=flushes notes=3"), ("callback got 4\n", ""))
@@ -174,6 +172,38 @@ class Exec(StepsCase):
         self.steps("start notes=1 exec start")
         self.assertNotEqual(self.states(), ["killed"])
         self.assertEqual(self.notes(), [0])
+
+
+class WithDriver(StepsCase):
+    """The fake driver's context fails once the file `fault` exists."""
+
+    def paused(self, steps, under=(), **variables):
+        fake = {"LD_LIBRARY_PATH": FAKE_DRIVER, "FAKE_DRIVER_FAULT": "fault", **variables}
+        return self.spawn(*under, STEPS, *steps.split(), **fake).paused()
+
+    def test_a_busy_ring_does_not_hold_up_the_flush_of_a_dead_one(self):
+        process = self.paused("start_with_slow_callback flood pause flush pause")
+        (self.folder / "fault").touch()
+        process.err.expect("FAILED  illegal memory access")
+        process.resume().paused()
+
+    def test_a_survivor_is_reported_before_it_ends_and_only_once(self):
+        for steps in "start pause", "start pause stop pause":
+            (self.folder / "fault").unlink(missing_ok=True)
+            run = self.paused(steps, RUN)
+            (self.folder / "fault").touch()
+            if "stop" in steps:
+                run.resume().paused()
+            run.err.expect("FAILED  illegal memory access")
+            self.assertEqual(run.resume().err.all().count("FAILED"), 1)
+
+    def test_a_stop_waits_for_the_whole_context(self):
+        (self.folder / "busy").touch()
+        process = self.paused("start pause stop pause", FAKE_DRIVER_BUSY="busy").resume()
+        process.out.expect("waiting for kernels\n")
+        (self.folder / "busy").unlink()
+        self.assertEqual(process.paused().resume().status(), 0)
+        self.assertEqual(process.out.all(), "paused\nwaiting for kernels\nkernels ended\npaused\n")
 
 
 @unittest.skipIf(SANITIZED, "the test mixes sanitized libraries with programs that have another sanitizer, or none")

@@ -1,0 +1,1 @@
+devlog_gpu_program(stops stops.cu LINK devlog::devlog)

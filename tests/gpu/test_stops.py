@@ -1,0 +1,20 @@
+"""devlog_stop waits for every stream, and disturbs none."""
+
+from harness import RUN, GpuTest, main, messages
+
+
+class Stops(GpuTest):
+    def test_a_kernel_on_a_non_blocking_stream_is_waited_for(self):
+        for under in (), RUN:
+            self.assertEqual(messages(self.stream(*under, "gpu_stops", "non_blocking")), ["step 1"])
+
+    def test_a_stop_during_another_threads_capture_leaves_it_whole(self):
+        for non_blocking in 0, 1:
+            self.assertEqual(self.execute("gpu_stops", "during_capture", non_blocking).stdout, "2\n")
+
+    def test_a_program_can_still_launch_while_a_kernel_outlasts_the_stop(self):
+        self.assertEqual(self.execute("gpu_stops", "outlasted").stdout, "synchronise: cudaSuccess\n")
+
+
+if __name__ == "__main__":
+    main()
