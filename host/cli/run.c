@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -59,12 +60,14 @@ struct inherited {
     struct sigaction child_action;
 };
 
-static _Noreturn void become_command(char **words, pid_t parent, const struct inherited *inherited) {
+static _Noreturn void become_command(char **words, pid_t parent, int gate, const struct inherited *inherited) {
     /* `devlog run` can't catch SIGKILL to pass it on, so the kernel is asked to kill the command when its parent dies.
      */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent)
         (void)raise(SIGKILL);
+    /* The command starts only once the witness exists, so that no signal to the group can reach it unwitnessed. */
+    eventfd_read(gate, &(eventfd_t){0});
     sigaction(SIGCHLD, &inherited->child_action, NULL);
     sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
     execvp(words[0], words);
@@ -136,9 +139,10 @@ static int supervise(char **words, struct process_list *list, const struct job *
     sigfillset(&signals);
     sigprocmask(SIG_BLOCK, &signals, &inherited.mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.child_action);
+    const int gate = eventfd(0, EFD_CLOEXEC);
     const pid_t parent = getpid(), child = fork();
     if (child == 0)
-        become_command(words, parent, &inherited);
+        become_command(words, parent, gate, &inherited);
     if (child < 0) {
         say("can't run %s: %s", words[0], strerror(errno));
         return STATUS_CANNOT_RUN;
@@ -146,9 +150,11 @@ static int supervise(char **words, struct process_list *list, const struct job *
     /* This process drops its copies of stdin and stdout, so that a pipe's other end sees it when the command closes it.
      */
     for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
-        if (fd != list->fd)
+        if (fd != list->fd && fd != gate)
             close(fd);
     struct witness witness = witness_start(words);
+    eventfd_write(gate, 1);
+    close(gate);
     const int status = attend(child, &signals, &witness);
     witness_stop(&witness);
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* These are the numbers that proc(5) gives the fields. */
-enum { FIELD_STATE = 3, FIELD_PARENT, FIELD_START = 22, FIELD_BLOCKED = 32, FIELD_IGNORED, FIELD_CAUGHT };
+enum { FIELD_STATE = 3, FIELD_PARENT = 4, FIELD_START = 22, FIELD_BLOCKED = 32, FIELD_IGNORED = 33, FIELD_CAUGHT = 34 };
 
 bool proc_stat_read(pid_t pid, struct proc_stat *stat) {
     /* The path is built from its end, since snprintf isn't safe in a signal handler. */

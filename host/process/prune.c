@@ -31,7 +31,7 @@ enum worth {
 struct candidate {
     const struct ring_dir_item *item;
     enum worth worth;
-    enum worth worth_if_busy; /* A child that its parent ended counts as clean until its rings have been opened. */
+    enum worth worth_if_busy; /* Some count as clean only until their rings are opened, and then may have this worth. */
     char job[JOB_BYTES];
 };
 
@@ -47,7 +47,10 @@ static struct candidate appraise(int folder_fd, const struct ring_dir_item *item
         candidate.worth_if_busy = state.reported != 0                                            ? WORTH_REPORTED
                                   : presence_is_shown(folder_fd, PRESENCE_RUNNING, identity.job) ? WORTH_AWAITED
                                                                                                  : WORTH_UNREPORTED;
-        candidate.worth = process_was_ended_by_parent(&state) ? WORTH_CLEAN : candidate.worth_if_busy;
+        /* Neither a child that its parent ended nor a linked program that called exec could say that it was clean. */
+        const bool likely_clean =
+            process_was_ended_by_parent(&state) || (state.replaced != 0 && identity.run[0] == '\0');
+        candidate.worth = likely_clean ? WORTH_CLEAN : candidate.worth_if_busy;
     }
     close(fd);
     return candidate;

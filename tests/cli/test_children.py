@@ -46,6 +46,16 @@ class Endings(Case):
         self.assertEqual(self.run_python(script), "")
         self.assertEqual(self.pids(), set())
 
+    def test_a_program_that_calls_exec_is_silent_unless_the_next_one_fails(self):
+        script = f"""
+            import ctypes
+            ctypes.CDLL("{BUILD}/lib/libdevlog.so").devlog_start(None)
+            os.execv("{UNLINKED}", ["next", os.environ["STEP"]])
+            """
+        self.assertEqual(self.run_python(script, STEP="tile"), "")
+        self.assertEqual(self.pids(), set())
+        self.assertRegex(self.run_python(script, STEP="raise=9", status=-9), "(?s)KILLED  1 of 2 .*by calling exec")
+
     def test_a_parent_may_end_its_children_in_any_way(self):
         script = """
             unwaited, leader, waited = start("pause"), start("pause", start_new_session=True), start("pause")
@@ -103,7 +113,9 @@ class Endings(Case):
             self.assertIn(words, err)
 
     def test_an_ended_child_is_reported_if_the_command_failed(self):
-        err = self.run_python('child = start("tile=5", "pause"); child.terminate(); child.wait(); sys.exit(124)', status=124)
+        err = self.run_python(
+            'child = start("tile=5", "pause"); child.terminate(); child.wait(); sys.exit(124)', status=124
+        )
         self.assertRegex(err, r"(?s)^EXITED  when its parent ended it with SIGTERM.*tile 5")
 
     def test_a_report_that_a_process_printed_is_not_repeated(self):

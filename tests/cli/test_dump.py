@@ -85,19 +85,19 @@ class Filters(Case):
     def test_times_in_ordinary_spellings(self):
         archive = self.gpu_archive(3)
         exact = self.records(archive, "--launch", "2")[0]["time"]
-        moment = datetime.strptime(exact[:26], "%Y-%m-%dT%H:%M:%S.%f").replace(tzinfo=timezone.utc)
-        east = moment.astimezone(timezone(timedelta(hours=9)))
-        for spelling in [
+        instant = datetime.strptime(exact[:26], "%Y-%m-%dT%H:%M:%S.%f").replace(tzinfo=timezone.utc)
+        east = instant.astimezone(timezone(timedelta(hours=9)))
+        for typed in [
             exact,
             east.isoformat(timespec="microseconds"),
             east.strftime("%Y-%m-%d %H:%M:%S.%f"),
             east.strftime(" %H:%M:%S.%f "),
-            moment.strftime("%H:%M:%S,%f UTC"),
-            f"@{int(moment.replace(microsecond=0).timestamp())}.{moment.microsecond:06}",
+            instant.strftime("%H:%M:%S,%f UTC"),
+            f"@{int(instant.replace(microsecond=0).timestamp())}.{instant.microsecond:06}",
         ]:
             for option, launches in ("--since", {2, 3}), ("--until", {1, 2}):
-                found = self.records(archive, option, spelling, TZ="JST-9")
-                self.assertEqual({record["launch"] for record in found}, launches, (option, spelling))
+                found = self.records(archive, option, typed, TZ="JST-9")
+                self.assertEqual({record["launch"] for record in found}, launches, (option, typed))
         for age in "1h", "-1h", "60 min ago", "0h60m":
             self.assertEqual(len(self.records(archive, "--since", age)), 192)
             self.assertEqual(self.records(archive, "--until", age), [])

@@ -96,13 +96,19 @@ class StandsIn(Case):
         if re.search("lib[at]san", needed):
             self.skipTest("devlog itself is built with a sanitizer, whose runtime can't be mixed with another")
         source = self.folder / "overflow.c"
-        source.write_text("int main(int count, char **words) { volatile char bytes[1], *at = bytes; return at[count]; }")
+        source.write_text(
+            "int main(int count, char **words) { volatile char bytes[1], *at = bytes; return at[count]; }"
+        )
         own = self.folder / "own.c"
         own.write_text('const char *__asan_default_options(void) { return "detect_leaks=0"; }')
         for name, more in ("plain", []), ("with_defaults", [own]):
             subprocess.run(["gcc", "-fsanitize=address", source, *more, "-o", self.folder / name], check=True)
-        for words in ["./plain"], ["./with_defaults"], ["sh", "-c", "ASAN_OPTIONS=exitcode=7:symbolize=0 ./plain; exit $?"]:
-            _, err = self.finish(*RUN, *words, status=7, ASAN_OPTIONS="exitcode=7:symbolize=0")
+        for words in (
+            ["./plain"],
+            ["./with_defaults"],
+            ["sh", "-c", "ASAN_OPTIONS=exitcode=7:symbolize=0 ./plain; exit $?"],
+        ):
+            _, err = self.finish(*RUN, *words, status=7, ASAN_OPTIONS=options)
             self.assertIn("stack-buffer-overflow", err)
 
     def test_killing_it_kills_the_command(self):

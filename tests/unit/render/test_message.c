@@ -80,7 +80,7 @@ static void unknown_values_are_question_marks(void **state) {
 }
 
 static void assert_escapes(struct fixture *fixture, const char *raw, size_t size, const char *text, const char *json) {
-    /* At each offset, since plain text is judged eight bytes at a time. */
+    /* Every offset is tried, since plain text is judged eight bytes at a time. */
     for (size_t before = 0; before < 17; ++before) {
         for (int is_json = 0; is_json < 2; ++is_json) {
             struct buffer expected = {0};

@@ -92,7 +92,7 @@ static void strings_characters_and_pointers_print_as_libc_does(void **state) {
     }
 }
 
-/* Any bits, numbers of an everyday size, exact ties, and the neighbours of powers of ten. */
+/* The samples are any bits, numbers of an everyday size, exact ties, and the neighbours of powers of ten. */
 static double any_double(struct dice *dice) {
     static const double edges[] = {0.0,       -0.0,      INFINITY, -INFINITY, NAN,
                                    0x1p-1074, 0x1p-1022, 0x1p63,   0x1p64,    0x1.fffffffffffffp1023};
