@@ -20,13 +20,15 @@ struct ring_kernel {
 };
 
 enum ring_launch_flags {
-    RING_LAUNCH_REFUSED = 1,        /* The driver refused it. `detail` is the offset of the reason in the heap. */
-    RING_LAUNCH_GRAPH = 2,          /* In format 1, `detail` is then the offset of a ring_graph in the heap, or 0. */
-    RING_LAUNCH_CAPTURED = 4,       /* It was added to a graph, and not run. */
-    RING_LAUNCH_CHAINED = 8,        /* In format 1: the next launch on its stream may start before it ends. */
-    RING_LAUNCH_UNTRACKED = 16,     /* It has no track, so nothing says when it ends. */
-    RING_LAUNCH_DEPENDENT = 32,     /* It may start before the launch ahead of it ends. `chain_span` is set. */
-    RING_LAUNCH_NUMBERED_GRAPH = 64 /* `detail` is the graph's number, and `position` is that of a ring_nodes, or 0. */
+    RING_LAUNCH_REFUSED = 1,         /* The driver refused it. `detail` is the offset of the reason in the heap. */
+    RING_LAUNCH_GRAPH = 2,           /* In format 1, `detail` is then the offset of a ring_graph in the heap, or 0. */
+    RING_LAUNCH_CAPTURED = 4,        /* It was added to a graph, and not run. */
+    RING_LAUNCH_CHAINED = 8,         /* In format 1: the next launch on its stream may start before it ends. */
+    RING_LAUNCH_UNTRACKED = 16,      /* It has no track, so nothing says when it ends. */
+    RING_LAUNCH_DEPENDENT = 32,      /* It may start before the launch ahead of it ends. `chain_span` is set. */
+    RING_LAUNCH_NUMBERED_GRAPH = 64, /* `detail` is the graph's number, and `position` is that of a ring_nodes, or 0. */
+    RING_LAUNCH_HAS_ORIGIN = 128,    /* `position` is that of a ring_origin instead. A graph's leads on to its nodes. */
+    RING_LAUNCH_LIGHT = 256          /* It is untracked because the journal is light. */
 };
 
 struct ring_launch {
@@ -105,12 +107,16 @@ struct ring_nodes {
 };
 
 #define RING_MAX_NODES 65536U
-#define RING_NODE_UNMARKED 1U /* No marker follows the node, so only a later node shows that it has finished. */
+#define RING_NODE_UNMARKED 1U       /* No marker follows the node, so only a later node shows that it has finished. */
+#define RING_NO_BRANCHES UINT32_MAX /* As `first_branch`: the graph has no markers, so its progress is unknown. */
 
 /* A kernel in a graph. Its branch's word holds the number of the last node that has finished on that branch. */
 struct ring_node {
     struct ring_kernel kernel;
-    uint64_t launch; /* Format 1 has a node for each launch that DEVLOG_LAUNCH captured. This is its number. */
+    union {
+        uint64_t launch; /* Format 1 has a node for each launch that DEVLOG_LAUNCH captured. This is its number. */
+        uint64_t origin; /* In format 2: how far the node's ring_origin is from the ring_nodes, or 0. */
+    };
     uint32_t graph;  /* In format 1: the graph's number, or 0 for such a launch. */
     uint32_t number; /* Nodes count from 1. */
     uint32_t branch;
