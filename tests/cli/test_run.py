@@ -103,11 +103,8 @@ class StandsIn(Case):
         own.write_text('const char *__asan_default_options(void) { return "detect_leaks=0"; }')
         for name, more in ("plain", []), ("with_defaults", [own]):
             subprocess.run(["gcc", "-fsanitize=address", source, *more, "-o", self.folder / name], check=True)
-        for words in (
-            ["./plain"],
-            ["./with_defaults"],
-            ["sh", "-c", "ASAN_OPTIONS=exitcode=7:symbolize=0 ./plain; exit $?"],
-        ):
+        options = "exitcode=7:symbolize=0"
+        for words in ["./plain"], ["./with_defaults"], ["sh", "-c", f"ASAN_OPTIONS={options} ./plain; exit $?"]:
             _, err = self.finish(*RUN, *words, status=7, ASAN_OPTIONS=options)
             self.assertIn("stack-buffer-overflow", err)
 
