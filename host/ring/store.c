@@ -245,7 +245,12 @@ struct ring *store_view(const struct store *store) {
     struct problem ignored;
     struct ring *view = ring_view(store->ring->header, &ignored);
     if (view != NULL) {
+        /* A kernel may have overwritten the header's geometry, so all that follows from it is taken from the store. */
         view->geometry = store->ring->geometry;
+        view->data = store->ring->data;
+        view->heap = store->ring->heap;
+        view->area = store->ring->area;
+        view->overflow = store->ring->overflow;
         view->heap_bytes = ring_heap_bytes(store->ring);
     }
     return view;
