@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MOST_LAUNCHES 200000U
@@ -159,6 +160,40 @@ static void a_long_chain_of_unfinished_launches_is_read(void **state) {
     run_end(run);
 }
 
+/* If this is set, the next read of the slot that this run will use next stops after the slot's number, for a launch. */
+static struct run *tearing;
+
+/* This takes the place of libc's. */
+ssize_t pread(int fd, void *to, size_t size, off_t offset) {
+    ssize_t first = 0;
+    if (tearing != NULL) {
+        const struct ring_header *header = tearing->store.ring->header;
+        const off_t cut =
+            (const char *)&slot_of(tearing, header->state.launch_count + 1)->previous - (const char *)header;
+        if (offset < cut && cut < offset + (off_t)size) {
+            first = syscall(SYS_pread64, fd, to, cut - offset, offset);
+            launch(tearing);
+            tearing = NULL;
+        }
+    }
+    return first + syscall(SYS_pread64, fd, (char *)to + first, size - (size_t)first, offset + first);
+}
+
+static void a_slot_that_is_rewritten_while_its_file_is_read_is_not_given(void **state) {
+    struct run *run = run_begin(*state, 64, 1);
+    for (int i = 0; i < 100; ++i)
+        launch(run);
+    tearing = run;
+    struct process process;
+    assert_true(process_open(&process, run->ring_path, &run->fixture->problem));
+    assert_null(tearing);
+    collect(&process, run);
+    launch_stream_finish(&run->stream);
+    process_close(&process);
+    assert_int_equal(run->stream.given, 63);
+    run_end(run);
+}
+
 static void *launch_many(void *run) {
     for (uint32_t i = 0; i < MOST_LAUNCHES; ++i)
         launch(run);
@@ -194,6 +229,7 @@ int main(void) {
         FIXTURE_TEST(launches_that_were_overwritten_unsaved_are_counted),
         FIXTURE_TEST(a_followed_ring_gives_every_launch),
         FIXTURE_TEST(a_long_chain_of_unfinished_launches_is_read),
+        FIXTURE_TEST(a_slot_that_is_rewritten_while_its_file_is_read_is_not_given),
         FIXTURE_TEST(a_journal_that_is_lapped_while_it_is_read_gives_no_torn_launch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
