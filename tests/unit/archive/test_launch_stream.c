@@ -185,7 +185,8 @@ static void a_slot_that_is_rewritten_while_its_file_is_read_is_not_given(void **
         launch(run);
     tearing = run;
     struct process process;
-    assert_true(process_open(&process, run->ring_path, &run->fixture->problem));
+    process_init(&process, run->ring_path);
+    process_add(&process, ring_open(open(run->ring_path, O_RDONLY), "gpu0.ring", &run->fixture->problem));
     assert_null(tearing);
     collect(&process, run);
     launch_stream_finish(&run->stream);
