@@ -47,7 +47,7 @@
 #define DEVLOG_DETAIL_END_ALLOW
 #endif
 
-// Each takes its text here, before the macros in its arguments are expanded.
+// Each public macro turns its arguments into text itself, before any macros in them are expanded.
 #define DEVLOG(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)
 #define DEVLOG_DEBUG(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_DEBUG, #__VA_ARGS__, __VA_ARGS__)
 #define DEVLOG_WARN(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_WARN, #__VA_ARGS__, __VA_ARGS__)
@@ -55,12 +55,18 @@
 
 #define DEVLOG_ASSERT(...)                                                                                             \
     (DEVLOG_DETAIL_ON && DEVLOG_DETAIL_FAILS(__VA_ARGS__)                                                              \
-         ? (DEVLOG_DETAIL_FAIL(DEVLOG_SITE_ASSERT, #__VA_ARGS__, __VA_ARGS__), ::devlog::detail::port::stop_kernel())  \
+         ? (::devlog::detail::records_assertions() ? DEVLOG_DETAIL_FAIL(DEVLOG_SITE_ASSERT, #__VA_ARGS__, __VA_ARGS__) \
+                                                   : ::devlog::detail::fail_unrecorded(DEVLOG_DETAIL_SOURCE(           \
+                                                         #__VA_ARGS__, DEVLOG_DETAIL_SECOND(__VA_ARGS__, "", ~))),     \
+            ::devlog::detail::port::stop_kernel())                                                                     \
          : void())
 
 #define DEVLOG_EXPECT(...)                                                                                             \
     ::devlog::detail::given(DEVLOG_DETAIL_FAILS(__VA_ARGS__)                                                           \
-                                ? (DEVLOG_DETAIL_FAIL(DEVLOG_SITE_EXPECT, #__VA_ARGS__, __VA_ARGS__), false)           \
+                                ? (DEVLOG_DETAIL_ON && ::devlog::detail::started()                                     \
+                                       ? DEVLOG_DETAIL_FAIL(DEVLOG_SITE_EXPECT, #__VA_ARGS__, __VA_ARGS__)             \
+                                       : void(),                                                                       \
+                                   false)                                                                              \
                                 : true)
 
 #define DEVLOG_MARK(...)                                                                                               \
@@ -73,7 +79,7 @@
                DEVLOG_DETAIL_SOURCE("label, done, total, round", label), __VA_ARGS__)                                  \
          : void())
 
-// Gives the launch's cudaError_t, which cudaGetLastError also sees.
+// Returns the launch's cudaError_t, which cudaGetLastError also sees.
 #define DEVLOG_LAUNCH(kernel, ...) ::devlog::detail::launcher_for(#kernel, kernel)(__VA_ARGS__)
 
 #define DEVLOG_DETAIL_LOG(level, written, ...)                                                                         \
@@ -83,7 +89,8 @@
                DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), __VA_ARGS__)                        \
          : void())
 
-// One declaration, so that it is one statement. The pointer is only a place for the steps that enter it.
+// A mark is one declaration, so that it is one statement. It declares the scope object, and then a pointer whose only
+// purpose is to have an initialiser in which the mark is entered.
 #define DEVLOG_DETAIL_MARK(scope, written, ...)                                                                        \
     [[maybe_unused]] auto scope = ::devlog::detail::scope_for<DEVLOG_DETAIL_ON, DEVLOG_DETAIL_FUNCTION>(               \
                               true ? ::devlog::detail::nothing{}                                                       \
@@ -96,16 +103,18 @@
 #define DEVLOG_DETAIL_FAILS(...) __builtin_expect(!(DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), 0)
 
 #define DEVLOG_DETAIL_FAIL(kind, written, ...)                                                                         \
-    (DEVLOG_DETAIL_ON && ::devlog::detail::started()                                                                   \
-         ? ::devlog::detail::fail<kind, DEVLOG_DETAIL_FUNCTION>(                                                       \
-               DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_SECOND(__VA_ARGS__, "", ~)),                                \
-               DEVLOG_DETAIL_REST(__VA_ARGS__, ::devlog::detail::end_of_arguments{}))                                  \
-         : void())
+    ::devlog::detail::fail<kind, DEVLOG_DETAIL_FUNCTION>(                                                              \
+        DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_SECOND(__VA_ARGS__, "", ~)),                                       \
+        DEVLOG_DETAIL_REST(__VA_ARGS__, ::devlog::detail::end_of_arguments{}))
 
-// Two arguments: a value whose type carries the statement's text, and the name of its function.
-#define DEVLOG_DETAIL_SOURCE(written, format) DEVLOG_DETAIL_TEXT(__FILE__ "\0" written "\0" format), __func__
-#define DEVLOG_DETAIL_TEXT(literal)                                                                                    \
+// Expands to two arguments: a value whose type carries the statement's text, and the name of its function. A format
+// that is not a literal can't be joined to the other strings, so the assertion explains that syntax error in advance.
+#define DEVLOG_DETAIL_SOURCE(written, format) DEVLOG_DETAIL_TEXT(__FILE__ "\0" written "\0" format, format), __func__
+#define DEVLOG_DETAIL_TEXT(literal, format)                                                                            \
     [] {                                                                                                               \
+        static_assert(                                                                                                 \
+            ::devlog::detail::is_literal(#format),                                                                     \
+            "devlog: a format or a label must be a string literal; to log a variable's text, write \"%s\", text");     \
         struct devlog_source {                                                                                         \
             static DEVLOG_INLINE constexpr ::devlog::detail::source_text text() {                                      \
                 return {literal, sizeof(literal), __LINE__};                                                           \
@@ -126,7 +135,7 @@ namespace devlog::detail {
 template <int Level, int Lowest>
 constexpr bool compiled_in = Level >= Lowest;
 
-// A call, so that an expectation whose result is ignored draws no warning.
+// An expectation's result passes through this call, so that ignoring it draws no warning.
 DEVLOG_INLINE constexpr bool given(bool condition) {
     return condition;
 }

@@ -4,12 +4,13 @@
 
 #include "port.cuh"
 
-// Declared and not included: their headers are slow, and their conversions can be switched off.
+// These types are only declared, because their headers are slow to compile, and their conversions can be switched off.
 struct __half;        // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 struct __nv_bfloat16; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 namespace devlog::detail {
 
+// This stands in for std::declval.
 template <class T>
 DEVLOG_INLINE T &any();
 
@@ -47,7 +48,8 @@ DEVLOG_INLINE auto first_conversion(T &value) {
         return first_conversion<T, Rest...>(value);
 }
 
-// What a wrapper such as at::Half holds, or void. A small one that offers both float and double holds no double.
+// Returns the number that a wrapper such as at::Half converts to, or void. The widest conversion is preferred, except
+// that a class too small to hold a double is taken as a float.
 template <class T>
 DEVLOG_INLINE auto unwrap(T &value) {
     if constexpr (sizeof(T) <= sizeof(float) && converts<T, float>)
@@ -56,6 +58,33 @@ DEVLOG_INLINE auto unwrap(T &value) {
         return first_conversion<T, double, float, long long, unsigned long long, long, unsigned long, int, unsigned,
                                 short, unsigned short, signed char, unsigned char, char, bool, __half, __nv_bfloat16>(
             value);
+}
+
+template <class Void, class T, class... Parts>
+constexpr bool made_from = false;
+template <class T, class... Parts>
+constexpr bool made_from<decltype(void(T{any<Parts>()...})), T, Parts...> = true;
+
+#if defined(__SIZEOF_INT128__) && (!defined(__CUDACC_RTC__) || defined(__CUDACC_RTC_INT128__))
+template <class T>
+constexpr bool has_128_bits = among<T, __int128_t, __uint128_t> || converts<T, __int128_t> || converts<T, __uint128_t>;
+#else
+template <class T>
+constexpr bool has_128_bits = false;
+#endif
+
+// Whether logging a T would drop part of a number. Size alone doesn't tell: a proxy holds a pointer to its value, and a
+// wrapper may be padded. So a class is refused only if it is larger than the integer that it converts to, all of its
+// bytes are data, and it can be built from such integers, as a proxy can't.
+template <class T>
+DEVLOG_INLINE constexpr bool too_wide() {
+    using number = decltype(unwrap(any<T>()));
+    if constexpr (!is_integer<number>)
+        return has_128_bits<T> && same<number, void>;
+    else if constexpr (sizeof(T) > sizeof(number) && __has_unique_object_representations(T))
+        return has_128_bits<T> || made_from<void, T, number> || made_from<void, T, number, number>;
+    else
+        return has_128_bits<T>;
 }
 
 #define DEVLOG_DETAIL_HAS(member)                                                                                      \
@@ -69,7 +98,8 @@ DEVLOG_DETAIL_HAS(z)
 DEVLOG_DETAIL_HAS(w)
 #undef DEVLOG_DETAIL_HAS
 
-// A vector is a struct of x, y, z and w, or the first few of them, and of nothing else.
+// Counts a vector's components, or returns 0. A vector is a struct of x, y, z and w, or the first few, and nothing
+// else.
 template <class T>
 DEVLOG_INLINE constexpr u32 components() {
     if constexpr (has_x<T> == 1) {
@@ -80,7 +110,7 @@ DEVLOG_INLINE constexpr u32 components() {
     }
 }
 
-// An argument as a writer stores it. A type of 0 can't be logged.
+// An argument as a writer stores it. A Type of 0 means that the argument can't be logged.
 template <u32 Type>
 struct packed {
     static constexpr u32 type = Type;
@@ -135,6 +165,8 @@ DEVLOG_INLINE auto pack(T value) {
         return pack_bits<DEVLOG_SCALAR_BF16>(value);
     else if constexpr (is_pointer<T>)
         return pack_bits<DEVLOG_SCALAR_POINTER>(reinterpret_cast<u64>(value));
+    else if constexpr (too_wide<T>())
+        return packed<0>{};
     else if constexpr (!same<decltype(unwrap(value)), void>)
         return pack(unwrap(value));
     else if constexpr (components<T>() == 1)

@@ -7,7 +7,7 @@
 
 namespace devlog::detail {
 
-// Counts this thread's failure, and returns whether it is one of the site's first.
+// Counts this thread's failure, and returns whether it is one of the first few, whose values are kept.
 DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site))
@@ -15,9 +15,10 @@ DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
     const u32 rank = port::count_bits(lanes & port::lanes_below());
     u32 earlier = 0;
     if (rank == 0) {
-        const u64 tally = port::add(&control->tallies[site], port::count_bits(lanes));
+        u64 *counter = tally_of(control, site);
+        const u64 tally = port::add(counter, port::count_bits(lanes));
         port::send_whole(site_address(control, site), tally + port::count_bits(lanes));
-        const u64 untaken = tally - port::load(&control->taken[site]);
+        const u64 untaken = tally - port::load(taken_of(counter, site));
         earlier = untaken < DEVLOG_KEPT_FAILURES ? static_cast<u32>(untaken) : DEVLOG_KEPT_FAILURES;
     }
     return port::from_first(lanes, earlier) + rank < DEVLOG_KEPT_FAILURES;
@@ -27,24 +28,47 @@ template <bool Fatal, class Payload>
 DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &values) {
     const channel_ref log{control, DEVLOG_CHANNEL_LOG};
     if (count_failure(control, Fatal && site == 0 ? DEVLOG_SITE_NONE_FATAL : site)) {
-        // First where no flood can reach it, then in its place in the log.
-        DEVLOG_ROLLED
-        for (channel_ref channel{control, DEVLOG_CHANNEL_KEPT}; channel.index <= log.index; ++channel.index)
-            write_groups(channel, site, values);
-        if constexpr (Fatal) {
+        // The record goes first to the kept channel, where no flood can reach it, and then to its place in the log.
+        if constexpr (!Fatal) {
+            // A loop would make ptxas yield (see port::scan), and the other lanes often go on to the very fault that
+            // the expectation foresaw.
+            write_groups({control, DEVLOG_CHANNEL_KEPT}, site, values);
+            write_groups(log, site, values);
+        } else {
+            DEVLOG_ROLLED
+            for (channel_ref channel{control, DEVLOG_CHANNEL_KEPT}; channel.index <= log.index; ++channel.index)
+                write_groups(channel, site, values);
             // ORDER(last words): the records are on their way before any thread may stop the kernel.
             port::fence();
             freeze(log);
         }
     } else if constexpr (Fatal) {
-        // Stopping now could kill the threads that have the values. They may have to wait out the drain thread.
+        // Stopping now could kill the threads that are recording their values. So this one waits until they freeze the
+        // log, for longer than they can be kept waiting for room.
         DEVLOG_ROLLED
         for (u32 turn = 0; turn < 20U * DEVLOG_TIMEOUT_MS && port::load(&log->when_full) != DEVLOG_FULL_FROZEN; ++turn)
             port::nap(100000);
     }
 }
 
-// Stands after the last argument, so that a macro can pass on a list that may be empty.
+// Whether a failed assertion is recorded in the ring. Where it could not be printed instead, it is recorded even after
+// logging has stopped, since the ring is still there for a report to read.
+DEVLOG_INLINE bool records_assertions() {
+    if constexpr (port::can_print)
+        return started();
+    else
+        return port::control() != nullptr;
+}
+
+// Prints an assertion that no ring will hold. The arguments of its message are not evaluated.
+template <class Source>
+DEVLOG_INLINE void fail_unrecorded(Source, const char *function) {
+    constexpr source_text text = Source::text();
+    constexpr u32 file_size = name_key(text.bytes) & 0xffffU;
+    port::print_assertion(text.bytes + file_size, text.bytes, text.line, function);
+}
+
+// The macros put this after the last argument, so that they can pass on a list that may be empty.
 struct end_of_arguments {};
 
 template <u32 Kind, u64 Function, class Source, class... Args>

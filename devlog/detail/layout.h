@@ -1,7 +1,8 @@
-/* The memory that writers and the library share. docs/protocol.md explains it.
+/* Declares the memory that writers and the library share. docs/protocol.md explains how it is used.
  *
- * Writers are inlined into users' binaries, so this is an ABI: a change needs a new DEVLOG_LAYOUT, and the library
- * goes on serving the old one. It is both C11 and C++17, and includes nothing, since NVRTC has no standard headers. */
+ * Writers are inlined into users' binaries, so this file is an ABI. A reserved word may be given a meaning, if zero
+ * keeps the old behaviour. Any other change needs a new DEVLOG_LAYOUT, and the library must go on serving the old one.
+ * The file is both C11 and C++17, and includes nothing, since NVRTC has no standard headers. */
 #ifndef DEVLOG_DETAIL_LAYOUT_H
 #define DEVLOG_DETAIL_LAYOUT_H
 
@@ -33,25 +34,35 @@ typedef unsigned char devlog_u8;
 
 #define DEVLOG_LAYOUT 1U
 
-#define DEVLOG_UNIT_BYTES 16U /* Positions count these. */
-#define DEVLOG_LINE_UNITS 4U  /* An entry takes whole cache lines of the host. */
+#define DEVLOG_UNIT_BYTES 16U /* A position in the log counts units of this size. */
+#define DEVLOG_LINE_UNITS 4U  /* An entry takes whole cache lines of the host, each of this many units. */
 #define DEVLOG_MAX_ARGS 32U
 #define DEVLOG_MAX_STRING_BYTES 256U
 #define DEVLOG_MAX_ENTRY_BYTES 12288U
-#define DEVLOG_TIMEOUT_MS 2000U /* How long writers wait for a drain thread that stands still. */
+#define DEVLOG_TIMEOUT_MS 2000U /* How long writers wait for a thread of the library that does not respond. */
 
-/* ---- Sites ---- */
+/* ---- Sites ----
+ *
+ * A site is a statement's description in the ring. Its number is the granule at which it starts, and 0 means no site.
+ * Numbers below DEVLOG_SITE_COUNT are in the fixed table, which every ring has. Higher ones are in the overflow table,
+ * which the library opens only when a program has nearly filled the fixed one. */
 
-#define DEVLOG_SITE_BITS 12U /* A site's number is the granule where it starts. 0 is no site. */
+#define DEVLOG_SITE_BITS 12U
 #define DEVLOG_SITE_COUNT (1U << DEVLOG_SITE_BITS)
 #define DEVLOG_SITE_MASK (DEVLOG_SITE_COUNT - 1U)
-#define DEVLOG_SITE_LIMIT (1U << 18) /* Every site's number is below this, in the overflow table too. */
-/* Failures that have no site are counted in the first granule, or in the last if they are fatal. No site takes either.
- */
-#define DEVLOG_SITE_NONE_FATAL DEVLOG_SITE_MASK
+#define DEVLOG_SITE_LIMIT_BITS 18U
+#define DEVLOG_SITE_LIMIT (1U << DEVLOG_SITE_LIMIT_BITS) /* Every site's number is below this. */
 #define DEVLOG_SITE_GRANULE_BYTES 64U
 #define DEVLOG_SITE_CACHE_SLOTS 8192U
 
+/* No site takes the first or the last granule of the fixed table. The first counts the failed expectations that found
+ * no room for a site, and the last counts such assertions. */
+#define DEVLOG_SITE_NONE_FATAL DEVLOG_SITE_MASK
+
+/* The overflow table is divided into buckets of this many granules. No site takes a bucket's first or last granule. */
+#define DEVLOG_SITE_BUCKET_GRANULES 512U
+
+/* A reader takes a kind that it doesn't know for DEVLOG_SITE_LOG, so a new kind must write ordinary entries. */
 enum devlog_site_kind {
     DEVLOG_SITE_LOG = 1,
     DEVLOG_SITE_ASSERT = 2,
@@ -61,7 +72,9 @@ enum devlog_site_kind {
     DEVLOG_SITE_NOTE = 6
 };
 
-/* A type byte is a scalar, plus its number of components (or a short string's words) in the top three bits. */
+/* An argument's type byte holds a scalar, and its number of components in the top three bits. A component takes one
+ * word if the scalar is below 16, and otherwise two. Later scalars must keep to that rule, because it is how a reader
+ * finds the size of a type that it doesn't know. */
 enum devlog_scalar {
     DEVLOG_SCALAR_NONE = 0,
     DEVLOG_SCALAR_I32 = 1,
@@ -71,9 +84,9 @@ enum devlog_scalar {
     DEVLOG_SCALAR_F16 = 5,
     DEVLOG_SCALAR_BF16 = 6,
     DEVLOG_SCALAR_F32 = 7,
-    DEVLOG_SCALAR_STRING = 8,       /* A length word. The bytes follow the entry's fixed columns. */
-    DEVLOG_SCALAR_SHORT_STRING = 9, /* In a mark: the bytes themselves, cut unless the last is NUL. */
-    DEVLOG_SCALAR_I64 = 16,         /* From here on a component takes two words. */
+    DEVLOG_SCALAR_STRING = 8,       /* The word holds the length. The text follows the entry's fixed columns. */
+    DEVLOG_SCALAR_SHORT_STRING = 9, /* A mark's words hold the text itself, which was cut unless it ends in NUL. */
+    DEVLOG_SCALAR_I64 = 16,
     DEVLOG_SCALAR_U64 = 17,
     DEVLOG_SCALAR_F64 = 18,
     DEVLOG_SCALAR_POINTER = 19
@@ -89,12 +102,12 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_type_words(devlog_u32 type) {
     return (type >> DEVLOG_TYPE_SHIFT) * ((type & DEVLOG_SCALAR_MASK) >= DEVLOG_SCALAR_I64 ? 2U : 1U);
 }
 
-/* It is followed by a type byte for each argument, then four strings that end in NUL: the function, the file, the
- * macro's arguments as they were written, and the format. */
+/* The start of a site. A type byte for each argument follows, then four strings that end in NUL: the function, the
+ * file, the macro's arguments as they were written, and the format. */
 struct devlog_site {
-    devlog_u64 tally; /* Failures so far, or a bar's counter. Stores can land out of order, so it is a lower bound. */
-    devlog_u64 total; /* A bar's total. For failures the host stores it: the tally when they were last taken. */
-    devlog_u64 key;   /* devlog_key_add over all that follows, with the number of granules in its low bits. */
+    devlog_u64 tally; /* The failures so far, or a bar's counter. It is a lower bound: stores can land out of order. */
+    devlog_u64 total; /* A bar's total. For failures, the host stores here the tally when they were last taken. */
+    devlog_u64 key;   /* A hash of all that follows, with the site's size in granules in its low DEVLOG_SITE_BITS. */
     devlog_u32 line;
     devlog_u32 traits; /* kind | level << 8 | arguments << 16 */
 };
@@ -108,18 +121,19 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u64 devlog_key_add(devlog_u64 key, devlog_
 }
 
 #define DEVLOG_KEPT_FAILURES 4U /* How many failures of a site keep their values. */
-#define DEVLOG_ROUND_SHIFT 48U  /* A bar's counter is its round above this bit, and what is done below it. */
+#define DEVLOG_ROUND_SHIFT 48U  /* A bar's counter is its round << this, plus the amount done in that round. */
 
 /* ---- Entries ---- */
 
+/* The header of an entry, which holds the records that the lanes of one warp write together. */
 struct devlog_entry {
-    devlog_u32 check;
-    devlog_u32 place; /* The position, with its low DEVLOG_SITE_BITS replaced by the site. */
-    devlog_u32 count; /* The high half of the ticket. */
-    devlog_u32 lanes;
+    devlog_u32 check; /* See devlog_entry_check. */
+    devlog_u32 place; /* devlog_place of the entry's position and its site. */
+    devlog_u32 count; /* The high half of the ticket, which counts the records before this entry. */
+    devlog_u32 lanes; /* A mask of the lanes that have a record here. */
     devlog_u32 time_low;
     devlog_u32 time_high; /* 26 more bits of time | the warp's index in its block << 26 | DEVLOG_ENTRY_WIDE */
-    devlog_u32 block_x;   /* For host code, the thread's id. */
+    devlog_u32 block_x;   /* blockIdx.x, or a host thread's id. */
     devlog_u32 grid_id;
 };
 DEVLOG_SIZE_IS(devlog_entry, 32);
@@ -127,7 +141,14 @@ DEVLOG_SIZE_IS(devlog_entry, 32);
 #define DEVLOG_ENTRY_WARP_SHIFT 26U
 #define DEVLOG_ENTRY_WIDE 0x80000000U
 
-/* Follows a wide header. After a narrow one its place means nothing, which saves finding the tag. */
+/* Packs a site's number into a word whose high bits the reader can work out: a position, or a checksum. Given that
+ * word and the result, it returns the site's number again. */
+DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_place(devlog_u32 word, devlog_u32 site) {
+    return (word & ~DEVLOG_SITE_MASK) ^ site;
+}
+
+/* This follows a header that has DEVLOG_ENTRY_WIDE set. Otherwise these bytes mean nothing, and the writer is spared
+ * the search for its launch's tag. */
 struct devlog_entry_extension {
     devlog_u32 block_yz; /* y | z << 16 */
     devlog_u32 shape;    /* blockDim.x | blockDim.y << 11 | ten more bits of the grid's id << 22 */
@@ -136,7 +157,7 @@ struct devlog_entry_extension {
 };
 DEVLOG_SIZE_IS(devlog_entry_extension, 16);
 
-/* With a lane for each of its units, the first line is sent in one store, so the body begins after it. */
+/* Where an entry's values start. Four or more lanes send the first line in one store, so it then holds no values. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_body_offset(devlog_u32 records) {
     return records >= DEVLOG_LINE_UNITS ? 64U : 48U;
 }
@@ -147,23 +168,25 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_entry_units(devlog_u32 records,
 
 #define DEVLOG_MULTIPLIER 0x9e3779b1U
 
-/* One step of an entry's checksum. */
+/* Takes one word into a checksum. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_mix(devlog_u32 state, devlog_u32 word) {
     const devlog_u64 product = DEVLOG_CAST(devlog_u64, state ^ word) * DEVLOG_MULTIPLIER;
     return DEVLOG_CAST(devlog_u32, product) ^ DEVLOG_CAST(devlog_u32, product >> 32);
 }
 
+/* The value from which the checksum of an entry's record number `rank` starts. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_lane_seed(devlog_u32 rank) {
     return (rank + 1U) * 0xc2b2ae35U;
 }
 
-/* `sum` is of each record's checksum, and of devlog_fold_unit over the header's second half and its extension. */
+/* An entry's checksum. `sum` adds up each record's checksum, and devlog_fold_unit of the header's second half and of
+ * its extension. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_entry_check(devlog_u32 sum, devlog_u32 lanes, devlog_u32 site,
                                                              devlog_u32 position, devlog_u32 count) {
     return devlog_mix(sum ^ devlog_mix(devlog_mix(lanes, site), position), count);
 }
 
-/* A cheaper step, for words that are seldom alike. */
+/* Takes one word into a checksum, more cheaply than devlog_mix. It suits words that are seldom alike. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_fold(devlog_u32 state, devlog_u32 word) {
     return state * DEVLOG_MULTIPLIER + word;
 }
@@ -180,12 +203,13 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_fold_unit(devlog_u32 x, devlog_
 #define DEVLOG_MARK_TIME_SHIFT 20U
 
 struct devlog_mark {
-    devlog_u32 place; /* A checksum of the warp and the rest of this, with its low bits replaced by the site. */
+    devlog_u32 place; /* devlog_place of a checksum, which covers the warp and this mark, and of the site. */
     devlog_u32 time;  /* Nanoseconds >> DEVLOG_MARK_TIME_SHIFT */
     devlog_u32 words[DEVLOG_MARK_WORDS];
-    devlog_u8 inside[32]; /* Each lane stores its own: devlog_mark_tag on entry, 0 when the scope ends. */
+    devlog_u8 inside[32]; /* Each lane stores its own byte: devlog_mark_tag on entry, and 0 on exit. */
 };
 
+/* The slot in which one resident warp, or one host thread, says where it is. */
 struct devlog_warp {
     devlog_u32 block_x;
     devlog_u32 block_yz;
@@ -195,49 +219,62 @@ struct devlog_warp {
 };
 DEVLOG_SIZE_IS(devlog_warp, 272);
 
+/* Computes site % 255 + 1 in two instructions. */
 DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_mark_tag(devlog_u32 site) {
-    return (site * 0x01010102U + 0x01000000U) >> 24; /* site % 255 + 1, in two instructions */
+    return (site * 0x01010101U + 0x01008000U) >> 24;
 }
 
 /* ---- Flow control ---- */
 
 /* The words of a ring's header that writers touch. */
 struct devlog_ring_words {
-    devlog_u64 drain; /* The host stores it: how far writers may go | an even heartbeat << 32. */
+    devlog_u64 drain; /* The drain thread stores how far writers may go | a heartbeat, which is even, << 32. */
     devlog_u64 reserved[7];
-    devlog_u64 near_position; /* Writers store these: the halves of a recent ticket, each widened to 64 bits. */
+
+    /* Writers store the rest. */
+    devlog_u64 near_position; /* This and near_count are the halves of a recent ticket, each widened to 64 bits. */
     devlog_u64 near_count;
-    devlog_u32 sites_full;
-    devlog_u32 reserved_too[11];
+    devlog_u32 sites_full;      /* Nonzero once a statement has found no room for its site. */
+    devlog_u32 overflow_wanted; /* Nonzero once writers have asked the library to open the overflow table. */
+    devlog_u32 waiting_site;    /* This and waiting_position belong to the last entry that had to wait at the limit. */
+    devlog_u32 waiting_position;
+    devlog_u32 reserved_too[8];
 };
 DEVLOG_SIZE_IS(devlog_ring_words, 128);
 
+/* What a writer does when its entry would end past the limit. */
 enum devlog_when_full {
     DEVLOG_FULL_WAIT = 0,
     DEVLOG_FULL_OVERWRITE = 1,
     DEVLOG_FULL_DROP = 2,
-    DEVLOG_FULL_FROZEN = 3 /* An assertion has failed. */
+    DEVLOG_FULL_FROZEN = 3 /* An assertion has failed, so writers wait for the context to die. */
 };
 
-/* A place to write entries. Its three parts are on separate cache lines, as they are used so differently. */
+/* A place to write entries. Its constants, its ticket and its limit are on separate cache lines, because the first
+ * never change, every writer changes the second, and every writer reads the third. */
 struct devlog_channel {
-    devlog_u64 data;
-    devlog_u32 unit_mask;
+    devlog_u64 data;       /* The address of the entries, in the ring. */
+    devlog_u32 unit_mask;  /* Their size in units, less one. */
     devlog_u32 step_units; /* The most that `limit` moves at a time. */
     devlog_u64 reserved[14];
 
-    devlog_u64 ticket; /* position | records << 32 */
+    devlog_u64 ticket; /* The next entry's position | the number of records before it << 32. */
     devlog_u64 reserved_ticket[15];
 
-    devlog_u32 limit; /* An entry that ends at or before this position may be written. */
-    devlog_u32 when_full;
-    devlog_u64 heard; /* The drain's last heartbeat << 32 | when it was first seen, in 2^20 ns. */
-    devlog_u64 near_position;
+    devlog_u32 limit;         /* An entry that ends at or before this position may be written. */
+    devlog_u32 when_full;     /* enum devlog_when_full */
+    devlog_u64 heard;         /* Writers built against release 1.0 time the drain thread's heartbeat in this word. */
+    devlog_u64 near_position; /* This and near_count are the originals of those in devlog_ring_words. */
     devlog_u64 near_count;
-    devlog_u64 reserved_limit[12];
+    devlog_u64 stall;    /* The last heartbeat seen << 32 | the time waited on it << 20 | the time of the last look. */
+    devlog_u64 sleepers; /* How many host threads are asleep before taking a ticket. */
+    devlog_u32 blocked;  /* Nonzero while a host thread that holds a ticket is waiting for room. */
+    devlog_u32 reserved_half;
+    devlog_u64 reserved_limit[9];
 };
 DEVLOG_SIZE_IS(devlog_channel, 384);
 
+/* The kept channel holds the first failures, and is never overwritten. The log holds every record. */
 enum devlog_channel_index { DEVLOG_CHANNEL_KEPT = 0, DEVLOG_CHANNEL_LOG = 1, DEVLOG_CHANNELS = 2 };
 
 /* Says which journalled launch a stream is running. Stream writes set it before the launch and clear it after. */
@@ -245,7 +282,7 @@ struct devlog_tag {
     devlog_u32 shape; /* devlog_shape_key, or 0 between launches. */
     devlog_u32 low;
     devlog_u32 high;
-    devlog_u32 used; /* 0 ends the list. */
+    devlog_u32 used; /* The first tag in which this is 0 ends the list. */
 };
 #define DEVLOG_TAG_SLOTS 128U
 
@@ -260,53 +297,71 @@ struct devlog_range {
     devlog_u32 span; /* last - first */
 };
 
-#define DEVLOG_STOPPED 255U /* As a level: nothing at all is recorded. */
+#define DEVLOG_STOPPED 255U /* As a level, this means that logging is off. */
 
-/* One for each context, in device memory, and one for host code. Addresses are as the writers see them. */
+/* The writers' own words for the overflow table, beside the control block. Each array does for that table what the
+ * array of the same name in devlog_control does for the fixed one, and is indexed in the same way. */
+struct devlog_overflow {
+    devlog_u64 site_cache[DEVLOG_SITE_LIMIT];
+    devlog_u64 site_owners[DEVLOG_SITE_LIMIT];
+    devlog_u64 tallies[DEVLOG_SITE_LIMIT];
+    devlog_u64 taken[DEVLOG_SITE_LIMIT];
+};
+DEVLOG_SIZE_IS(devlog_overflow, 8388608);
+
+/* The control block. Each CUDA context has one in device memory, and host code has one in the library's memory. Its
+ * addresses are as the writers see them. Device code finds the depths directly after it, so it can never grow. */
 struct devlog_control {
-    devlog_u32 level;
-    devlog_u32 filtered;
-    devlog_u32 warp_slots; /* A kernel has this in its binding, and finds the depths right after this block. */
+    devlog_u32 level;              /* The lowest level that is recorded, or DEVLOG_STOPPED. */
+    devlog_u32 filtered;           /* Nonzero if `filter` applies. */
+    devlog_u32 warp_slots;         /* Host code reads this here, and device code in its binding. */
+    devlog_u32 reserved_marks_off; /* Kept for a switch that turns marks off. */
+    devlog_u64 words;              /* The address of the ring's struct devlog_ring_words. */
+    devlog_u64 sites;              /* The address of the ring's fixed table of sites. */
+    devlog_u64 warps;              /* The address of the ring's struct devlog_warp for each slot. */
+    devlog_u64 depths;             /* The address of a word for each lane of each slot: its depth in marks. */
+    struct devlog_range filter[6]; /* The ranges of blockIdx, then of threadIdx, that log. */
+    devlog_u64 overflow;           /* The address of a struct devlog_overflow, or 0. The library stores it last. */
+    devlog_u64 overflow_sites;     /* The address of the ring's overflow table of sites. */
+    devlog_u32 overflow_refused;   /* Nonzero if writers must not wait for the overflow table. */
     devlog_u32 reserved_half;
-    devlog_u64 words;              /* struct devlog_ring_words, in the ring */
-    devlog_u64 sites;              /* in the ring */
-    devlog_u64 warps;              /* struct devlog_warp for each slot, in the ring */
-    devlog_u64 depths;             /* A word for each lane of each slot: whose it is, and its depth in marks. */
-    struct devlog_range filter[6]; /* blockIdx, then threadIdx */
-    devlog_u64 reserved[20];
+    devlog_u64 reserved_filter[8];  /* Kept for more filter keys: lane, warp, file, kernel and launch. */
+    devlog_u64 reserved_mailbox[4]; /* Kept for settings that change while a kernel runs. */
+    devlog_u64 reserved[5];
 
     struct devlog_channel channels[DEVLOG_CHANNELS];
     struct devlog_tag tags[DEVLOG_TAG_SLOTS + 8U];
-    devlog_u64 site_cache[DEVLOG_SITE_CACHE_SLOTS]; /* Published sites: a key, with the site in its low bits. */
+    devlog_u64 site_cache[DEVLOG_SITE_CACHE_SLOTS]; /* A hash table of published sites. See cached_site. */
     devlog_u64 site_owners[DEVLOG_SITE_COUNT];      /* The key of the site that starts at each granule. */
-    devlog_u64 tallies[DEVLOG_SITE_COUNT];
-    devlog_u64 taken[DEVLOG_SITE_COUNT]; /* The host stores it: a site's tally when its failures were last taken. */
+    devlog_u64 tallies[DEVLOG_SITE_COUNT];          /* Each site's exact count of failures, or its bar's counter. */
+    devlog_u64 taken[DEVLOG_SITE_COUNT]; /* The host stores here a site's tally when it takes its failures. */
 };
 DEVLOG_SIZE_IS(devlog_control, 167040);
 
 /* ---- Binding ---- */
 
-/* The variable `devlog_binding` of each device module. */
+/* The variable `devlog_binding` of each device module. `control` is 0 until the library binds the module. */
 struct devlog_binding_words {
     devlog_u64 control;
     devlog_u64 layout;
-    /* Fixed for a context. A mark needs them to know what to load, so they can't wait for a load themselves. */
+    /* A mark needs these two to form the addresses that it loads. Here they cost no load from global memory. */
     devlog_u32 warp_slots;
     devlog_u32 warps_per_sm;
 };
 
 #ifndef __CUDACC_RTC__
 
-/* A source file that includes devlog.cuh. */
+/* Each source file that includes devlog.cuh registers one of these with the library. */
 struct devlog_module {
     devlog_u32 layout;
-    /* Finds devlog_binding in the current context, and returns a cudaError_t. NULL in plain C++. */
+    /* Finds devlog_binding in the current context, and returns a cudaError_t. It is NULL in plain C++. */
     int (*locate)(void **address);
 };
 
+/* A launch that DEVLOG_LAUNCH hands to the library, which calls `launch` to make it. */
 struct devlog_launch_call {
     void *function;   /* A CUfunction, or NULL if the runtime has none. */
-    const char *name; /* As the caller wrote it. */
+    const char *name; /* The kernel's name, as the caller wrote it. */
     void *stream;
     devlog_u32 grid[3];
     devlog_u32 block[3];

@@ -7,10 +7,10 @@
 
 namespace devlog::detail {
 
-// All that a thread has to read to enter a mark, apart from the site. Neither load depends on the other.
+// What a thread must read to enter a mark, apart from the site. The two loads are independent, so they overlap.
 struct mark_arrival {
     u64 warps;
-    u32 depth_word; // Whose it is << 8 | the level for this thread's next mark
+    u32 depth_word; // The identity of the warp that stored it << 8 | the level of this thread's next mark
     quad warp;
     u32 identity;
 };
@@ -25,7 +25,7 @@ DEVLOG_INLINE mark_arrival arrive_at_mark(control_ref control, u32 thread) {
     return arrival;
 }
 
-// Holds a thread inside a mark until its scope ends. It remembers where, since a warp can move to another slot.
+// Holds a thread inside a mark until its scope ends. It remembers the slot, since a warp can move to another slot.
 class mark_stay {
   public:
     DEVLOG_INLINE mark_stay() {} // NOLINT(modernize-use-equals-default): nvcc warns of an annotated default
@@ -47,7 +47,7 @@ class mark_stay {
             check = devlog_fold(check, word);
         check = devlog_fold(devlog_fold(devlog_fold(check, site), time), 0);
         const u64 mark = warp + u64{level} * sizeof(devlog_mark) + 16U;
-        port::send_if(leads, mark, quad{(check & ~DEVLOG_SITE_MASK) | site, time, words[0], words[1]});
+        port::send_if(leads, mark, quad{devlog_place(check, site), time, words[0], words[1]});
         if (word_count > 2)
             port::send_if(leads, mark + 16U, quad{words[2], words[3], words[4], words[5]});
         inside = mark + thread % 32U + 32U;
@@ -73,15 +73,17 @@ class mark_stay {
     bool entered = false;
     u64 inside = 0;  // The address of this lane's tag
     u32 thread = 0;  // The slot * 32 + the lane
-    u32 outside = 0; // The depth word to go back to
+    u32 outside = 0; // The depth word to restore when the scope ends
 };
 
-// A mark has no room for whole strings, so they share the words that its numbers leave.
+// Turns each string's type into a short string of `Share` words. A mark has no room for whole strings, so they share
+// the words that its numbers leave.
 template <u32 Share, u32... Types>
 DEVLOG_INLINE auto with_short_strings(indices<Types...>) {
     return indices<(Types == string_type ? DEVLOG_SCALAR_SHORT_STRING | Share << DEVLOG_TYPE_SHIFT : Types)...>{};
 }
 
+// Copies a payload into a mark's words, one argument at a time.
 template <class Payload>
 struct mark_packer {
     const Payload &values;
@@ -116,7 +118,8 @@ struct mark_packer {
 
 struct nothing {};
 
-// The types of a mark. They are taken from an operand that is not evaluated, and this converts from the one that is.
+// Carries a mark's types, without evaluating its arguments. The macro writes `true ? nothing{} : types_of_mark(...)`,
+// which has this type although only the first operand runs.
 template <class Source, class... Args>
 struct mark_types {
     DEVLOG_INLINE mark_types(nothing) {}
@@ -151,13 +154,13 @@ class mark_scope {
     DEVLOG_INLINE bool arrive(const char *function) {
         const control_ref control = port::control();
         const site_text text = text_of<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, Source>(function, types{});
-        const u64 found = cached_site(port::peek(&control->site_cache[first_cache_slot(text.key)]), text.key);
+        const u64 found = cached_site(first_look(control, text.key), text.key);
         const bool on = port::peek(&control->level) < DEVLOG_STOPPED;
         arrival = arrive_at_mark(control, thread);
         site = static_cast<u32>(found);
         if (__builtin_expect(on & (found > DEVLOG_SITE_MASK), 0)) {
             site = search_for_site(control, text, types{});
-            // Reading it again leaves its registers free for the search.
+            // Reading the arrival again leaves its registers free during the search.
             arrival = arrive_at_mark(control, port::afresh(thread));
         }
         return on;

@@ -1,10 +1,10 @@
-// Connects a source file to the library, if the process has one: its host code, and its device module.
+// Connects a source file's host code and its device module to the library, if the process has loaded it.
 #ifndef DEVLOG_DETAIL_MODULE_CUH
 #define DEVLOG_DETAIL_MODULE_CUH
 
 #include "layout.h"
 
-// The library finds this by name, so it is in no namespace. With -rdc, a static one would be renamed.
+// The library finds this variable by name, so it is in no namespace. With -rdc, nvcc would rename a static variable.
 #if defined(__CUDACC_RDC__)
 inline __constant__ devlog_binding_words devlog_binding = {0, DEVLOG_LAYOUT, 0, 0};
 #elif defined(__CUDACC__)
@@ -17,11 +17,11 @@ static __constant__ devlog_binding_words devlog_binding = {0, DEVLOG_LAYOUT, 0, 
 
 namespace devlog::detail {
 
-// Hidden, so that each shared library has its own, and dlclose can unload it.
+// This pointer is hidden, so that each shared library has its own copy, and dlclose can unload that library.
 __attribute__((visibility("hidden"))) inline const devlog_library *library = nullptr;
 
 #ifdef __CUDACC__
-// Runs `call`, and takes back an error that it leaves, unless the program had one waiting.
+// Runs `call`, and clears any CUDA error that it leaves, unless the program already had an error pending.
 template <class Call>
 static cudaError_t leaving_no_error(Call call) {
     const cudaError_t waiting = cudaPeekAtLastError();

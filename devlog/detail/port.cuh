@@ -4,6 +4,7 @@
 
 #include "module.cuh"
 
+// These go before a loop, to forbid or force unrolling in device code.
 #ifdef __CUDACC__
 #define DEVLOG_ROLLED _Pragma("unroll 1")
 #define DEVLOG_UNROLLED _Pragma("unroll")
@@ -29,10 +30,17 @@ struct quad {
     u32 x, y, z, w;
 };
 
-// The first two words of the control block.
+// The first two words of the control block, which decide whether a statement is on.
 struct gate {
     u32 level, filtered;
 };
+
+// Offsets in struct devlog_ring_words. They are spelled out because NVRTC has no offsetof.
+constexpr u32 near_position_offset = 64;
+constexpr u32 near_count_offset = 72;
+constexpr u32 sites_full_offset = 80;
+constexpr u32 overflow_wanted_offset = 84;
+constexpr u32 waiting_offset = 88;
 
 template <class T>
 DEVLOG_INLINE T *at(u64 address) {

@@ -1,7 +1,10 @@
-// The port for CPU threads. Each thread is a warp of one lane, whose block index is its thread id.
+// The port for CPU threads. Each thread is a warp of one lane, whose block index is its thread id. port_gpu.cuh says
+// what each function is for.
 #ifndef DEVLOG_DETAIL_PORT_CPU_CUH
 #define DEVLOG_DETAIL_PORT_CPU_CUH
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -24,7 +27,9 @@ DEVLOG_INLINE u64 now_ns() {
 
 DEVLOG_INLINE void nap(u32 ns) {
     const timespec time{0, static_cast<long>(ns)};
+    const int programs_errno = errno;
     nanosleep(&time, nullptr);
+    errno = programs_errno;
 }
 
 DEVLOG_INLINE void stop_kernel() {
@@ -71,6 +76,11 @@ DEVLOG_INLINE u32 reduce(u32, u32 value) {
 #endif
 
 constexpr bool reads_ahead = false;
+constexpr bool can_print = true;
+
+DEVLOG_INLINE void print_assertion(const char *written, const char *file, u32 line, const char *function) {
+    static_cast<void>(fprintf(stderr, "devlog: %s:%u: %s: DEVLOG_ASSERT(%s) failed\n", file, line, function, written));
+}
 
 template <class T>
 DEVLOG_INLINE T afresh(T value) {
@@ -97,7 +107,7 @@ DEVLOG_INLINE void meet(u32 lanes) {
     from_first(lanes, 0);
 }
 
-// Loads acquire and stores release. That costs little on a CPU, and it does the work of the GPU's fence.
+// Every load acquires and every store releases, so fence() has nothing left to order, on AArch64 as on x86-64.
 template <class T>
 DEVLOG_INLINE T load(const T *from) {
     return __atomic_load_n(from, __ATOMIC_ACQUIRE);
@@ -117,6 +127,20 @@ DEVLOG_INLINE T compare_and_swap(T *word, T expected, T value) {
 template <class T>
 DEVLOG_INLINE T peek(const T *from) {
     return load(from);
+}
+
+template <class T>
+DEVLOG_INLINE T scan(const T *from) {
+    return load(from);
+}
+
+template <class T>
+DEVLOG_INLINE T scan_latest(const T *from) {
+    return load(from);
+}
+
+DEVLOG_INLINE void claim(u64 *word, u64 value) {
+    compare_and_swap(word, u64{0}, value);
 }
 
 DEVLOG_INLINE u64 add(u64 *to, u64 value) {

@@ -6,16 +6,22 @@
 #error "devlog needs sm_70 or later: add -arch=native, or name your GPU's architecture"
 #endif
 
+// This is the system call behind assert(). NVRTC declares it itself.
+#if !defined(__CUDACC_RTC__) && defined(__NVCC__)
+extern "C" __device__ void __assertfail(const char *, const char *, unsigned, const char *, size_t);
+#endif
+
 namespace devlog::detail::port {
 
-// Loads are slow and asking who is running is harmless, so a mark begins both before it knows that logging is on.
+// Whether a mark may work out its slot before it knows that logging is on. On a GPU that hides the latency of a load.
 constexpr bool reads_ahead = true;
 
 DEVLOG_INLINE devlog_control *control() {
     return at<devlog_control>(devlog_binding.control);
 }
 
-// The same value, but nothing that is made from it can be computed earlier and held in a register.
+// Returns its argument. The compiler can't see that, so it can't compute anything from the result ahead of time and
+// hold that in a register.
 DEVLOG_INLINE u64 afresh(u64 value) {
     asm volatile("mov.u64 %0, %0;" : "+l"(value));
     return value;
@@ -26,7 +32,7 @@ DEVLOG_INLINE u32 afresh(u32 value) {
     return value;
 }
 
-// ---- Words that are fixed for a launch, or where an old value is harmless. These may come from L1. ----
+// ---- Loads that may come from L1. They suit words that are fixed for a launch, or whose old value is harmless. ----
 
 DEVLOG_INLINE u32 peek(const u32 *from) {
     u32 value;
@@ -40,14 +46,48 @@ DEVLOG_INLINE u64 peek(const u64 *from) {
     return value;
 }
 
-// ---- Words that only one thread uses. It reads them with peek. ----
+// ---- Loads that may decide when a loop ends. ----
+//
+// ptxas takes a loop whose exit depends on an atomic or on a strong load (peek's too) for a spin, and puts a YIELD in
+// it. A YIELD releases the lanes that skipped the statement and are waiting to reconverge after it. They then run ahead
+// of the writer, and if they fault, its record is lost. A loop on these weak loads gets no YIELD.
+
+// This may return an old value from L1, until the thread has called scan_latest or claim.
+DEVLOG_INLINE u32 scan(const u32 *from) {
+    u32 value;
+    asm volatile("ld.global.u32 %0, [%1];" : "=r"(value) : "l"(from));
+    return value;
+}
+
+DEVLOG_INLINE u64 scan(const u64 *from) {
+    u64 value;
+    asm volatile("ld.global.u64 %0, [%1];" : "=l"(value) : "l"(from));
+    return value;
+}
+
+// The acquiring load empties L1, so the weak load behind it sees a value that is at least as new.
+template <class T>
+DEVLOG_INLINE T scan_latest(const T *from) {
+    asm volatile("{\n.reg .u32 unused;\nld.acquire.gpu.global.u32 unused, [%0];\n}" ::"l"(from));
+    return scan(from);
+}
+
+// Stores `value` if the word is 0. Whoever won, a later scan of the word sees the winner's value.
+DEVLOG_INLINE void claim(u64 *word, u64 value) {
+    asm volatile("{\n.reg .b64 unused;\natom.acquire.gpu.global.cas.b64 unused, [%0], 0, %1;\n}" ::"l"(word),
+                 "l"(value));
+}
+
+// ---- Words that only one thread uses. That thread reads them with peek. ----
 
 DEVLOG_INLINE void remember(u64 to, u32 value) {
     asm volatile("st.global.u32 [%0], %1;" ::"l"(to), "r"(value));
 }
 
-// Not volatile, so that the compiler may read it once for many statements. The compiler may then also move it above
-// any test of the pointer, so the test is inside.
+// ---- The gate. ----
+
+// The asm is not volatile, so that the compiler may read the gate once for many statements. It may then also move the
+// load above any test of the pointer, so that test is inside the asm.
 DEVLOG_INLINE gate read_gate() {
     gate words;
     asm("{\n.reg .pred bound;\n"
@@ -82,7 +122,7 @@ DEVLOG_INLINE void store(u64 *to, u64 value) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(value));
 }
 
-// The same address, plus a zero that ptxas can't foresee. It reloads the control block's address for a load or a
+// Returns the address plus a zero that ptxas can't foresee. ptxas reloads the control block's address for a load or a
 // store, but for an atomic it would hold it in two registers throughout the statement.
 DEVLOG_INLINE u64 for_atomic(const void *word) {
     u32 lanes_below;
@@ -112,7 +152,7 @@ DEVLOG_INLINE u64 compare_and_swap(u64 *word, u64 expected, u64 value) {
     return old;
 }
 
-// ---- The ring, across the bus. ----
+// ---- Loads and stores that cross the bus, to the ring. ----
 
 DEVLOG_INLINE u64 receive(const u64 *from) {
     u64 value;
@@ -137,7 +177,7 @@ DEVLOG_INLINE void send(u64 to, u32 x, u32 y, u32 z, u32 w) {
                  : "memory");
 }
 
-// A branch would cost more than the store.
+// The store is predicated, since a branch around it would cost more than the store does.
 DEVLOG_INLINE void send_if(bool wanted, u64 to, quad words) {
     asm volatile("{\n.reg .pred wanted;\n"
                  "setp.ne.u32 wanted, %5, 0;\n"
@@ -146,7 +186,7 @@ DEVLOG_INLINE void send_if(bool wanted, u64 to, quad words) {
                  : "memory");
 }
 
-// One indivisible store, which a vector store is not.
+// Stores 64 bits indivisibly, which a vector store of two words does not.
 DEVLOG_INLINE void send_whole(u64 to, u64 value) {
     asm volatile("st.relaxed.sys.global.u64 [%0], %1;" ::"l"(to), "l"(value) : "memory");
 }
@@ -155,7 +195,7 @@ DEVLOG_INLINE void fence() {
     asm volatile("fence.acq_rel.sys;" ::: "memory");
 }
 
-// ---- Time. ----
+// ---- Time, and stopping a kernel. ----
 
 DEVLOG_INLINE u64 now_ns() {
     u64 value;
@@ -169,12 +209,28 @@ DEVLOG_INLINE void nap(u32 ns) {
 
 DEVLOG_INLINE void stop_kernel() {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    // A trap makes ptxas serialise the wgmma loop around it. With no debugger, this ends the kernel just the same.
+    // A trap would make ptxas serialise a wgmma loop around it. With no debugger, brkpt ends the kernel just the same.
     asm volatile("brkpt;" ::: "memory");
 #else
     asm volatile("trap;" ::: "memory");
 #endif
 }
+
+// Targets such as sm_90a can't afford a call, even on a path that never runs: ptxas then serialises wgmma, and ignores
+// setmaxnreg.
+#if defined(__CUDA_ARCH_SPECIFIC__) || defined(__CUDA_ARCH_FAMILY_SPECIFIC__) || defined(__CUDA_ARCH_FEAT_SM90_ALL) || \
+    defined(__CUDA_ARCH_FEAT_SM100_ALL) || defined(__CUDA_ARCH_FEAT_SM101_ALL) || defined(__CUDA_ARCH_FEAT_SM120_ALL)
+constexpr bool can_print = false;
+
+DEVLOG_INLINE void print_assertion(const char *, const char *, u32, const char *) {}
+#else
+constexpr bool can_print = true;
+
+// Fails as assert() does: the driver prints the place and the thread, and the kernel ends.
+DEVLOG_INLINE void print_assertion(const char *written, const char *file, u32 line, const char *function) {
+    __assertfail(written, file, line, function, sizeof(char));
+}
+#endif
 
 // ---- Who is running. The reads are volatile, or the compiler would hoist them and hold registers for them. ----
 
@@ -218,7 +274,7 @@ DEVLOG_INLINE bool has_slot(u32 slot) {
     return (devlog_binding.control != 0) & (slot < devlog_binding.warp_slots);
 }
 
-// The depths follow the control block.
+// The depths lie directly after the control block, so their address costs no load.
 DEVLOG_INLINE u64 depth_address(u32 thread) {
     return devlog_binding.control + (thread * 4U + static_cast<u32>(sizeof(devlog_control)));
 }
@@ -256,6 +312,7 @@ DEVLOG_INLINE u32 from_lane(u32 lanes, u32 value, u32 source) {
     return value;
 }
 
+// Gives every lane the sum of the lanes' values, or the largest of them.
 template <bool Largest>
 DEVLOG_INLINE u32 reduce(u32 lanes, u32 value) {
     u32 result = 0;
@@ -274,7 +331,7 @@ DEVLOG_INLINE u32 reduce(u32 lanes, u32 value) {
     return result;
 }
 
-// Gives every lane the first lane's value. The others pass 0, since a sum is far shorter code than a shuffle.
+// Gives every lane the first lane's value. The others must pass 0, because a sum is far shorter code than a shuffle.
 DEVLOG_INLINE u32 from_first(u32 lanes, u32 value) {
 #if __CUDA_ARCH__ >= 800
     return reduce<false>(lanes, value);

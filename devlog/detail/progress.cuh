@@ -8,14 +8,14 @@
 namespace devlog::detail {
 
 constexpr u64 one_round = u64{1} << DEVLOG_ROUND_SHIFT;
-constexpr u64 largest_total = one_round >> 2; // The rest is room for what is added while a round is being ended.
+constexpr u64 largest_total = one_round >> 2; // This leaves room for what is added while a round is ending.
 
 // Adds `amount`. Returns the counter as it should be recorded, or 0 if no step was crossed.
 DEVLOG_INLINE u64 advance_bar(u64 *tally, u64 amount, u64 total) {
     u64 counter = port::add(tally, amount) + amount;
     const u64 done = counter % one_round;
     if (done < total) {
-        // A step is a power of two, for 256 to 512 of them, because a 64-bit division would be a call.
+        // A bar has 256 to 512 steps. Their size is a power of two, because a 64-bit division would be a call.
         const u32 zeros = port::leading_zeros(total);
         const u32 shift = zeros < 55U ? 55U - zeros : 0U;
         return ((done - amount) ^ done) >> shift != 0 ? counter : 0;
@@ -45,11 +45,11 @@ DEVLOG_INLINE void add_progress(control_ref control, u32 site, u64 amount, u64 t
              (u64{port::reduce<false>(lanes, static_cast<u32>(amount >> 24))} << 24);
     if ((lanes & port::lanes_below()) != 0)
         return;
-    const u64 counter = advance_bar(&control->tallies[site], amount, total);
+    const u64 counter = advance_bar(tally_of(control, site), amount, total);
     if (counter == 0)
         return;
 
-    // The site has a copy, so that a flood can't hide how far the bar had come.
+    // The site keeps a copy of the counter, so that a flood of records can't hide how far the bar had come.
     port::send_whole(site_address(control, site) + 8U, total);
     port::send_whole(site_address(control, site), counter);
     const u64 done = counter % one_round;

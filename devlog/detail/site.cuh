@@ -1,4 +1,6 @@
 // Gives a statement its site number, and publishes its text in the ring when it first runs.
+//
+// The loops here read with port::scan, so that they don't yield to the warp's other lanes. port_gpu.cuh explains why.
 #ifndef DEVLOG_DETAIL_SITE_CUH
 #define DEVLOG_DETAIL_SITE_CUH
 
@@ -6,7 +8,7 @@
 
 namespace devlog::detail {
 
-// A function's name as a template argument: its key, with its size in the low 16 bits.
+// Hashes a function's name, so that it can be a template argument. The low 16 bits are the name's size.
 DEVLOG_INLINE constexpr u64 name_key(const char *name) {
     u64 key = DEVLOG_KEY_SEED;
     u32 size = 0;
@@ -16,6 +18,7 @@ DEVLOG_INLINE constexpr u64 name_key(const char *name) {
     return key << 16 | size;
 }
 
+// Everything that a site holds but its types. `source` is the bytes of a source_text.
 struct site_text {
     u64 key;
     u32 line;
@@ -37,29 +40,82 @@ DEVLOG_INLINE constexpr u64 site_key(u64 function, source_text text, u32 traits)
     return (key & ~u64{DEVLOG_SITE_MASK}) | (bytes + DEVLOG_SITE_GRANULE_BYTES - 1U) / DEVLOG_SITE_GRANULE_BYTES;
 }
 
+// The address of a site in the ring.
 DEVLOG_INLINE u64 site_address(control_ref control, u32 site) {
-    return port::peek(&control->sites) + site * DEVLOG_SITE_GRANULE_BYTES;
+    const devlog_control *block = control.get();
+    return port::load(site < DEVLOG_SITE_COUNT ? &block->sites : &block->overflow_sites) +
+           site * DEVLOG_SITE_GRANULE_BYTES;
 }
 
-// Walks the sites to the one with this key, or claims the space after the last. All arrivers get the same answer.
+// The address of a site's exact tally, in the writers' own memory.
+DEVLOG_INLINE u64 *tally_of(control_ref control, u32 site) {
+    return site < DEVLOG_SITE_COUNT ? &control->tallies[site]
+                                    : &at<devlog_overflow>(port::load(&control->overflow))->tallies[site];
+}
+
+// The address of what a site's tally was when its failures were last taken. That array follows the tallies.
+DEVLOG_INLINE const u64 *taken_of(const u64 *tally, u32 site) {
+    return at<u64>(reinterpret_cast<u64>(tally) +
+                   (site < DEVLOG_SITE_COUNT ? DEVLOG_SITE_COUNT : DEVLOG_SITE_LIMIT) * sizeof(u64));
+}
+
+// Asks the library to open the overflow table. Its watcher thread looks for the request 25 times a second.
+DEVLOG_INLINE void ask_for_overflow(control_ref control) {
+    port::send(port::peek(&control->words) + overflow_wanted_offset, 1U);
+}
+
+// Waits until the overflow table is open. If that takes too long, this writer gives up for all the others too.
+DEVLOG_INLINE void await_overflow(control_ref control) {
+    DEVLOG_ROLLED
+    for (u32 turn = 0; port::scan_latest(&control->overflow) == 0; ++turn) {
+        if (turn == 2U * DEVLOG_TIMEOUT_MS || port::scan(&control->overflow_refused) != 0) {
+            port::store(&control->overflow_refused, 1U);
+            return;
+        }
+        ask_for_overflow(control);
+        port::nap(500000);
+    }
+}
+
+// Where a key's search of the overflow table starts. The last few buckets only take what spills from the others.
+DEVLOG_INLINE constexpr u32 first_overflow_site(u64 key) {
+    constexpr u32 buckets = (DEVLOG_SITE_LIMIT - DEVLOG_SITE_COUNT) / DEVLOG_SITE_BUCKET_GRANULES - 8U;
+    return DEVLOG_SITE_COUNT + static_cast<u32>(key >> 46) % buckets * DEVLOG_SITE_BUCKET_GRANULES + 1U;
+}
+
+// Walks from site to site until it finds this key, or claims the free space after the last. It walks the fixed table
+// first, and then the overflow table from the key's own bucket on. Claims are never undone, so every thread that brings
+// this key gets the same number. Returns 0 if there is no room. The loop has one exit, or ptxas would add a YIELD.
 DEVLOG_INLINE u32 place_site(control_ref control, u64 key) {
     u32 site = 1;
+    u64 owner = 0;
     DEVLOG_ROLLED
-    while (site + (static_cast<u32>(key) & DEVLOG_SITE_MASK) < DEVLOG_SITE_COUNT) {
-        u64 owner = port::load(&control->site_owners[site]);
-        if (owner == 0)
-            owner = port::compare_and_swap(&control->site_owners[site], u64{0}, key);
-        if (owner == 0 || owner == key)
-            return site;
+    do {
         site += static_cast<u32>(owner) & DEVLOG_SITE_MASK;
-    }
-    return 0;
+        const bool fixed = site < DEVLOG_SITE_COUNT;
+        const u32 last = site | (fixed ? DEVLOG_SITE_MASK : DEVLOG_SITE_BUCKET_GRANULES - 1U);
+        if (site + (static_cast<u32>(key) & DEVLOG_SITE_MASK) > last) {
+            site = fixed ? first_overflow_site(key) : last + 2U;
+            await_overflow(control);
+            site = site < DEVLOG_SITE_LIMIT && port::scan(&control->overflow) != 0 ? site : 0U;
+            owner = 0;
+        } else {
+            u64 *owners =
+                fixed ? control->site_owners : at<devlog_overflow>(port::scan(&control->overflow))->site_owners;
+            if (port::scan(&owners[site]) == 0)
+                port::claim(&owners[site], key);
+            owner = port::scan(&owners[site]);
+        }
+    } while (port::afresh(static_cast<u32>((owner != key) & (site != 0))) != 0);
+    return site;
 }
 
-// Each arriver writes the same bytes, so nobody waits for a publisher that may have died.
+// Copies a site to the ring. Every thread that misses the cache writes the same bytes, so none has to wait for a
+// publisher that may have died.
 template <u32... Types>
 DEVLOG_INLINE void publish_site(u64 to, const site_text &text) {
-    port::send(to + 16U, static_cast<u32>(text.key), static_cast<u32>(text.key >> 32), text.line, text.traits);
+    port::send_whole(to + 16U, text.key);
+    port::send(to + 24U, text.line, text.traits);
     to += sizeof(devlog_site);
     (port::send_byte(to++, Types), ...);
     DEVLOG_ROLLED
@@ -71,39 +127,55 @@ DEVLOG_INLINE void publish_site(u64 to, const site_text &text) {
     port::fence();
 }
 
-DEVLOG_INLINE constexpr u32 first_cache_slot(u64 key) {
-    return static_cast<u32>(key >> 32) % DEVLOG_SITE_CACHE_SLOTS;
+// Where a key's search of a cache starts, before it is reduced to the cache's size. The overflow table's larger cache
+// also takes in the bits of the key that a site's number hides in cached_site.
+DEVLOG_INLINE constexpr u32 cache_slot(u64 key) {
+    return static_cast<u32>(key >> 32) % DEVLOG_SITE_CACHE_SLOTS +
+           (static_cast<u32>(key) >> DEVLOG_SITE_BITS) * DEVLOG_SITE_CACHE_SLOTS;
 }
 
-// The site that a word of the cache gives this key. It is above DEVLOG_SITE_MASK if the word is not this key's.
+// Loads the one word of the control block's cache where a site usually is. This is all that the hot path looks at.
+DEVLOG_INLINE u64 first_look(control_ref control, u64 key) {
+    return port::peek(&control->site_cache[cache_slot(key) % DEVLOG_SITE_CACHE_SLOTS]);
+}
+
+// A word of a cache is a key, without its size, ^ a site's number. Given the word and its key, this returns the number,
+// and the other way round. Given another key's word, it returns something far above DEVLOG_SITE_LIMIT.
 DEVLOG_INLINE u64 cached_site(u64 word, u64 key) {
     return word ^ (key & ~u64{DEVLOG_SITE_MASK});
 }
 
-// The slow path, for a site that the first look missed. Returns 0 if the site table is full.
-template <u32... Types>
-DEVLOG_INLINE u32 search_for_site(control_ref control, const site_text &text, indices<Types...>) {
-    const u64 name = text.key & ~u64{DEVLOG_SITE_MASK};
-    u32 slot = first_cache_slot(text.key);
-    u64 found = 0;
-    DEVLOG_ROLLED
-    do {
-        found = cached_site(port::load(&control->site_cache[slot]), name);
-        if (found == name) {
-            found = place_site(control, text.key);
-            if (found == 0) {
-                port::send(port::peek(&control->words) + 80U, 1U); // sites_full
-                break;
-            }
-            publish_site<Types...>(site_address(control, static_cast<u32>(found)), text);
-            port::compare_and_swap(&control->site_cache[slot], u64{0}, name | found);
-        }
-        slot = (slot + 1U) % DEVLOG_SITE_CACHE_SLOTS;
-    } while (found > DEVLOG_SITE_MASK);
-    return static_cast<u32>(found);
+// Once the overflow table is open, searches use its cache, for all sites. Neither cache can ever fill.
+DEVLOG_INLINE u64 *cache_word(control_ref control, u32 slot) {
+    const u64 overflow = port::scan(&control->overflow);
+    return overflow != 0 ? &at<devlog_overflow>(overflow)->site_cache[slot % DEVLOG_SITE_LIMIT]
+                         : &control->site_cache[slot % DEVLOG_SITE_CACHE_SLOTS];
 }
 
-// `word` is a first look at the cache. It is taken apart, so that other work can go on while it is on its way.
+// The slow path, for a site that the first look missed. It searches the cache, and publishes the site if it is not
+// there. Returns 0 if there is no room for it.
+template <u32... Types>
+DEVLOG_INLINE u32 search_for_site(control_ref control, const site_text &text, indices<Types...>) {
+    u32 slot = cache_slot(text.key);
+    DEVLOG_ROLLED
+    for (u64 word = 0; (word = port::scan(cache_word(control, slot))) != 0; ++slot) {
+        if (cached_site(word, text.key) < DEVLOG_SITE_LIMIT)
+            return static_cast<u32>(cached_site(word, text.key));
+    }
+    const u32 site = place_site(control, text.key);
+    if (site == 0) {
+        port::send(port::peek(&control->words) + sites_full_offset, 1U);
+        return 0;
+    }
+    // Asking while a quarter of the fixed table is left means that writers seldom have to wait.
+    if (site >= DEVLOG_SITE_COUNT / 4U * 3U)
+        ask_for_overflow(control);
+    publish_site<Types...>(site_address(control, site), text);
+    port::claim(cache_word(control, slot), cached_site(site, text.key));
+    return site;
+}
+
+// Finds a site, given the result of first_look. The caller loads that itself, to do other work while it is on its way.
 template <class Types>
 DEVLOG_INLINE u32 site_from(u64 word, control_ref control, const site_text &text, Types types) {
     const u64 found = cached_site(word, text.key);
@@ -113,9 +185,10 @@ DEVLOG_INLINE u32 site_from(u64 word, control_ref control, const site_text &text
 
 template <u32... Types>
 DEVLOG_INLINE u32 find_site(control_ref control, const site_text &text) {
-    return site_from(port::peek(&control->site_cache[first_cache_slot(text.key)]), control, text, indices<Types...>{});
+    return site_from(first_look(control, text.key), control, text, indices<Types...>{});
 }
 
+// Describes a statement. In device code, all of the result is known at compile time.
 template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
 DEVLOG_INLINE site_text text_of(const char *function, indices<Types...>) {
     constexpr source_text text = Source::text();
@@ -123,7 +196,7 @@ DEVLOG_INLINE site_text text_of(const char *function, indices<Types...>) {
     constexpr u32 traits = Kind | Level << 8 | static_cast<u32>(sizeof...(Types)) << 16;
     constexpr u64 key = site_key<Types...>(Function, text, traits);
 #if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
-    // nvcc makes the key, but the host's compiler makes the name, and the two spell some names differently.
+    // nvcc hashed the function's name, but the host's compiler supplies its text, and may spell it differently.
     if (const u64 name = name_key(function); name != Function)
         return {site_key<Types...>(name, text, traits), text.line,  traits,   function,
                 static_cast<u32>(name & 0xffffU),       text.bytes, text.size};

@@ -9,7 +9,7 @@ namespace devlog::detail {
 
 constexpr u32 string_type = DEVLOG_SCALAR_STRING | 1U << DEVLOG_TYPE_SHIFT;
 
-// One thread's values. Statements of the same shape share this type, and so the compiler's work on the writer.
+// Holds one thread's values. Statements of the same shape share this type, so they share one instance of the writer.
 template <u32 Words, u32 Strings, u32 StringBytes = DEVLOG_MAX_STRING_BYTES>
 struct payload {
     static constexpr u32 word_count = Words;
@@ -22,7 +22,7 @@ struct payload {
     u32 lengths[Strings + 1U];
 };
 
-// Reads no further than the precision, since with one the text need not end in NUL.
+// Puts a string in a payload. It reads no further than the precision, since a string that has one need not end in NUL.
 template <u32 Word, u32 String, class Payload>
 DEVLOG_INLINE void put_string(Payload &values, const u8 *text, u32 precision) {
     u32 length = 0;
@@ -36,7 +36,7 @@ DEVLOG_INLINE void put_string(Payload &values, const u8 *text, u32 precision) {
     values.lengths[String] = length;
 }
 
-// Puts an argument in a payload. Its places are constants, which keeps the payload in registers.
+// Puts an argument in a payload. The indices are constants, which keeps the payload in registers.
 template <u32 Word, u32 WordBefore, u32 String, bool AsString, int Precision, class Payload, class T>
 DEVLOG_INLINE void put(Payload &values, T value) {
     if constexpr (!AsString) {
@@ -51,12 +51,22 @@ DEVLOG_INLINE void put(Payload &values, T value) {
     }
 }
 
-// Three strings in one literal: the file, the macro's arguments as they were written, and the format.
+// A statement's text. `bytes` holds three strings: the file, the macro's arguments as they were written, and the
+// format.
 struct source_text {
     const char *bytes;
     u32 size;
     u32 line;
 };
+
+// Whether `written`, the text of a macro's argument, looks like a string literal. Any prefix, such as R, is skipped.
+template <u32 Size>
+DEVLOG_INLINE constexpr bool is_literal(const char (&written)[Size]) {
+    u32 start = 0;
+    while (is_one_of(written[start], "u8R"))
+        ++start;
+    return Size == 1 || (written[start] == '"' && written[Size > 1 ? Size - 2U : 0U] == '"');
+}
 
 DEVLOG_INLINE constexpr const char *format_of(source_text text) {
     const char *format = text.bytes;
@@ -79,7 +89,7 @@ struct count_to<0, Index...> {
 template <class Source, class Indices, class... Args>
 struct checked_arguments;
 
-// Source::text() gives the source_text of a statement that has a format.
+// Checks the arguments against the format, which is in Source::text(), and works out where each goes in a payload.
 template <class Source, u32... Index, class... Args>
 struct checked_arguments<Source, indices<Index...>, Args...> {
     static constexpr format_summary summary = summarise(format_of(Source::text()));
@@ -96,14 +106,17 @@ struct checked_arguments<Source, indices<Index...>, Args...> {
     template <u32 Nth>
     static constexpr int precision = summary.precisions[Nth < DEVLOG_MAX_ARGS ? Nth : DEVLOG_MAX_ARGS];
 
-    // Under %v only a pointer to char is text; bytes are an address.
+    // Under %v only a pointer to char is a string. A pointer to signed or unsigned char is logged as an address.
     template <u32 Nth, class T>
     static constexpr bool as_string =
         want<Nth> == wanted::string ? is_string<T> : want<Nth> == wanted::anything &&among<T, char *, const char *>;
     template <u32 Nth, class T>
     static constexpr u32 type = as_string<Nth, T> ? string_type : decltype(pack(any<T>()))::type;
 
-    static_assert(((type<Index, Args> != 0) && ...), "devlog: an argument has a type that can't be logged");
+    static_assert((!too_wide<Args>() && ...),
+                  "devlog: an argument is wider than the integer that would be logged; log its parts, or cast it");
+    static_assert(((type<Index, Args> != 0 || too_wide<Args>()) && ...),
+                  "devlog: an argument has a type that can't be logged");
     static_assert(((type<Index, Args> == 0 || suits(want<Index>, type<Index, Args>)) && ...),
                   "devlog: an argument is the wrong kind for its conversion; %v takes any kind");
 

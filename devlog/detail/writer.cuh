@@ -17,23 +17,24 @@ DEVLOG_INLINE u32 block_yz(triple block) {
     return block.y | block.z << 16;
 }
 
-// The tag of this launch. Its own is set for as long as it runs, so if just one has its shape, that is the one.
+// Finds the tag of the running launch, or returns 0. A journalled launch's tag is set for as long as it runs, so if
+// exactly one tag has this kernel's shape, that tag is its own.
 DEVLOG_INLINE u64 launch_tag(control_ref control) {
     u64 found = 0;
     DEVLOG_ROLLED
-    for (const devlog_tag *tag = control->tags; port::peek(&tag->used) != 0; ++tag) {
+    for (const devlog_tag *tag = control->tags; port::scan(&tag->used) != 0; ++tag) {
         const triple grid = port::grid_size();
         const triple size = port::block_size();
-        if (port::peek(&tag->shape) != devlog_shape_key(grid.x, grid.y, grid.z, size.x, size.y, size.z))
+        if (port::scan(&tag->shape) != devlog_shape_key(grid.x, grid.y, grid.z, size.x, size.y, size.z))
             continue;
         if (found != 0)
             return 0;
-        found = u64{port::peek(&tag->high)} << 32 | port::peek(&tag->low);
+        found = u64{port::scan(&tag->high)} << 32 | port::scan(&tag->low);
     }
     return found;
 }
 
-// The same for every lane of a warp.
+// Whether the header needs its extension. Every lane of a warp gets the same answer.
 DEVLOG_INLINE bool needs_extension(control_ref control) {
     const triple size = port::block_size();
     const u32 beyond_x = block_yz(port::block()) | (size.y * size.z - 1U);
@@ -95,22 +96,23 @@ DEVLOG_INLINE u32 send_string(u64 to, u32 stride, u32 columns, const u8 *text, u
     return check;
 }
 
-// A lane's site, and its place in an entry. It is one word, since registers are scarcest while a writer waits for room.
-// Each field is taken out afresh where it is used, for the same reason.
+// Holds a lane's site and its rank in an entry. They are packed in one word, since registers are scarcest while a
+// writer waits for room. For the same reason, each field is unpacked afresh wherever it is used.
+//
+//   site | rank << 20 | has a ticket << 25 | the warp's index << 26 | DEVLOG_ENTRY_WIDE
 class seat {
   public:
     DEVLOG_INLINE seat(u32 site, bool wide) : bits(site | (wide ? DEVLOG_ENTRY_WIDE : 0U)) {}
 
-    DEVLOG_INLINE void take(u32 rank, u32 count) {
-        bits = port::afresh(bits | rank << 12 | count << 20 | warp_index() << DEVLOG_ENTRY_WARP_SHIFT);
+    DEVLOG_INLINE void take(u32 rank) {
+        bits = port::afresh(bits | rank << 20 | warp_index() << DEVLOG_ENTRY_WARP_SHIFT);
     }
 
-    DEVLOG_INLINE void give_ticket() { bits |= 1U << 19; }
+    DEVLOG_INLINE void give_ticket() { bits |= 1U << 25; }
 
-    DEVLOG_INLINE bool has_ticket() const { return (port::afresh(bits) >> 19 & 1U) != 0; }
-    DEVLOG_INLINE u32 rank() const { return port::afresh(bits) >> 12 & 31U; }
-    DEVLOG_INLINE u32 site() const { return port::afresh(bits) & DEVLOG_SITE_MASK; }
-    DEVLOG_INLINE u32 count() const { return port::afresh(bits) >> 20 & 63U; }
+    DEVLOG_INLINE bool has_ticket() const { return (port::afresh(bits) >> 25 & 1U) != 0; }
+    DEVLOG_INLINE u32 rank() const { return port::afresh(bits) >> 20 & 31U; }
+    DEVLOG_INLINE u32 site() const { return port::afresh(bits) % DEVLOG_SITE_LIMIT; }
     DEVLOG_INLINE bool wide() const { return port::afresh(bits) >= DEVLOG_ENTRY_WIDE; }
 
     DEVLOG_INLINE u32 time_high(u64 time) const {
@@ -133,24 +135,24 @@ DEVLOG_INLINE u32 lane_check(u32 rank, const Payload &values) {
     return check;
 }
 
-// The second half of a header: when, and who.
+// Makes the second half of a header, which says when the entry was written and by whom.
 DEVLOG_INLINE quad stamp(seat mine) {
     const u64 time = port::now_ns();
     return {static_cast<u32>(time), mine.time_high(time), port::block().x, static_cast<u32>(port::grid_id())};
 }
 
-// The first half of a header. `check` covers the rest of the entry.
+// Makes the first half of a header. `check` is the sum of the checksums of the rest of the entry.
 DEVLOG_INLINE quad seal(u64 ticket, u32 lanes, u32 site, u32 check) {
     const u32 position = static_cast<u32>(ticket);
     const u32 first = static_cast<u32>(ticket >> 32);
-    return {devlog_entry_check(check, lanes, site, position, first), (position & ~DEVLOG_SITE_MASK) | site, first,
-            lanes};
+    return {devlog_entry_check(check, lanes, site, position, first), devlog_place(position, site), first, lanes};
 }
 
-// Every lane calls this, with its own checksum. The bus is far slower with parts of a line than with whole ones, so the
-// first four lanes take a unit each, and send them in one store. With fewer lanes, the first sends them one by one.
+// Sends an entry's header. Every lane calls this, with its own checksum. The bus is far slower with parts of a line
+// than with whole ones, so the first four lanes take a unit each and send them in one store. If there are fewer lanes,
+// the first sends the units one by one.
 DEVLOG_INLINE void send_header(control_ref control, u64 entry, u64 ticket, u32 lanes, seat mine, u32 check) {
-    const bool shared = mine.count() >= DEVLOG_LINE_UNITS;
+    const bool shared = port::count_bits(port::afresh(lanes)) >= DEVLOG_LINE_UNITS;
     quad words = stamp(mine);
     check += mine.rank() == (shared ? 1U : 0U) ? fold_quad(words) : 0U;
     port::send_if(!shared && mine.rank() == 0, entry + 16U, words);
@@ -165,41 +167,42 @@ DEVLOG_INLINE void send_header(control_ref control, u64 entry, u64 ticket, u32 l
     port::send_if(mine.rank() < (shared ? DEVLOG_LINE_UNITS : 1U), entry + mine.rank() * DEVLOG_UNIT_BYTES, words);
 }
 
-constexpr u32 no_room = ~0U; // As an offset in the ring
+constexpr u32 no_room = ~0U; // This stands in for an offset in the ring.
 
 DEVLOG_INLINE u32 offset_of(u64 ticket, u32 unit_mask) {
     return (static_cast<u32>(ticket) & unit_mask) * DEVLOG_UNIT_BYTES;
 }
 
-// `zero` must be one that ptxas can't foresee, or it would hold the counter's address throughout the statement.
+// Reserves `units` for `count` records. `zero` must be a 0 that ptxas can't foresee, or ptxas would hold the counter's
+// address in registers throughout the statement.
 DEVLOG_INLINE u64 take_ticket(channel_ref channel, u32 count, u32 units, u32 zero) {
     // ORDER(ticket): one word's changes have one order, which agrees with whatever orders two statements.
     return port::add(at<u64>(reinterpret_cast<u64>(&channel->ticket) + zero), u64{count} << 32 | units);
 }
 
-// A short cut for a narrow entry of one lane, which has nothing to agree on with others. If there is no room, it writes
-// nothing and hands its ticket on.
+// A short cut for one lane that needs no extension, and has no other lanes to agree with. If there is no room, it
+// writes nothing and returns false, and the caller must use the ticket that it took.
 template <class Payload>
 DEVLOG_INLINE bool write_alone(channel_ref channel, u32 site, const Payload &values, u64 &ticket) {
     constexpr u32 units = devlog_entry_units(1, Payload::word_count * 4U);
-    const u32 zero = port::afresh(site) >> DEVLOG_SITE_BITS;
+    const u32 zero = port::afresh(site) >> DEVLOG_SITE_LIMIT_BITS;
     ticket = take_ticket(channel, 1, units, zero);
     const u32 limit = port::load(&channel->limit);
     const u32 unit_mask = port::peek(&channel->unit_mask);
     const u64 data = port::peek(&channel->data);
     // The ticket takes hundreds of cycles to arrive, so whatever doesn't depend on it is done meanwhile.
     seat mine(site, false);
-    mine.take(0, 1);
+    mine.take(0);
     const quad when = stamp(mine);
     const u32 lane = port::lanes_below() + 1U;
     const u32 check = port::afresh(lane_check(0, values) + fold_quad(when));
     // This makes ptxas finish the checksum before it waits for the ticket.
-    ticket |= check & zero;
+    ticket += check & zero;
     if (__builtin_expect(ahead(limit, static_cast<u32>(ticket) + units) < 0, 0))
         return false;
 
     const u64 entry = data + offset_of(ticket, unit_mask);
-    // Stores that rise through a line with no gap cross the bus faster, even with one more of them.
+    // Stores cross the bus faster if they fill a line in rising order with no gap, so the unused extension is sent too.
     send_quad(entry, seal(ticket, lane, site, check));
     send_quad(entry + 16U, when);
     send_quad(entry + 32U, {});
@@ -207,7 +210,7 @@ DEVLOG_INLINE bool write_alone(channel_ref channel, u32 site, const Payload &val
     return true;
 }
 
-// Every lane of `lanes` calls this, for the same site. `ticket` is 0 unless the lane has one already.
+// Writes one entry. Every lane of `lanes` calls this, for the same site. `ticket` is 0 unless the lane has one already.
 template <class Payload>
 DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const Payload &values, u64 ticket) {
     constexpr bool has_strings = Payload::string_count > 0;
@@ -224,7 +227,7 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
     const u32 below = lanes & port::lanes_below();
     const bool leads = below == 0;
     const u32 count = port::count_bits(lanes);
-    // With no site nobody could read the entry. Taking no space still counts its records as lost.
+    // Nobody could read an entry that has no site. It takes a ticket of no size, so that its records count as lost.
     const bool has_site = mine.site() != 0;
     const u32 units = !has_site ? 0U : devlog_entry_units(count, columns * count * 4U);
     u32 limit = 0;
@@ -236,8 +239,8 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
             ticket = take_ticket(channel, count, units, port::lanes_below() >> 31);
     }
 
-    mine.take(port::count_bits(below), count);
-    // Made here, so that the values needn't be held until the header is.
+    mine.take(port::count_bits(below));
+    // The checksum is made now, so that the values needn't stay in registers until the header is sent.
     u32 check = port::afresh(lane_check(mine.rank(), values));
 
     // An entry never wraps: there is room after the ring's end for the longest one.
@@ -246,7 +249,7 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
     u32 offset = offset_of(ticket, unit_mask);
     offset = port::from_first(lanes, leads && (!has_site || ahead(limit, end) < 0) ? no_room : offset);
     if (__builtin_expect(offset == no_room, 0)) {
-        const bool dropped = leads && (!has_site || !make_room(channel, ticket, end));
+        const bool dropped = leads && (!has_site || !make_room(channel, ticket, end, mine));
         // Loading these again leaves their registers free for the wait.
         entry = port::peek(&channel->data);
         unit_mask = port::peek(&channel->unit_mask);
@@ -256,13 +259,14 @@ DEVLOG_INLINE void write_entry(channel_ref channel, u32 lanes, seat &mine, const
     }
     entry += offset;
 
-    const u64 body = entry + devlog_body_offset(mine.count());
-    send_columns(body, mine.count(), mine.rank(), values);
+    const u32 records = port::count_bits(port::afresh(lanes)); // Counting again frees a register during the wait.
+    const u64 body = entry + devlog_body_offset(records);
+    send_columns(body, records, mine.rank(), values);
     if constexpr (has_strings) {
         u32 column = Payload::word_count;
         DEVLOG_UNROLLED
         for (u32 i = 0; i < Payload::string_count; ++i) {
-            check = send_string(body + (column * mine.count() + mine.rank()) * 4U, mine.count() * 4U, string_columns[i],
+            check = send_string(body + (column * records + mine.rank()) * 4U, records * 4U, string_columns[i],
                                 values.strings[i], values.lengths[i], check);
             column += string_columns[i];
         }
@@ -288,7 +292,7 @@ DEVLOG_INLINE void write_groups(channel_ref channel, u32 rest, seat mine, const 
         const u32 lanes = !one_site ? lowest : fit < 32U ? rest & lowest * ((1U << fit % 32U) - 1U) : rest;
         if (has_this_lane(lanes)) {
             write_entry(channel, lanes, mine, values, ticket);
-            // No lane goes on until the entry is whole. With one call for both cases, the answer would take a register.
+            // No lane goes on until the entry is whole. One call to meet for both branches would cost a register.
             port::meet(rest);
             return;
         }
@@ -300,6 +304,7 @@ DEVLOG_INLINE void write_groups(channel_ref channel, u32 rest, seat mine, const 
 
 template <class Payload>
 DEVLOG_INLINE void write_groups(channel_ref channel, u32 site, const Payload &values) {
+    give_way(channel);
     write_groups(channel, port::active_lanes(), seat(site, needs_extension(channel.control)), values);
 }
 
@@ -312,7 +317,7 @@ DEVLOG_INLINE u32 outside(const devlog_range *range, u32 index) {
     return index - port::peek(&range->first) > port::peek(&range->span) ? 1U : 0U;
 }
 
-// It tests all six, since six branches would be twice the code.
+// Tests all six ranges without a branch, since six branches would be twice the code.
 DEVLOG_INLINE bool passes_filter() {
     const devlog_range *filter = control_ref(port::control())->filter;
     const triple block = port::block();
@@ -325,7 +330,8 @@ DEVLOG_INLINE bool started() {
     return port::read_gate().level < DEVLOG_STOPPED;
 }
 
-// The filter raises the level. With an answer from each branch, the compiler would take a third to merge them.
+// Whether this thread records a statement of this level. The filter works by changing the level, so that one comparison
+// decides. Returning an answer from each case would cost another branch to merge them.
 DEVLOG_INLINE bool wanted_here(u32 level) {
     gate settings = port::read_gate();
     if (__builtin_expect(settings.filtered != 0 && level >= settings.level, 0))
@@ -336,7 +342,8 @@ DEVLOG_INLINE bool wanted_here(u32 level) {
 template <class Payload>
 DEVLOG_INLINE void write_log(control_ref control, u32 site, bool wide, const Payload &values) {
     const channel_ref channel{control, DEVLOG_CHANNEL_LOG};
-    // Only once: asked again, it could put a lane that holds a ticket in a group with others.
+    give_way(channel);
+    // The active lanes are read only once. A second read could put a lane that holds a ticket in a group with others.
     u32 lanes = port::active_lanes();
     seat mine(site, wide);
     u64 ticket = 0;
@@ -344,8 +351,9 @@ DEVLOG_INLINE void write_log(control_ref control, u32 site, bool wide, const Pay
         if (((lanes & (lanes - 1U)) == 0) & (site != 0) & !wide) {
             if (write_alone(channel, site, values, ticket))
                 return;
+            mine = seat(port::afresh(site), false); // Making the seat again frees a register in write_alone.
             mine.give_ticket();
-            lanes = port::lanes_below() + 1U; // The same, but it needn't have been held
+            lanes = port::lanes_below() + 1U; // This is the same mask. Making it again frees a register.
         }
     }
     write_groups(channel, lanes, mine, values, ticket);
@@ -356,7 +364,7 @@ DEVLOG_INLINE void log(Source, const char *function, const char * /* format */, 
     using checked = arguments<Source, Args...>;
     const control_ref control = port::control();
     const site_text text = text_of<DEVLOG_SITE_LOG, Level, Function, Source>(function, typename checked::types{});
-    const u64 cached = port::peek(&control->site_cache[first_cache_slot(text.key)]);
+    const u64 cached = first_look(control, text.key);
     const bool wide = needs_extension(control);
     const u32 site = site_from(cached, control, text, typename checked::types{});
     write_log(control, site, wide, checked::gather(args...));

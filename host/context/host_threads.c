@@ -6,22 +6,22 @@
 #include <stdbool.h>
 #include <unistd.h>
 
-static struct devlog_control stopped;
+static struct devlog_control stopped; /* Host statements see this block while logging has not started. */
 static atomic_bool taken[HOST_THREAD_SLOTS];
-static pthread_key_t slot_key; /* Points into `taken`. */
+static pthread_key_t slot_key; /* Each thread's value points at its own flag in `taken`. */
 static _Thread_local uint32_t id;
 
 static void free_slot(void *slot) {
     *(atomic_bool *)slot = false;
 }
-static void forget_id(void) {
+static void clear_id_after_fork(void) {
     id = 0;
 }
 
 __attribute__((constructor)) static void set_up(void) {
     stopped.level = DEVLOG_STOPPED; /* An initialiser would put the whole block in the library's file. */
     pthread_key_create(&slot_key, free_slot);
-    pthread_atfork(NULL, NULL, forget_id);
+    pthread_atfork(NULL, NULL, clear_id_after_fork);
 }
 
 static uint32_t thread_id(void) {
@@ -30,7 +30,7 @@ static uint32_t thread_id(void) {
     return id;
 }
 
-/* It is freed when the thread ends. HOST_THREAD_SLOTS means that none is left. */
+/* Returns the calling thread's slot, or HOST_THREAD_SLOTS if none is left. The slot is freed when the thread ends. */
 static uint32_t thread_slot(void) {
     atomic_bool *slot = pthread_getspecific(slot_key);
     for (uint32_t i = 0; slot == NULL && i < HOST_THREAD_SLOTS; ++i) {

@@ -8,13 +8,15 @@
 
 #define HOST_THREAD_SLOTS 256U
 
-/* What modules are given. The functions that reach beyond this file are for library.c to fill in. */
+/* The table that devlog_add_module hands to each module. session/library.c fills in the functions that need a session.
+ */
 extern struct devlog_library host_threads_library;
 
-/* Later statements use this block, or with NULL do nothing. One that is under way keeps the last, so never free it. */
+/* Makes later host statements use this control block, or do nothing if it is NULL. A statement that is under way goes
+ * on using the previous block, so a block must never be freed. Any thread may call this. */
 void host_threads_set_control(struct devlog_control *control);
 
-/* The lowest level that is recorded, or DEVLOG_STOPPED. */
+/* Returns the lowest level that is recorded, or DEVLOG_STOPPED. */
 uint32_t host_threads_level(void);
 
 #endif

@@ -31,13 +31,14 @@ static uint32_t sum_any(uint32_t fixed_words, uint32_t count, const uint8_t *bod
     return sum;
 }
 
-/* Whole warps are the drain thread's largest cost, and a compiler's own vectors take three multiplications a step. */
+/* Checking the entries of whole warps is the drain thread's largest cost. The AVX2 is written by hand, because
+ * compilers vectorise devlog_mix with three multiplications where two will do. */
 #ifdef __x86_64__
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2")))
 
-/* devlog_mix, for eight records. */
+/* Does devlog_mix for eight records at once. */
 AVX2 static inline __m256i mix(__m256i state, __m256i words) {
     const __m256i multiplier = _mm256_set1_epi64x(DEVLOG_MULTIPLIER);
     const __m256i even = _mm256_mul_epu32(state ^ words, multiplier);
@@ -49,7 +50,7 @@ AVX2 static inline __m256i load(const uint8_t *column, size_t index) {
     return _mm256_loadu_si256((const void *)(column + index * sizeof(__m256i)));
 }
 
-/* Every other word of sixteen. */
+/* These two pick the even and the odd words out of sixteen. */
 AVX2 static inline __m256i evens(__m256i low, __m256i high) {
     return _mm256_permute4x64_epi64((__m256i)_mm256_shuffle_ps((__m256)low, (__m256)high, 0x88), 0xd8);
 }
@@ -57,7 +58,7 @@ AVX2 static inline __m256i odds(__m256i low, __m256i high) {
     return _mm256_permute4x64_epi64((__m256i)_mm256_shuffle_ps((__m256)low, (__m256)high, 0xdd), 0xd8);
 }
 
-/* The checksums of one quarter of a warp. */
+/* Returns the checksums of the eight records in one quarter of a warp. */
 AVX2 static inline __m256i mix_quarter(uint32_t fixed_words, size_t quarter, const uint8_t *column,
                                        const uint8_t *end) {
     const size_t word_bytes = 32 * sizeof(uint32_t);

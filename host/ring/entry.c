@@ -68,9 +68,7 @@ uint32_t entry_take(struct ring *ring, uint32_t position, const uint8_t *from, s
     if (available < sizeof header)
         return 0;
     ring_copy_shared(&header, from, sizeof header);
-    if ((header.place ^ position) > DEVLOG_SITE_MASK || header.lanes == 0)
-        return 0;
-    const struct site *site = site_get(ring, header.place & DEVLOG_SITE_MASK);
+    const struct site *site = header.lanes != 0 ? site_get(ring, devlog_place(position, header.place)) : NULL;
     if (site == NULL || site->kind == DEVLOG_SITE_MARK)
         return 0;
 

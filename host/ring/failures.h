@@ -1,4 +1,6 @@
-/* The failed assertions and expectations that nobody has taken, folded by statement. */
+/* Lists the failed assertions and expectations that nobody has taken, folded by statement.
+ *
+ * These calls belong to the thread that owns the view, and take no lock. */
 #ifndef DEVLOG_RING_FAILURES_H
 #define DEVLOG_RING_FAILURES_H
 
@@ -6,17 +8,17 @@
 
 struct failure {
     const struct site *site;
-    uint64_t count;        /* A lower bound, unless state.failures_exact. */
-    uint32_t record_count; /* It can be 0, if the kernel died first or the room for them was full. */
-    struct devlog_record records[DEVLOG_KEPT_FAILURES]; /* Their seq means nothing. */
+    uint64_t count;        /* This is a lower bound, unless the ring's state.failures_exact is set. */
+    uint32_t record_count; /* This is 0 if the kernel died first, or the kept channel was full. */
+    struct devlog_record records[DEVLOG_KEPT_FAILURES]; /* The first failures. Their seq means nothing. */
 };
 
-/* Steps from NULL through the sites that can have failures. Once the table is full, they include one that stands for
- * all the expectations that didn't fit, and one for the assertions. */
+/* Returns the next site after `after` that can have failures, or the first if `after` is NULL. Once a statement has
+ * found no room, these include a stand-in for all such expectations, and another for all such assertions. */
 const struct site *failures_next_site(struct ring *ring, const struct site *after);
 
 /* Calls `each` for every statement that has failed, earliest first. It sees the tables as they were last read.
- * A failure's records are valid only during the call. */
+ * A failure's records are valid only during the call. If memory runs out, a statement may come more than once. */
 void failures_visit(struct ring *ring, void (*each)(const struct failure *failure, void *user), void *user);
 
 #endif

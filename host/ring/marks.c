@@ -1,35 +1,39 @@
-/* Reads the table of warps. */
+/* Decodes a ring's table of warps, in which each warp keeps the marks that it is inside. */
 #include "ring/marks.h"
 
 static const struct devlog_warp *warp_at(const struct ring *ring, uint32_t slot) {
     return (const struct devlog_warp *)(const void *)ring_table(ring, ring->geometry.warps_offset) + slot;
 }
 
-static const struct site *mark_site(struct ring *ring, uint32_t number) {
-    const struct site *site = site_get(ring, number);
-    return site != NULL && site->kind == DEVLOG_SITE_MARK ? site : NULL;
-}
-
-/* NULL if the mark is torn, or was left by a warp that had the slot before. */
-static const struct site *checked_site(struct ring *ring, const struct devlog_warp *warp,
-                                       const struct devlog_mark *mark) {
-    const struct site *site = mark_site(ring, mark->place & DEVLOG_SITE_MASK);
-    if (site == NULL)
-        return NULL;
+static bool checksum_agrees(const struct devlog_warp *warp, const struct devlog_mark *mark, const struct site *site) {
     uint32_t check = devlog_fold_unit(warp->block_x, warp->block_yz, warp->grid_id, warp->index);
     for (uint32_t i = 0; i < DEVLOG_MARK_WORDS; ++i)
         check = devlog_fold(check, i < site->word_count ? mark->words[i] : 0);
     check = devlog_fold(devlog_fold(devlog_fold(check, site->number), mark->time), 0);
-    return (check ^ mark->place) <= DEVLOG_SITE_MASK ? site : NULL;
+    return devlog_place(check, site->number) == mark->place;
 }
 
-/* The mark that a lane's tag stands for, if only one has that tag. Marks with no site have one too. */
+/* Returns the mark's site, or NULL if the mark is torn, or was left by a warp that had the slot before. Only the low
+ * bits of the site's number can be read directly, so each number that ends in them is tried. */
+static const struct site *checked_site(struct ring *ring, const struct devlog_warp *warp,
+                                       const struct devlog_mark *mark) {
+    const uint32_t low = mark->place & DEVLOG_SITE_MASK;
+    for (uint32_t number = low; low != 0 && number < site_limit(ring); number += DEVLOG_SITE_COUNT) {
+        const struct site *site = number < DEVLOG_SITE_COUNT ? site_get(ring, number) : site_peek(ring, number);
+        if (site != NULL && site->kind == DEVLOG_SITE_MARK && checksum_agrees(warp, mark, site))
+            return site;
+    }
+    return NULL;
+}
+
+/* Returns the site that a lane's tag stands for, or NULL unless exactly one mark has that tag. A mark that found no
+ * room for its site has a tag too. */
 static const struct site *tagged_site(struct ring *ring, uint32_t tag) {
     if (tag == devlog_mark_tag(0) && ring_sites_full(ring))
         return NULL;
     const struct site *found = NULL;
-    for (uint32_t number = tag - 1; number < DEVLOG_SITE_COUNT; number += 255) {
-        const struct site *site = ring->sites[number];
+    for (uint32_t number = tag - 1; number < site_limit(ring); number += 255) {
+        const struct site *site = site_peek(ring, number);
         if (site == NULL || site->kind != DEVLOG_SITE_MARK)
             continue;
         if (found != NULL)
@@ -45,7 +49,7 @@ struct visit {
     void *user;
 };
 
-/* `tag` is 0 for a mark that the warp has passed. */
+/* Reports one sighting of `lanes`. `tag` is the byte that they stored, or 0 for a mark that the warp has passed. */
 static void sight(const struct visit *visit, const struct devlog_warp *warp, const struct devlog_mark *mark,
                   uint32_t tag, uint32_t lanes) {
     const struct site *site = checked_site(visit->ring, warp, mark);
@@ -92,9 +96,6 @@ static void visit_warp(const struct visit *visit, const struct devlog_warp *warp
 }
 
 void marks_visit(struct ring *ring, void (*each)(const struct sighting *sighting, void *user), void *user) {
-    /* A tag can be looked up only among sites that have been loaded. */
-    for (const struct site *site = site_next(ring, 0); site != NULL;)
-        site = site_next(ring, site->number);
     const struct visit visit = {ring, each, user};
     for (uint32_t slot = 0; slot < ring->geometry.warp_slots; ++slot) {
         struct devlog_warp warp;

@@ -12,7 +12,7 @@ static const char *end_of_literal(const char *start, const char *at) {
     while (token > start && isalnum((unsigned char)token[-1]))
         --token;
     if (quote == '\'' && isdigit((unsigned char)*token))
-        return at; /* A digit separator, as in 1'000. */
+        return at; /* This quote is a digit separator, as in 1'000. */
     const bool raw = quote == '"' && at > start && at[-1] == 'R';
     const size_t delimiter = raw ? strcspn(at + 1, "(") : 0;
     const char *opening = at;

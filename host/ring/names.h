@@ -9,8 +9,8 @@ struct span {
     size_t length;
 };
 
-/* Stores the first `most` pieces, trimmed, and returns how many there are. `expected` settles whether a comma between
- * < and > separates two arguments. */
+/* Splits `text` at its top-level commas. It stores the first `most` pieces, trimmed, and returns how many there are. If
+ * that gives more than `expected`, commas between < and > are taken to belong to templates. */
 size_t names_split(const char *text, size_t expected, struct span *pieces, size_t most);
 
 #endif

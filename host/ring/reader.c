@@ -8,23 +8,27 @@
 #include <stdlib.h>
 
 #define WINDOW_BYTES (65536U + DEVLOG_MAX_ENTRY_BYTES) /* How much of a file is read at a time. */
-#define NEAR_UNITS 1024U  /* A look ahead covers this much after the cursor, which is more than any entry, */
-#define SWEEP_UNITS 2048U /* and this much more of a sweep that goes round the ring. */
+#define NEAR_UNITS 1024U  /* A look ahead covers this much after the cursor, which is more than any entry. */
+#define SWEEP_UNITS 2048U /* It also covers this much of a sweep, which goes on round the ring from look to look. */
 #define LONGEST_UNITS (DEVLOG_MAX_ENTRY_BYTES / DEVLOG_UNIT_BYTES)
-#define RECORDS_PER_UNIT (32U / DEVLOG_LINE_UNITS) /* At most: a whole warp, with no arguments. */
+#define RECORDS_PER_UNIT (32U / DEVLOG_LINE_UNITS) /* The densest entry is a whole warp's, with no arguments. */
 #define SURVEY_UNITS 16384U
-#define PROMISED_UNITS (UINT64_C(1) << 26) /* More than all resident warps can take ahead of the last entry. */
-#define GLANCES 256U
+#define PROMISED_UNITS (UINT64_C(1) << 26) /* All resident warps together hold tickets for less than this. */
+#define GLANCES 256U                       /* One glance at an empty ring in this many is a full look. */
 #define PREFETCH_BYTES 4096U
 
 /* Looks ahead grow rarer while they find nothing, as idling must be cheap. */
 #define SOONEST_LOOK_NS (200 * NS_PER_US)
 #define LATEST_LOOK_NS (50 * NS_PER_MS)
 
-/* How long a hole's writer gets, by default. */
+/* How long the reader waits for the writer of a hole, by default. */
 #define HOLE_TIMEOUT_NS NS_PER_S
 /* After a gap, lapped writers may have spoiled newer entries, and those holes never fill. */
 #define SPOILED_TIMEOUT_NS (2 * NS_PER_MS)
+/* A host thread is often preempted for longer than that. Where writers wait, one loss must not lead to the next. */
+#define HOST_SPOILED_TIMEOUT_NS (100 * NS_PER_MS)
+/* No more of the time between two looks counts as waiting. If the whole process was stopped, its writers were too. */
+#define LONGEST_GAP_NS (2 * LATEST_LOOK_NS)
 
 /* A boundary between entries, and the records before it. */
 struct boundary {
@@ -34,26 +38,26 @@ struct boundary {
 
 struct reader {
     struct ring *ring;
-    uint64_t units;
-    uint64_t cursor;
+    uint64_t units;         /* The size of the ring's data. */
+    uint64_t cursor;        /* The position of the next entry to read. */
     struct boundary passed; /* The end of the last entry or loss. */
     struct boundary head;   /* The end of the newest valid entry that has been seen. */
     struct boundary ticket; /* The furthest that writers are known to have been promised. */
-    uint64_t first_seq;
-    bool finishing; /* It ends at `ticket`. */
+    uint64_t first_seq;     /* Records before this one are skipped. */
+    bool finishing;         /* The reader ends at `ticket`. */
 
-    uint64_t given_up_before; /* Holes before this get no more time. */
-    uint64_t spoiled_before;
-    uint64_t timed_before; /* Holes before this have been waited for since `timed_ns`. */
-    int64_t timed_ns;
+    uint64_t given_up_before; /* Holes before this position get no more time. */
+    uint64_t spoiled_before;  /* Holes before this position may be the work of a lapped writer. */
+    uint64_t timed_before;    /* Holes before this position have been waited for, for `waited_ns`. */
+    int64_t waited_ns;
     int64_t timeout_ns;
-    int64_t looked_ns;
-    int64_t moved_ns; /* When the cursor was last in a new place, or at a known hole. */
+    int64_t looked_ns; /* When the reader last looked ahead. */
+    int64_t moved_ns;  /* When the cursor was last in a new place, which was `moved_to`, or at a known hole. */
     uint64_t moved_to;
-    uint64_t sweep;
+    uint64_t sweep; /* How far the sweep has come, from the cursor. */
     unsigned glances;
 
-    uint32_t entry_units; /* Of `entry`, which stands at the cursor, or 0. */
+    uint32_t entry_units; /* The size of `entry`, which stands at the cursor, or 0 if it holds none. */
     struct entry entry;
     struct entry loss;
     const struct entry *next;
@@ -97,7 +101,7 @@ void ticket_widen(const struct ring *ring, uint64_t ticket, uint64_t *position, 
     *count = widen_seq(ring, *position, (uint32_t)(ticket >> 32));
 }
 
-/* DEVLOG_MAX_ENTRY_BYTES of the ring, from a position's place in it. */
+/* Returns DEVLOG_MAX_ENTRY_BYTES of the ring's data, from where `position` falls. They last until the next call. */
 static const uint8_t *bytes_at(struct reader *reader, uint64_t position) {
     struct ring *ring = reader->ring;
     const uint64_t offset = (position & (reader->units - 1)) * DEVLOG_UNIT_BYTES;
@@ -125,15 +129,9 @@ static bool may_be_ancient(const struct reader *reader, struct boundary start) {
     return units > reader->units || (records > units * RECORDS_PER_UNIT && !ring_sites_full(reader->ring));
 }
 
-/* Finds a valid entry of any lap from `least` on, in the place of `position`. Moves the head up to its end.
- * Returns its size in units, or 0. */
-static uint32_t probe(struct reader *reader, uint64_t position, uint64_t least, uint64_t *found) {
-    const uint8_t *bytes = bytes_at(reader, position);
-    const uint32_t place =
-        __atomic_load_n(&((const struct devlog_entry *)(const void *)bytes)->place, __ATOMIC_RELAXED);
-    const uint32_t claimed = (place & ~DEVLOG_SITE_MASK) | ((uint32_t)position & DEVLOG_SITE_MASK);
-    if ((place & DEVLOG_SITE_MASK) == 0 || ((claimed ^ position) & (reader->units - 1)) != 0)
-        return 0;
+/* Checks for a valid entry that was written for `claimed`, the low half of a position. The rest is as for probe. */
+static uint32_t probe_lap(struct reader *reader, const uint8_t *bytes, uint32_t claimed, uint64_t least,
+                          uint64_t *found) {
     *found = widen_position(reader->ring, claimed);
     if (*found < least || *found > UINT64_MAX / 2)
         return 0;
@@ -148,12 +146,31 @@ static uint32_t probe(struct reader *reader, uint64_t position, uint64_t least, 
     return units;
 }
 
+/* Looks where `position` falls for a valid entry of any lap, at `least` or later. It stores the entry's position in
+ * `found`, moves the head up to its end, and returns its size in units. Returns 0 if there is none. */
+static uint32_t probe(struct reader *reader, uint64_t position, uint64_t least, uint64_t *found) {
+    const uint8_t *bytes = bytes_at(reader, position);
+    const uint32_t place =
+        __atomic_load_n(&((const struct devlog_entry *)(const void *)bytes)->place, __ATOMIC_RELAXED);
+    if ((place & DEVLOG_SITE_MASK) == 0)
+        return 0;
+    /* The high bits of a site's number share `place` with the position. Those that the ring's size doesn't settle are
+     * tried in turn, which is only once unless the overflow table is in use. */
+    const uint32_t claimed = (place & ~DEVLOG_SITE_MASK) | ((uint32_t)position & DEVLOG_SITE_MASK);
+    uint32_t units = 0;
+    for (uint64_t high = (claimed ^ position) & (reader->units - 1); units == 0 && high < site_limit(reader->ring);
+         high += reader->units)
+        units = probe_lap(reader, bytes, claimed ^ (uint32_t)high, least, found);
+    return units;
+}
+
+/* Moves the head past every valid entry in that many units. */
 static void scan(struct reader *reader, uint64_t from, uint64_t units) {
     for (uint64_t at = from, found; at < from + units;)
         at += larger(probe(reader, at, larger(reader->head.position, reader->cursor), &found), DEVLOG_LINE_UNITS);
 }
 
-/* The ring's start can be judged only once the rest is known, so whichever side of it this begins, it comes again. */
+/* Scans the whole ring. Entries at its start can be judged only once the rest is known, so those are scanned again. */
 static void scan_all(struct reader *reader) {
     scan(reader, reader->cursor, reader->units);
     scan(reader, 0, LONGEST_UNITS);
@@ -188,17 +205,27 @@ static bool seek(struct reader *reader) {
     return found_entry;
 }
 
-/* Gives up on the hole at the cursor, once its writer has had its time. */
-static void time_hole(struct reader *reader, int64_t now_ns) {
-    /* Before a valid entry, every writer has long had room. Past the last one, a writer may only just have got it. */
+static int64_t hole_timeout_ns(const struct reader *reader) {
+    if (reader->cursor >= reader->spoiled_before)
+        return reader->timeout_ns;
+    const struct ring *ring = reader->ring;
+    const bool waits = __atomic_load_n(&ring->header->state.overwrites, __ATOMIC_RELAXED) == 0;
+    return ring->identity.device < 0 && waits ? HOST_SPOILED_TIMEOUT_NS : SPOILED_TIMEOUT_NS;
+}
+
+/* Gives up on the hole at the cursor, once its writer has had its time. `gap_ns` has passed since the last look. */
+static void time_hole(struct reader *reader, int64_t gap_ns) {
+    /* Before a valid entry, every writer has long had room. Past the last one, a writer may only just have got it.
+     */
     const bool before_entry = reader->head.position > reader->cursor;
     if (!before_entry && reader->ticket.position <= reader->cursor)
         return;
+    reader->waited_ns += gap_ns < LONGEST_GAP_NS ? gap_ns : LONGEST_GAP_NS;
     if (reader->timed_before <= reader->cursor) {
         reader->timed_before = before_entry ? reader->head.position : reader->cursor + 1;
-        reader->timed_ns = now_ns;
+        reader->waited_ns = 0;
     }
-    if (now_ns - reader->timed_ns < (reader->cursor < reader->spoiled_before ? SPOILED_TIMEOUT_NS : reader->timeout_ns))
+    if (reader->waited_ns < hole_timeout_ns(reader))
         return;
     if (!before_entry)
         scan_all(reader);
@@ -217,15 +244,15 @@ static bool time_to_look(struct reader *reader, int64_t now_ns) {
     return since_ns >= LATEST_LOOK_NS || (since_ns >= SOONEST_LOOK_NS && since_ns >= (now_ns - reader->moved_ns) / 2);
 }
 
-/* There is no valid entry at the cursor. Returns whether the cursor has moved to one. */
+/* Call this when there is no valid entry at the cursor. Returns whether the cursor has moved to one. */
 static bool cross_gap(struct reader *reader) {
     if (reader->cursor >= reader->given_up_before) {
         const int64_t now_ns = clock_steady_ns();
         if (!time_to_look(reader, now_ns))
             return false;
-        reader->looked_ns = now_ns;
         look_ahead(reader);
-        time_hole(reader, now_ns);
+        time_hole(reader, now_ns - reader->looked_ns);
+        reader->looked_ns = now_ns;
     }
     catch_up(reader);
     return reader->cursor < reader->given_up_before && seek(reader);
@@ -234,7 +261,7 @@ static bool cross_gap(struct reader *reader) {
 static bool take_at_cursor(struct reader *reader) {
     struct ring *ring = reader->ring;
     const uint8_t *bytes = bytes_at(reader, reader->cursor);
-    /* So far behind, 32 bits could make an entry of a much later lap pass for this one. */
+    /* If the cursor is this far behind, an entry of a much later lap could have the same 32 bits of position. */
     if (widen_position(ring, (uint32_t)reader->cursor) != reader->cursor)
         return false;
     struct entry *entry = &reader->entry;
@@ -279,7 +306,7 @@ static const struct entry *loss_before(struct reader *reader, uint64_t seq, int6
     return &reader->loss;
 }
 
-/* Records that were promised a place after the last valid entry. */
+/* Returns, as a loss, the records that took a ticket after the last valid entry. */
 static const struct entry *loss_at_end(struct reader *reader) {
     if (reader->cursor < reader->ticket.position)
         return NULL;
@@ -339,7 +366,8 @@ void reader_skip_to(struct reader *reader, uint64_t seq) {
     reader->next = NULL;
 }
 
-/* One that is far past every entry comes from words that were scribbled on, and reading up to it would never end. */
+/* Notes how far writers have come. A boundary far past every entry is ignored: it comes from words that were
+ * scribbled on, and reading up to it would never end. */
 static void note_boundary(struct reader *reader, struct boundary boundary) {
     if (boundary.position >= reader->ticket.position && boundary.seq >= reader->ticket.seq &&
         boundary.position < reader->head.position + PROMISED_UNITS)
@@ -359,6 +387,22 @@ void reader_finish(struct reader *reader) {
     if (reader->entry_units == 0)
         catch_up(reader);
     reader->given_up_before = reader->ticket.position;
+}
+
+const struct site *reader_unfinished(struct reader *reader) {
+    struct ring *ring = reader->ring;
+    const uint64_t head = reader->head.position;
+    struct devlog_entry header;
+    ring_copy_shared(&header, bytes_at(reader, head), sizeof header);
+    /* A torn header counts only if it goes on exactly where the last entry ended, in both position and count. */
+    if (header.count == (uint32_t)(reader->head.seq + count_origin(ring, head))) {
+        const struct site *site = site_get(ring, devlog_place((uint32_t)head, header.place));
+        if (site != NULL && site->kind != DEVLOG_SITE_MARK)
+            return site;
+    }
+    struct devlog_ring_words words;
+    ring_copy_shared(&words, &ring->header->words, sizeof words);
+    return words.waiting_position == (uint32_t)head ? site_get(ring, words.waiting_site) : NULL;
 }
 
 void reader_set_timeout(struct reader *reader, int64_t timeout_ns) {
@@ -395,18 +439,19 @@ uint64_t reader_note_ticket(struct reader *reader, uint64_t ticket) {
     return smaller(boundary.position, reader->ticket.position);
 }
 
-/* While other rings have entries to give, an empty one gets only a glance, which costs no clock and no look ahead. */
+/* While other rings have entries to give, an empty one gets only a glance, which costs no clock and no look ahead.
+ */
 static bool glance_finds_nothing(struct reader *reader) {
     if (reader->ring->data == NULL || reader->entry_units != 0 || ++reader->glances % GLANCES == 0)
         return false;
     const struct devlog_entry *header = (const void *)bytes_at(reader, reader->cursor);
-    return (__atomic_load_n(&header->place, __ATOMIC_ACQUIRE) ^ (uint32_t)reader->cursor) > DEVLOG_SITE_MASK ||
+    return (__atomic_load_n(&header->place, __ATOMIC_ACQUIRE) ^ (uint32_t)reader->cursor) >= site_limit(reader->ring) ||
            __atomic_load_n(&header->lanes, __ATOMIC_RELAXED) == 0;
 }
 
 const struct entry *readers_peek(struct reader *const *readers, size_t count, size_t *which) {
-    /* An entry that has just arrived may have been caused by one in a ring that was empty a moment ago. So the rings
-     * are looked at in turn, until all the others have been since the last arrival. */
+    /* An entry that has just arrived may have been caused by one in a ring that was empty a moment ago. So the
+     * rings are looked at in turn, until all the others have been since the last arrival. */
     bool any = false;
     for (size_t i = *which < count ? *which : 0, quiet = 0; quiet < count; i = i + 1 < count ? i + 1 : 0) {
         struct reader *reader = readers[i];

@@ -2,6 +2,7 @@
 #include "ring/record.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 static const uint8_t *word_address(const struct devlog_record *record, uint32_t word) {
@@ -45,6 +46,18 @@ static void read_short_string(const struct devlog_record *record, uint32_t word,
     value->components = 1;
 }
 
+/* Shows an argument that a later release wrote as "<type 0x2c: 01000000>", with its bytes in the order of memory. */
+static void read_unknown(const struct devlog_record *record, const struct site_argument *argument, char *text,
+                         struct value *value) {
+    size_t length = (size_t)snprintf(text, RECORD_UNKNOWN_TEXT_BYTES, "<type 0x%02x: ", argument->type);
+    for (uint32_t i = 0; i < argument->components; ++i)
+        length += (size_t)snprintf(text + length, RECORD_UNKNOWN_TEXT_BYTES - length, "%08x",
+                                   __builtin_bswap32(word_of(record, argument->word + i)));
+    text[length++] = '>';
+    *value = (struct value){
+        .scalar = DEVLOG_SCALAR_STRING, .components = 1, .unknown = true, .length = (uint32_t)length, .text = text};
+}
+
 void record_values(const struct devlog_record *record, struct values *values) {
     const struct entry *entry = record->entry;
     const struct site *site = entry->site;
@@ -59,6 +72,8 @@ void record_values(const struct devlog_record *record, struct values *values) {
             column += entry_string_columns(site, (uint32_t)entry->count, entry->body, argument->word);
         } else if (argument->scalar == DEVLOG_SCALAR_SHORT_STRING) {
             read_short_string(record, argument->word, value);
+        } else if (argument->scalar == DEVLOG_SCALAR_NONE) {
+            read_unknown(record, argument, values->unknown_text[i], value);
         } else {
             read_number(record, argument->word, value);
         }
@@ -67,6 +82,8 @@ void record_values(const struct devlog_record *record, struct values *values) {
 
 struct value record_number(const struct devlog_record *record, uint32_t index) {
     const struct site_argument *argument = &record->entry->site->arguments[index];
+    if (argument->scalar == DEVLOG_SCALAR_NONE)
+        return (struct value){.scalar = DEVLOG_SCALAR_STRING, .unknown = true};
     const bool string = argument->scalar == DEVLOG_SCALAR_STRING || argument->scalar == DEVLOG_SCALAR_SHORT_STRING;
     struct value value = {.scalar = argument->scalar, .components = string ? 0 : argument->components};
     read_number(record, argument->word, &value);

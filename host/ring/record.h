@@ -1,10 +1,11 @@
-/* One thread's part of an entry, and the values of its arguments. */
+/* Reads a record, which is one thread's part of an entry. These calls take no lock, and only read the entry. */
 #ifndef DEVLOG_RING_RECORD_H
 #define DEVLOG_RING_RECORD_H
 
 #include "ring/entry.h"
 
-#define RECORD_MAX_STRING_BYTES 1024U /* Of a note. A statement's are shorter. */
+#define RECORD_MAX_STRING_BYTES 1024U  /* The longest note. A statement's strings are shorter. */
+#define RECORD_UNKNOWN_TEXT_BYTES 128U /* Enough for the text of the largest argument of an unknown type. */
 
 struct devlog_record {
     const struct entry *entry;
@@ -15,31 +16,37 @@ struct devlog_record {
 struct value {
     uint8_t scalar; /* enum devlog_scalar. A short string becomes DEVLOG_SCALAR_STRING. */
     uint8_t components;
-    bool cut;
+    bool cut;     /* The string was longer than the writer keeps. */
+    bool unknown; /* This build doesn't know the type. The value is then a string that shows its bytes. */
     uint32_t length;
-    const char *text; /* Not NUL-terminated. NULL for a null pointer. */
+    const char *text; /* A string's bytes, which don't end in NUL. It is NULL if the program logged a null pointer. */
     uint64_t bits[4]; /* Integers are widened by their own sign. Floating types keep their own bits. */
 };
 
+/* All the arguments of one record. Their strings point into this, or into the entry's body. */
 struct values {
     uint32_t count;
     struct value of[DEVLOG_MAX_ARGS];
     char text[DEVLOG_MAX_ENTRY_BYTES];
+    char unknown_text[DEVLOG_MAX_ARGS][RECORD_UNKNOWN_TEXT_BYTES];
 };
 
-/* Not for a loss. */
+/* Reads every argument. The record's entry must not be a loss. */
 void record_values(const struct devlog_record *record, struct values *values);
-/* One argument alone, which is quicker. A string gives no text, and the number 0. */
+
+/* Reads one argument, which is quicker. A string, or a type that is not known, gives no text and the number 0. */
 struct value record_number(const struct devlog_record *record, uint32_t index);
 
+/* Works out the record's threadIdx. */
 void record_thread(const struct devlog_record *record, uint32_t thread[3]);
 
 static inline uint64_t record_seq(const struct devlog_record *record) {
     return record->entry->seq + record->rank;
 }
 
-/* Steps through an entry's shown lanes: `struct devlog_record record = records_of(entry); while
- * (record_next(&record))`. */
+/* Use these two to step through an entry's shown lanes:
+ *
+ *   for (struct devlog_record record = records_of(entry); record_next(&record);) */
 static inline struct devlog_record records_of(const struct entry *entry) {
     return (struct devlog_record){entry, UINT32_MAX, 0};
 }
@@ -59,7 +66,7 @@ static inline bool record_next(struct devlog_record *record) {
 bool value_is_floating(const struct value *value);
 bool value_is_signed(const struct value *value);
 
-/* One component of any number, as a double. */
+/* Converts one component of any number to a double. */
 double value_double(const struct value *value, unsigned component);
 
 #endif

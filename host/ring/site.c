@@ -1,4 +1,4 @@
-/* Checks and decodes the statements that a ring has published. */
+/* Checks and decodes the sites that writers have published in a ring. */
 #include "ring/site.h"
 
 #include "base/buffer.h"
@@ -8,7 +8,7 @@
 
 #define MAX_SITE_BYTES 32768U /* A statement's text is limited to half of this. */
 
-/* A site's parts, in a private copy of its bytes. */
+/* Pointers to the parts of a site, in a private copy of its bytes. */
 struct parts {
     struct devlog_site fixed;
     const uint8_t *types;
@@ -36,7 +36,9 @@ static bool key_matches(const struct parts *parts) {
     return (key ^ parts->fixed.key) <= DEVLOG_SITE_MASK;
 }
 
+/* Returns whether the site is whole. If it isn't, the strings that were not found are NULL. */
 static bool find_parts(const char *bytes, size_t size, struct parts *parts) {
+    *parts = (struct parts){0};
     memcpy(&parts->fixed, bytes, sizeof parts->fixed);
     parts->argument_count = parts->fixed.traits >> 16;
     if (parts->argument_count > DEVLOG_MAX_ARGS)
@@ -54,7 +56,7 @@ static bool find_parts(const char *bytes, size_t size, struct parts *parts) {
     return parts->end != NULL;
 }
 
-static bool type_valid(enum devlog_site_kind kind, unsigned scalar, unsigned components) {
+static bool type_known(enum devlog_site_kind kind, unsigned scalar, unsigned components) {
     if (scalar == DEVLOG_SCALAR_STRING)
         return kind != DEVLOG_SITE_MARK && components == 1;
     if (scalar == DEVLOG_SCALAR_SHORT_STRING)
@@ -69,9 +71,12 @@ static bool decode_types(const struct parts *parts, struct site *site) {
         struct site_argument *argument = &site->arguments[i];
         argument->scalar = parts->types[i] & DEVLOG_SCALAR_MASK;
         argument->components = parts->types[i] >> DEVLOG_TYPE_SHIFT;
+        argument->type = parts->types[i];
         argument->word = (uint16_t)site->word_count;
-        if (!type_valid(site->kind, argument->scalar, argument->components))
-            return false;
+        if (!type_known(site->kind, argument->scalar, argument->components)) {
+            argument->scalar = DEVLOG_SCALAR_NONE;
+            argument->components = (uint8_t)devlog_type_words(argument->type);
+        }
         site->word_count += devlog_type_words(parts->types[i]);
         site->string_count += argument->scalar == DEVLOG_SCALAR_STRING;
     }
@@ -79,7 +84,7 @@ static bool decode_types(const struct parts *parts, struct site *site) {
         return site->argument_count == 3 && site->word_count == 5 && site->string_count == 0;
     if (site->kind == DEVLOG_SITE_MARK)
         return site->word_count <= DEVLOG_MARK_WORDS;
-    return site->kind >= DEVLOG_SITE_LOG && site->kind <= DEVLOG_SITE_NOTE;
+    return site->kind != 0;
 }
 
 static void add_string(struct buffer *strings, const char *text, size_t length) {
@@ -87,7 +92,7 @@ static void add_string(struct buffer *strings, const char *text, size_t length) 
     buffer_add_char(strings, '\0');
 }
 
-/* Adds the expression, then each argument's name. */
+/* Appends a failure's condition, or an empty string, and then each argument's name. */
 static void add_names(struct buffer *strings, const struct parts *parts, bool failure) {
     const size_t first = failure ? 2 : 1;
     struct span pieces[DEVLOG_MAX_ARGS + 2];
@@ -118,7 +123,7 @@ static const char *next_string(const char **strings) {
     return text;
 }
 
-/* The site and its strings are one allocation. */
+/* Makes one allocation that holds the site and all its strings. */
 static struct site *build_site(const struct parts *parts, const struct site *fixed) {
     struct buffer whole = {0};
     buffer_add(&whole, fixed, sizeof *fixed);
@@ -142,62 +147,116 @@ static struct site *build_site(const struct parts *parts, const struct site *fix
 }
 
 uint64_t site_offset(const struct ring *ring, uint32_t number) {
-    return ring->geometry.sites_offset + (uint64_t)number * DEVLOG_SITE_GRANULE_BYTES;
+    return (number < DEVLOG_SITE_COUNT ? ring->geometry.sites_offset : ring->geometry.overflow_offset) +
+           (uint64_t)number * DEVLOG_SITE_GRANULE_BYTES;
 }
 
-/* The size that the site claims, or 0 if it can't be right. */
+/* The numbers that the view has memory for are those below this. */
+static uint32_t numbers_held(const struct ring *ring) {
+    return ring_overflow(ring) != NULL ? DEVLOG_SITE_LIMIT : DEVLOG_SITE_COUNT;
+}
+
+static const uint8_t *site_bytes(const struct ring *ring, uint32_t number) {
+    return (number < DEVLOG_SITE_COUNT ? ring_table(ring, ring->geometry.sites_offset) : ring_overflow(ring)) +
+           (size_t)number * DEVLOG_SITE_GRANULE_BYTES;
+}
+
+/* The size that a site claims to have, or 0 if that can't be right. */
 static inline uint32_t claimed_bytes(const struct ring *ring, uint32_t number) {
     uint64_t key;
-    ring_copy_shared(&key, ring_table(ring, site_offset(ring, number) + offsetof(struct devlog_site, key)), sizeof key);
+    ring_copy_shared(&key, site_bytes(ring, number) + offsetof(struct devlog_site, key), sizeof key);
     const uint32_t granules = key & DEVLOG_SITE_MASK;
     const uint32_t bytes = granules * DEVLOG_SITE_GRANULE_BYTES;
-    return number + granules <= DEVLOG_SITE_COUNT && bytes <= MAX_SITE_BYTES ? bytes : 0;
+    const uint32_t end = number < DEVLOG_SITE_COUNT ? DEVLOG_SITE_COUNT : DEVLOG_SITE_LIMIT;
+    return number + granules <= end && bytes <= MAX_SITE_BYTES ? bytes : 0;
 }
 
 static struct site *decode_site(const struct ring *ring, uint32_t number, uint32_t size) {
     char copy[MAX_SITE_BYTES];
-    ring_copy_shared(copy, ring_table(ring, site_offset(ring, number)), size);
+    ring_copy_shared(copy, site_bytes(ring, number), size);
     struct parts parts;
     if (!find_parts(copy, size, &parts))
         return NULL;
+    const uint32_t kind = parts.fixed.traits & 0xff;
     struct site fixed = {.number = number,
                          .bytes = size,
-                         .kind = (enum devlog_site_kind)(parts.fixed.traits & 0xff),
+                         .kind = kind <= DEVLOG_SITE_NOTE ? (enum devlog_site_kind)kind : DEVLOG_SITE_LOG,
                          .level = parts.fixed.traits >> 8 & 0xff,
                          .line = parts.fixed.line,
                          .argument_count = parts.argument_count};
     return decode_types(&parts, &fixed) ? build_site(&parts, &fixed) : NULL;
 }
 
-static const struct site *load_site(struct ring *ring, uint32_t number) {
-    const uint32_t size = ring->sites[number] == NULL ? claimed_bytes(ring, number) : 0;
-    if (size != 0)
-        ring->sites[number] = decode_site(ring, number, size);
-    return ring->sites[number];
+/* Returns the site if the view has already decoded it. */
+static inline const struct site *decoded(const struct ring *ring, uint32_t number) {
+    if (number < DEVLOG_SITE_COUNT)
+        return ring->sites[number];
+    return number < DEVLOG_SITE_LIMIT && ring->overflow_sites != NULL ? ring->overflow_sites[number] : NULL;
+}
+
+const struct site *site_peek(struct ring *ring, uint32_t number) {
+    const struct site *site = decoded(ring, number);
+    const uint32_t size = site == NULL && number != 0 && number < numbers_held(ring) ? claimed_bytes(ring, number) : 0;
+    if (size == 0)
+        return site;
+    if (number >= DEVLOG_SITE_COUNT && ring->overflow_sites == NULL)
+        ring->overflow_sites = (struct site **)calloc(DEVLOG_SITE_LIMIT, sizeof *ring->overflow_sites);
+    struct site **sites = number < DEVLOG_SITE_COUNT ? ring->sites : ring->overflow_sites;
+    return sites != NULL ? sites[number] = decode_site(ring, number, size) : NULL;
 }
 
 const struct site *site_get(struct ring *ring, uint32_t number) {
-    if (number == 0 || number >= DEVLOG_SITE_COUNT)
-        return NULL;
-    if (ring->sites[number] != NULL)
-        return ring->sites[number];
-    ring_refresh_range(ring, site_offset(ring, number), sizeof(struct devlog_site));
-    ring_refresh_range(ring, site_offset(ring, number), claimed_bytes(ring, number));
-    return load_site(ring, number);
+    const struct site *site = decoded(ring, number);
+    if (site != NULL || number == 0 || number >= DEVLOG_SITE_LIMIT)
+        return site;
+    if (number < site_limit(ring))
+        ring_refresh_range(ring, site_offset(ring, number), sizeof(struct devlog_site));
+    if (number < numbers_held(ring))
+        ring_refresh_range(ring, site_offset(ring, number), claimed_bytes(ring, number));
+    return site_peek(ring, number);
 }
 
 const struct site *site_next(struct ring *ring, uint32_t after) {
-    const struct site *last = after < DEVLOG_SITE_COUNT ? ring->sites[after] : NULL;
-    const uint32_t first = after + (last != NULL ? last->bytes / DEVLOG_SITE_GRANULE_BYTES : 1);
-    for (uint32_t number = first; number < DEVLOG_SITE_COUNT; ++number) {
-        if ((ring->sites[number] != NULL || claimed_bytes(ring, number) != 0) && load_site(ring, number) != NULL)
-            return ring->sites[number];
-    }
-    return NULL;
+    const struct site *last = decoded(ring, after);
+    const uint32_t end = numbers_held(ring);
+    const struct site *site = NULL;
+    for (uint32_t number = after + (last != NULL ? last->bytes / DEVLOG_SITE_GRANULE_BYTES : 1);
+         site == NULL && number < end; ++number)
+        site = site_peek(ring, number);
+    return site;
 }
 
 const struct devlog_site *site_tallies(const struct ring *ring, const struct site *site) {
-    return (const void *)ring_table(ring, site_offset(ring, site->number));
+    return (const void *)site_bytes(ring, site->number);
+}
+
+/* A writer stores a site's key first, then its line and its traits, and then its text from the start. */
+static bool read_fragment(const struct ring *ring, uint32_t number, uint32_t size, struct site_fragment *fragment) {
+    char copy[MAX_SITE_BYTES];
+    ring_copy_shared(copy, site_bytes(ring, number), size);
+    struct parts parts;
+    const bool whole = find_parts(copy, size, &parts);
+    const uint32_t kind = parts.fixed.traits & 0xff;
+    if (whole || kind == 0 || kind == DEVLOG_SITE_MARK || kind == DEVLOG_SITE_PROGRESS)
+        return false;
+    *fragment = (struct site_fragment){.line = parts.fixed.line};
+    /* Unwritten bytes are NULs too, so the file's name is known to be whole only if the next string has begun. */
+    const size_t file_bytes =
+        parts.format != NULL && parts.written[0] != '\0' ? (size_t)(parts.written - parts.file) : 0;
+    if (file_bytes != 0 && file_bytes <= sizeof fragment->file)
+        memcpy(fragment->file, parts.file, file_bytes);
+    return true;
+}
+
+bool site_find_fragment(struct ring *ring, struct site_fragment *fragment) {
+    const uint32_t end = numbers_held(ring);
+    for (uint32_t number = 1; number < end;) {
+        const uint32_t size = claimed_bytes(ring, number);
+        if (size != 0 && decoded(ring, number) == NULL && read_fragment(ring, number, size, fragment))
+            return true;
+        number += size != 0 ? size / DEVLOG_SITE_GRANULE_BYTES : 1;
+    }
+    return false;
 }
 
 const char *site_file_name(const struct site *site) {

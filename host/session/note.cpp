@@ -8,7 +8,7 @@ namespace {
 
 struct note_source {
     static constexpr devlog::detail::source_text text() {
-        // No file, one argument, and its format.
+        // A note has no file. Its arguments are written "format, text", and its format is "%s".
         return {"\0format, text\0%s", sizeof("\0format, text\0%s"), 0};
     }
 };

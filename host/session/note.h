@@ -10,7 +10,11 @@
 extern "C" {
 #endif
 
+/* Gives the writer the library's table. Call it once, before any note. */
 void note_connect(const struct devlog_library *library);
+
+/* Writes `text` to the host's ring, from any thread. Logging must have started. Like a statement, it may wait for room.
+ */
 void note_write(const char *text);
 
 #ifdef __cplusplus

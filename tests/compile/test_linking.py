@@ -1,6 +1,8 @@
 """A program needs only the header: its statements do nothing without the library, and log under `devlog run`."""
 
+import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -15,6 +17,7 @@ class WithoutTheLibrary(CompilerTest):
         self.assertEqual((result.stdout, result.stderr), ("evaluated 0, expectation 0\n", ""))
         failed = run("sh", "-c", 'ulimit -c 0; exec "$0" fail', self.output)
         self.assertEqual(failed.returncode, -signal.SIGABRT)
+        self.assertRegex(failed.stderr, r"devlog: .*unlinked\w*\.cu:\d+: \w+: DEVLOG_ASSERT\(.+\) failed")
 
     def test_gcc(self):
         self.check(*self.host_compiler("g++"))
@@ -35,3 +38,14 @@ class UnderTheCommand(CompilerTest):
         devlog = Path(os.environ["DEVLOG_BUILD"]) / "bin" / "devlog"
         result = self.succeed("env", f"DEVLOG_DIR={self.folder / 'rings'}", devlog, "run", "--", self.output)
         self.assertRegex(result.stderr, r"\A.*in a specialisation\n.*in a conversion\n\Z")
+
+    def test_twenty_thousand_statements_all_reach_the_archive(self):
+        self.succeed(*self.host_compiler("g++"), SOURCES / "many_statements.cu", "-o", self.output)
+        devlog = Path(os.environ["DEVLOG_BUILD"]) / "bin" / "devlog"
+        archive = self.folder / "run.dlog"
+        settings = f"DEVLOG_DIR={self.folder / 'rings'}", f"DEVLOG_FILE={archive}", "DEVLOG_OUTPUT=none"
+        self.succeed("env", *settings, devlog, "run", "--", self.output)
+        logged = re.findall(r"statements\.cu:(\d+).* statement (\d+)", self.succeed(devlog, "dump", archive).stdout)
+        self.assertTrue(logged == [(str(line), str(line)) for line in range(20000)])
+        (process,) = json.loads(run(devlog, "report", "-o", "json", archive).stdout)["processes"]
+        self.assertEqual([failure["count"] for failure in process["rings"][0]["failures"]], [7])

@@ -6,6 +6,7 @@ import struct
 from compilers import HOPPER, CompilerTest, usage_by_kernel
 
 SERIALISED = re.compile(r"C75\d\d|serialized|Performance Loss")
+CALL_ABS, CALL_REL, YIELD, NANOSLEEP = 0x143, 0x144, 0x146, 0x15D
 
 
 def code_by_kernel(cubin):
@@ -18,9 +19,13 @@ def code_by_kernel(cubin):
     return {name.removeprefix(".text."): code for name, code in found.items() if name.startswith(".text.")}
 
 
+def opcodes(code):
+    """An sm_90 instruction is 16 bytes, with its opcode in the low 9 bits."""
+    return [word & 0x1FF for (word,) in struct.iter_unpack("<H14x", code)]
+
+
 def calls_in(code):
-    """An sm_90 instruction is 16 bytes, with its opcode in the low 9 bits. These are CALL.ABS and CALL.REL."""
-    return sum(word & 0x1FF in (0x143, 0x144) for (word,) in struct.iter_unpack("<H14x", code))
+    return sum(opcode in (CALL_ABS, CALL_REL) for opcode in opcodes(code))
 
 
 class Inline(CompilerTest):
@@ -43,7 +48,21 @@ class Inline(CompilerTest):
         self.assertLessEqual(max(each.registers for each in usage.values()), 32)
 
     def test_no_macro_adds_a_call_or_a_stack_frame(self):
-        self.check_inline("macros.cu", 9, "-arch=sm_90")
+        self.check_inline("macros.cu", 9, HOPPER)
+
+    def test_without_wgmma_the_only_call_is_the_one_that_prints_an_unrecorded_assertion(self):
+        _, usage, code = self.build("macros.cu", "-arch=sm_90")
+        self.assertEqual({each.stack_bytes for each in usage.values()}, {0})
+        self.assertEqual({k: calls_in(code[k]) for k in code}, {k: int("assertion" in k) for k in code})
+
+    def test_a_writer_yields_to_the_other_lanes_only_when_it_sleeps(self):
+        """After a YIELD, lanes that skipped a statement run ahead of it, and their fault can kill its writer."""
+        for kernel, code in self.build("last_words.cu", "-arch=sm_90")[2].items():
+            with self.subTest(kernel):
+                steps = opcodes(code)
+                self.assertIn(NANOSLEEP, steps)
+                for at in (at for at, opcode in enumerate(steps) if opcode == YIELD):
+                    self.assertIn(NANOSLEEP, steps[at : at + 6])
 
     def test_no_type_adds_a_call_or_a_stack_frame(self):
         self.check_inline("types.cu", 1, "-arch=sm_90", "-DWITH_HALVES")
@@ -84,7 +103,7 @@ class Ordering(CompilerTest):
         self.assertIn("bar.warp.sync", ptx, "no lane returns before its entry is whole")
         # The only fence is ORDER(publish), between a site's text and its place in the cache.
         self.assertEqual(ptx.count("fence."), 1)
-        self.assertRegex(ptx, r"fence\.acq_rel\.sys;(?:(?!bra|st\.)[\s\S])*atom\.relaxed\.gpu\.global\.cas\.b64")
+        self.assertRegex(ptx, r"fence\.acq_rel\.sys;(?:(?!st\.)[\s\S])*atom\.acquire\.gpu\.global\.cas\.b64")
         self.assertEqual(set(re.findall(r"\bst\.(\w+\.\w+)", ptx)), {"relaxed.sys", "relaxed.gpu"})
 
     def test_an_assertion_fences_its_last_words_and_stops_the_kernel(self):
@@ -93,6 +112,7 @@ class Ordering(CompilerTest):
                 kernels = self.kernels(architecture)
                 self.assertEqual(kernels["assertion"].count("fence.acq_rel.sys;"), 2)
                 self.assertIn(stop, kernels["assertion"])
+                self.assertEqual("__assertfail" in kernels["assertion"], architecture == "sm_90")
                 self.assertEqual(kernels["expectation"].count("fence.acq_rel.sys;"), 1)
                 self.assertNotIn(stop, kernels["expectation"])
 

@@ -8,6 +8,8 @@ WRONG_KIND = "devlog: an argument is the wrong kind for its conversion; %v takes
 WRONG_COUNT = "devlog: the number of arguments differs from what the format asks for"
 UNKNOWN_CONVERSION = "devlog: the format has an unknown conversion; write %% for a percent sign"
 UNKNOWN_TYPE = "devlog: an argument has a type that can't be logged"
+TOO_WIDE = "devlog: an argument is wider than the integer that would be logged; log its parts, or cast it"
+NOT_A_LITERAL = "devlog: a format or a label must be a string literal"
 
 MISUSES = {
     'DEVLOG("%d", 1.5F)': WRONG_KIND,
@@ -26,6 +28,9 @@ MISUSES = {
     'DEVLOG("100%")': UNKNOWN_CONVERSION,
     'DEVLOG("%y", n)': UNKNOWN_CONVERSION,
     'DEVLOG("%v", pair{})': UNKNOWN_TYPE,
+    'DEVLOG("%d", halves<unsigned long long>{})': TOO_WIDE,
+    'DEVLOG("%d", halves<int>{})': TOO_WIDE,
+    'DEVLOG("%d", __int128_t{n})': TOO_WIDE,
     f'DEVLOG("{"%d" * 33}"{", n" * 33})': "devlog: a statement takes at most 32 arguments",
     'DEVLOG_MARK("%d %d %d %d", n, n, n, n)': "devlog: a mark takes at most three arguments",
     'DEVLOG_MARK("%v", wide{})': "devlog: a mark's arguments must fit in 24 bytes",
@@ -34,8 +39,10 @@ MISUSES = {
 
 
 def program(statement, qualifier=""):
+    both = "__host__ __device__" if qualifier else ""
     return f"""#include <devlog/devlog.cuh>
         struct pair {{ int first, second; }};
+        template <class T> struct halves {{ T low, high; {both} operator T() const {{ return low; }} }};
         struct wide {{ double x, y, z, w; }};
         {qualifier} void f(int n) {{ {statement}; }}
     """
@@ -72,6 +79,24 @@ class Misuse(CompilerTest):
         for message in set(MISUSES.values()):
             with self.subTest(message):
                 self.refused(result, message)
+
+    def test_the_first_error_for_a_format_that_is_no_literal_says_what_to_write(self):
+        statements = (
+            "DEVLOG(__func__)",
+            'DEVLOG_WARN(n ? "a" : "b")',
+            "DEVLOG_ASSERT(n > 0, __func__)",
+            "DEVLOG_EXPECT(n > 0, __func__, n)",
+            "DEVLOG_MARK(__func__)",
+            "DEVLOG_PROGRESS_ADD(__func__, 1, n)",
+        )
+        source = self.folder / "misuse.cu"
+        compilers = [[*self.host_compiler(name), "-fsyntax-only"] for name in ("g++", "clang++")]
+        for index, statement in enumerate(statements):
+            # nvcc is slow to start, and every macro expands to the same check.
+            for compiler in compilers + [[NVCC, *COMMON, "-ptx", "-o", self.output]] * (index == 0):
+                with self.subTest(statement=statement, compiler=compiler[0]):
+                    source.write_text(program(statement))
+                    self.assertIn(NOT_A_LITERAL, re.search(r"error: .*", run(*compiler, source).stderr)[0])
 
     def test_an_older_standard_is_refused_by_name(self):
         result = run(*self.host_compiler("g++"), "-std=c++14", "-E", "-", stdin=program(""))

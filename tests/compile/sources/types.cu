@@ -27,6 +27,20 @@ struct wrapper {
 #endif
 };
 
+// These two are larger than what they convert to, and yet lose nothing.
+struct proxy {
+    const long *array;
+    long index;
+
+    __host__ __device__ operator long() const { return array[index]; }
+};
+
+struct alignas(16) padded {
+    int value;
+
+    __host__ __device__ operator int() const { return value; }
+};
+
 struct values {
     bool truth;
     char letter;
@@ -55,6 +69,7 @@ __global__ void every_type(values *all) {
     DEVLOG("%d %c %hhd %u %hd %x %i %o %d %zu %lld %X %d %d %d %f %.*g %e %s %p %p", v.truth, v.letter, v.tiny, v.byte,
            v.small, v.small_unsigned, v.n, v.field, v.large, v.size, v.larger, v.largest, v.changing, v.plain, v.scoped,
            v.single, v.n, v.real, v.wrapped, v.name, v.pointer, nullptr);
+    DEVLOG(R"(%d %d)", proxy{&v.large, 0}, padded{v.n});
     const int n = v.n;
     DEVLOG("%v%v%v%v%v%v%v%v %v%v%v%v%v%v%v%v %v%v%v%v%v%v%v%v %v%v%v%v%v%v%v%v", v.truth, v.letter, v.largest,
            v.scoped, v.single, v.real, v.wrapped, v.name, v.pointer, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n,

@@ -40,13 +40,32 @@ void rig_close(struct rig *rig) {
     store_discard(&rig->store, rig->folder_fd);
     close(rig->folder_fd);
     rmdir(rig->folder);
+    free(rig->overflow);
     free(rig->control);
     free(rig);
 }
 
-struct ring *rig_open_file(const struct rig *rig) {
+struct ring *rig_open_file(struct rig *rig) {
     struct problem problem;
-    return must(ring_open(dup(rig->store.fd), "test.ring", &problem));
+    return must(ring_open(dup(own_file_fd(&rig->store.file)), "test.ring", &problem));
+}
+
+void rig_fill_sites(struct rig *rig) {
+    uint32_t used = 1;
+    while (rig->control->site_owners[used] != 0)
+        used += (uint32_t)rig->control->site_owners[used] & DEVLOG_SITE_MASK;
+    rig->control->site_owners[used] = UINT64_C(1) << 40 | (DEVLOG_SITE_MASK - used);
+}
+
+void rig_serve_overflow(void *user) {
+    struct rig *rig = user;
+    if (rig->overflow != NULL || rig->store.ring->header->words.overflow_wanted == 0)
+        return;
+    if (!store_open_overflow(&rig->store))
+        abort();
+    rig->overflow = must(calloc(1, sizeof *rig->overflow));
+    rig->control->overflow_sites = (uintptr_t)ring_overflow(rig->store.ring);
+    rig->control->overflow = (uintptr_t)rig->overflow;
 }
 
 struct warp rig_warp(const struct rig *rig, uint32_t lanes) {

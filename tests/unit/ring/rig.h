@@ -14,17 +14,24 @@ struct rig {
     int folder_fd;
     struct store store;
     struct devlog_control *control;
+    struct devlog_overflow *overflow; /* NULL until rig_serve_overflow has opened it. */
     struct devlog_channel *log;
     uint32_t depths[RIG_WARP_SLOTS * 32];
     uint64_t logged;
 };
 
-/* The smallest ring, in a file. */
+/* Makes a ring of the smallest size, in a file. */
 struct rig *rig_open(enum devlog_when_full when_full);
 void rig_close(struct rig *rig);
 
-/* A view of the file, as another process has. */
-struct ring *rig_open_file(const struct rig *rig);
+/* Opens a view of the ring's file, as another process would. */
+struct ring *rig_open_file(struct rig *rig);
+
+/* Claims all that is left of the fixed table of sites. */
+void rig_fill_sites(struct rig *rig);
+
+/* Opens the overflow table if writers have asked for it, as the watcher thread does. It can be a warp's in_nap. */
+void rig_serve_overflow(void *rig);
 
 /* One warp of a one-dimensional block. */
 struct warp rig_warp(const struct rig *rig, uint32_t lanes);

@@ -5,7 +5,7 @@
 
 #define DEVLOG_DETAIL_TEST_PORT "warp_port.h"
 #define DEVLOG_DETAIL_UNREGISTERED
-#include <devlog/devlog.cuh>
+#include "numbered_statement.cuh"
 
 #include <cstdio>
 
@@ -48,6 +48,25 @@ void log_firing(uint32_t lane, void *argument) {
 void expected_message(unsigned shape, uint32_t id, char *text, size_t size) {
 #define TO_TEXT(...) static_cast<void>(std::snprintf(text, size, __VA_ARGS__))
     EACH_SHAPE(TO_TEXT)
+}
+
+void log_on_line(uint32_t, void *line) {
+    log_numbered(*static_cast<uint32_t *>(line));
+}
+
+void log_from_a_later_release(uint32_t, void *) {
+    namespace detail = devlog::detail;
+    struct source {
+        static constexpr detail::source_text text() {
+            return {"later.cu\0f, a, b, c\0%d %v %d", sizeof("later.cu\0f, a, b, c\0%d %v %d"), 1};
+        }
+    };
+    constexpr uint32_t known = DEVLOG_SCALAR_I32 | 1U << DEVLOG_TYPE_SHIFT;
+    constexpr uint32_t unknown = 29U | 1U << DEVLOG_TYPE_SHIFT;
+    const detail::control_ref control = detail::port::control();
+    const uint32_t site = detail::site_of<77, DEVLOG_LEVEL_INFO, detail::name_key("f"), source>(
+        control, "f", detail::indices<known, unknown, known>{});
+    detail::write_records(control, site, detail::payload<4, 0>{{7, 0x04030201, 0xf8f7f6f5, 9}, {}, {}});
 }
 
 void log_awkward_names(uint32_t lane, void *) {

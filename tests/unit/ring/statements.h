@@ -22,6 +22,12 @@ void log_firing(uint32_t lane, void *firing);
 /* What libc's printf makes of the same statement. */
 void expected_message(unsigned shape, uint32_t id, char *text, size_t size);
 
+/* Logs from a statement that stands on line `*line`, so each line makes another site. */
+void log_on_line(uint32_t lane, void *line);
+
+/* Logs 7 and 9, with a value between them whose type is not known today, from a site whose kind is not known either. */
+void log_from_a_later_release(uint32_t lane, void *unused);
+
 void log_awkward_names(uint32_t lane, void *unused);
 
 void expect_lane_below(uint32_t lane, void *limit);

@@ -205,6 +205,23 @@ static void a_live_reader_waits_at_a_hole_and_then_steps_over_it(void **state) {
     rig_close(rig);
 }
 
+/* The process is stopped and continued while a writer has a ticket, and the drain thread is the first to run again. */
+static void time_in_which_a_reader_did_not_run_is_no_wait_at_a_hole(void **state) {
+    (void)state;
+    struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
+    struct reader *reader = reader_open(rig->store.ring);
+    reader_set_timeout(reader, 250 * NS_PER_MS);
+    struct audit audit = {0};
+    rig->log->ticket += UINT64_C(1) << 32 | SMALL_UNITS;
+    log_small(rig, 3);
+    audit_read(&audit, reader);
+    clock_sleep_ns(300 * NS_PER_MS);
+    audit_read(&audit, reader);
+    assert_int_equal(audit.shown + audit.lost, 0);
+    reader_close(reader);
+    rig_close(rig);
+}
+
 static void counts_stay_exact_through_many_wraps_that_nobody_watched(void **state) {
     (void)state;
     struct rig *rig = rig_open(DEVLOG_FULL_OVERWRITE);
@@ -239,7 +256,7 @@ struct drainer {
     uint64_t naps;
 };
 
-/* A drain thread that is slow, but alive: it shows a heartbeat for twice the writers' patience before each read. */
+/* A drain thread that is slow, but alive: it shows a heartbeat for twice the writers' timeout before each read. */
 static void drain_slowly(void *user) {
     struct drainer *drainer = user;
     if (++drainer->naps % (UINT64_C(2) * DEVLOG_TIMEOUT_MS) == 0)
@@ -248,12 +265,11 @@ static void drain_slowly(void *user) {
         drainer->naps * 2 << 32 | (uint32_t)(reader_position(drainer->reader) + UNITS);
 }
 
-static void writers_wait_for_a_slow_drain_and_lose_nothing(void **state) {
-    (void)state;
+static void check_nothing_is_lost(void (*drain)(void *drainer)) {
     struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
     struct drainer drainer = {rig, reader_open(rig->store.ring), {0}, 0};
     struct warp warp = rig_warp(rig, 1);
-    warp.in_nap = drain_slowly;
+    warp.in_nap = drain;
     warp.user = &drainer;
     for (unsigned i = 0; i < 2 * UNITS; ++i)
         rig_log(rig, &warp, i % SHAPE_COUNT);
@@ -262,6 +278,28 @@ static void writers_wait_for_a_slow_drain_and_lose_nothing(void **state) {
     assert_int_equal(drainer.audit.lost, 0);
     reader_close(drainer.reader);
     rig_close(rig);
+}
+
+static void writers_wait_for_a_slow_drain_and_lose_nothing(void **state) {
+    (void)state;
+    check_nothing_is_lost(drain_slowly);
+}
+
+/* Every tenth nap lasts a minute, and the drain thread gets to run only a few naps after it. */
+static void drain_after_a_stop(void *user) {
+    struct drainer *drainer = user;
+    if (++drainer->naps % 10 == 5)
+        warp_clock_ns += 60 * NS_PER_S;
+    if (drainer->naps % 10 != 0)
+        return;
+    audit_read(&drainer->audit, drainer->reader);
+    drainer->rig->store.ring->header->words.drain =
+        drainer->naps * 2 << 32 | (uint32_t)(reader_position(drainer->reader) + UNITS);
+}
+
+static void time_in_which_a_writer_did_not_run_is_no_wait_for_the_drain(void **state) {
+    (void)state;
+    check_nothing_is_lost(drain_after_a_stop);
 }
 
 static void writers_wait_once_for_a_drain_that_stands_still(void **state) {
@@ -313,8 +351,7 @@ static void records_of_a_site_that_does_not_fit_are_counted(void **state) {
     struct reader *reader = reader_open(rig->store.ring);
     struct audit audit = {0};
     log_small(rig, 1);
-    const uint32_t used = 1 + (rig->control->site_owners[1] & DEVLOG_SITE_MASK);
-    rig->control->site_owners[used] = UINT64_C(1) << 40 | (DEVLOG_SITE_MASK - used); /* All the rest. */
+    rig_fill_sites(rig);
     const struct warp warp = rig_warp(rig, 0x7);
     rig_log(rig, &warp, SHAPE_STRINGS);
     log_small(rig, 1);
@@ -366,8 +403,9 @@ static void a_file_that_is_cut_while_it_is_read_gives_what_is_left(void **state)
     struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
     log_small(rig, 100);
     struct ring *file = rig_open_file(rig);
-    assert_int_equal(
-        ftruncate(rig->store.fd, (off_t)file->geometry.data_offset + 40L * SMALL_UNITS * DEVLOG_UNIT_BYTES + 20), 0);
+    assert_int_equal(ftruncate(own_file_fd(&rig->store.file),
+                               (off_t)file->geometry.data_offset + 40L * SMALL_UNITS * DEVLOG_UNIT_BYTES + 20),
+                     0);
     const struct audit dump = audit_dump(file, 0);
     assert_int_equal(dump.shown, 40);
     assert_true(file->damaged);
@@ -382,6 +420,8 @@ int main(void) {
         cmocka_unit_test(a_writer_that_dies_after_any_store_hides_nothing_else),
         cmocka_unit_test(a_writer_that_is_lapped_after_any_store_spoils_only_what_it_hits),
         cmocka_unit_test(a_live_reader_waits_at_a_hole_and_then_steps_over_it),
+        cmocka_unit_test(time_in_which_a_reader_did_not_run_is_no_wait_at_a_hole),
+        cmocka_unit_test(time_in_which_a_writer_did_not_run_is_no_wait_for_the_drain),
         cmocka_unit_test(counts_stay_exact_through_many_wraps_that_nobody_watched),
         cmocka_unit_test(writers_wait_for_a_slow_drain_and_lose_nothing),
         cmocka_unit_test(writers_wait_once_for_a_drain_that_stands_still),

@@ -64,6 +64,42 @@ static void a_flood_never_pushes_out_the_first_failures(void **state) {
     rig_close(rig);
 }
 
+static void count_failures(const struct failure *failure, void *count) {
+    *(uint64_t *)count += failure->count;
+}
+
+static bool out_of_memory;
+
+/* The link wraps calloc and realloc with these. */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
+void *__real_realloc(void *old, size_t size), *__wrap_realloc(void *old, size_t size);
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return out_of_memory ? NULL : __real_calloc(count, size);
+}
+void *__wrap_realloc(void *old, size_t size) {
+    return out_of_memory ? NULL : __real_realloc(old, size);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static void failures_are_listed_when_memory_has_run_out(void **state) {
+    (void)state;
+    struct rig *rig = rig_open(DEVLOG_FULL_OVERWRITE);
+    const struct warp warp = rig_warp(rig, 0xff);
+    warp_run(&warp, expect_lane_below, &(uint32_t){5});
+    rig->control->channels[DEVLOG_CHANNEL_KEPT].limit = 0; /* The next statement keeps no values. */
+    warp_run(&warp, assert_lane_below, &(uint32_t){6});
+    for (const struct site *site = site_next(rig->store.ring, 0); site != NULL;)
+        site = site_next(rig->store.ring, site->number);
+    uint64_t count = 0;
+    out_of_memory = true;
+    failures_visit(rig->store.ring, count_failures, &count);
+    out_of_memory = false;
+    assert_int_equal(count, 3 + 2);
+    rig_close(rig);
+}
+
 struct bar {
     uint64_t records;
     uint64_t done;
@@ -130,9 +166,8 @@ static void look(const char *stage, void *user) {
     ring_close(file);
 }
 
-static void a_warp_is_seen_at_its_innermost_mark_with_the_lanes_still_there(void **state) {
-    (void)state;
-    struct tour_notes notes = {rig_open(DEVLOG_FULL_WAIT), {0}};
+static void check_tour(struct rig *rig) {
+    struct tour_notes notes = {rig, {0}};
     struct warp warp = rig_warp(notes.rig, UINT32_MAX);
     warp.slot = 2;
     warp.index = 3;
@@ -148,11 +183,46 @@ static void a_warp_is_seen_at_its_innermost_mark_with_the_lanes_still_there(void
     rig_close(notes.rig);
 }
 
+static void a_warp_is_seen_at_its_innermost_mark_with_the_lanes_still_there(void **state) {
+    (void)state;
+    check_tour(rig_open(DEVLOG_FULL_WAIT));
+}
+
+static struct rig *overflowing_rig(void) {
+    struct rig *rig = rig_open(DEVLOG_FULL_OVERWRITE);
+    rig_fill_sites(rig);
+    rig->store.ring->header->words.overflow_wanted = 1;
+    rig_serve_overflow(rig);
+    return rig;
+}
+
+static void marks_and_failures_work_in_the_overflow_table(void **state) {
+    (void)state;
+    check_tour(overflowing_rig());
+    for (uint32_t site = 0; site < DEVLOG_SITE_LIMIT; ++site)
+        assert_int_equal(devlog_mark_tag(site), site % 255 + 1);
+
+    struct rig *rig = overflowing_rig();
+    const struct warp warp = rig_warp(rig, UINT32_MAX);
+    warp_run(&warp, expect_lane_below, &(uint32_t){30});
+    warp_run(&warp, expect_lane_below, &(uint32_t){7});
+    struct ring *file = rig_open_file(rig);
+    struct buffer text = {0};
+    failures_visit(file, describe_failure, &text);
+    assert_string_equal(buffer_text(&text),
+                        "lane < *static_cast<uint32_t *>(limit) x27: lane 30 lane 31 lane 7 lane 8");
+    buffer_free(&text);
+    ring_close(file);
+    rig_close(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arguments_are_named_by_their_expressions),
         cmocka_unit_test(a_file_that_was_let_go_takes_no_more_than_it_has_room_for),
         cmocka_unit_test(a_flood_never_pushes_out_the_first_failures),
+        cmocka_unit_test(failures_are_listed_when_memory_has_run_out),
+        cmocka_unit_test(marks_and_failures_work_in_the_overflow_table),
         cmocka_unit_test(a_bar_records_steps_and_ends_each_round_exactly_full),
         cmocka_unit_test(a_warp_is_seen_at_its_innermost_mark_with_the_lanes_still_there),
     };

@@ -1,0 +1,11 @@
+/* Opens a ring's overflow table of sites when its writers ask for it. */
+#ifndef DEVLOG_CONTEXT_SITE_OVERFLOW_H
+#define DEVLOG_CONTEXT_SITE_OVERFLOW_H
+
+#include "context/context.h"
+
+/* The watcher thread calls this for every context on each of its rounds, because writers may be waiting. It costs two
+ * loads unless they have asked. It then blocks for some milliseconds, and calls the driver, but waits for no kernel. */
+void site_overflow_serve(struct context *context);
+
+#endif

@@ -1,0 +1,1 @@
+devlog_gpu_program(writer writer.cu LINK devlog::devlog)
