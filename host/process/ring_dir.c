@@ -62,7 +62,7 @@ static int is_ring_name(const struct dirent *item) {
     return fnmatch("*.ring", item->d_name, 0) == 0 || fnmatch("*.ring.new", item->d_name, 0) == 0;
 }
 
-/* Sums the sizes of a process's rings, and removes them if asked. */
+/* Sums the room that a process's rings take, and removes them if asked. A ring is sparse, so its length says more. */
 static uint64_t sweep_rings(int process_fd, bool remove) {
     struct dirent **items = NULL;
     uint64_t bytes = 0;
@@ -70,7 +70,7 @@ static uint64_t sweep_rings(int process_fd, bool remove) {
     for (int i = 0; i < count; ++i) {
         struct stat status;
         if (fstatat(process_fd, items[i]->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
-            bytes += (uint64_t)status.st_size;
+            bytes += (uint64_t)status.st_blocks * S_BLKSIZE;
         if (remove)
             unlinkat(process_fd, items[i]->d_name, 0);
         free(items[i]);
