@@ -245,6 +245,12 @@ static void add_real(struct buffer *buffer, const struct conversion *conversion,
 }
 
 bool conversion_add(struct buffer *buffer, const struct conversion *conversion, const struct value *value) {
+    /* A value of a type that this build doesn't know is the text of its bytes, which no conversion may cut or refuse.
+     */
+    if (value->unknown) {
+        add_string(buffer, &conversion_natural, value);
+        return true;
+    }
     const enum kind kind = kind_of(value), wanted = kind_wanted(conversion->letter);
     if (wanted != kind && wanted != KIND_ANY)
         return false;

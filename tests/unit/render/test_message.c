@@ -33,6 +33,13 @@ static void the_real_type_sets_the_size(void **state) {
     assert_string_equal(RENDER("%hhd %hu", VALUE(U64, 0x180), INT(-1)), "-128 65535");
 }
 
+static void a_value_of_an_unknown_type_shows_its_bytes_under_any_conversion(void **state) {
+    struct value unknown = STRING("<type 0x3d: 0102>", false);
+    unknown.unknown = true;
+    assert_string_equal(RENDER("%d %.2f %.3s %d", unknown, unknown, unknown, INT(7)),
+                        "<type 0x3d: 0102> <type 0x3d: 0102> <type 0x3d: 0102> 7");
+}
+
 static void a_star_takes_an_argument(void **state) {
     assert_string_equal(RENDER("[%*d][%*d]", INT(4), INT(7), INT(-4), INT(7)), "[   7][7   ]");
     assert_string_equal(RENDER("%.*f %.*f", INT(2), VALUE(F32, ONE_AND_A_HALF), INT(-1), VALUE(F32, ONE_AND_A_HALF)),
@@ -123,6 +130,7 @@ static void invalid_utf8_is_escaped_and_valid_is_kept(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(the_real_type_sets_the_size),
+        FIXTURE_TEST(a_value_of_an_unknown_type_shows_its_bytes_under_any_conversion),
         FIXTURE_TEST(a_star_takes_an_argument),
         FIXTURE_TEST(widths_and_precisions_are_capped),
         FIXTURE_TEST(a_vector_prints_each_component_by_the_conversion),
