@@ -117,7 +117,6 @@ static int lock_file(struct store *store, int folder_fd, const char *folder) {
     const int fd = openat(folder_fd, draft_name(store).text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     if (!own_file_adopt(&store->file, fd, path))
         return errno;
-    store->fd = store->file.fd;
     return own_file_lock(&store->file);
 }
 
@@ -150,7 +149,6 @@ bool store_create(struct store *store, const struct store_plan *plan, int folder
     const struct ring_geometry shape = plan_geometry(plan, directory);
     const bool is_file = folder_fd >= 0;
     *store = (struct store){.file_lock = PTHREAD_MUTEX_INITIALIZER,
-                            .fd = -1,
                             .heap_backed = is_file ? 0 : RING_MAX_HEAP_BYTES,
                             .area_backed = is_file ? 0 : shape.area_bytes,
                             .overflow_backed = is_file ? 0 : RING_OVERFLOW_BYTES,
@@ -188,7 +186,6 @@ void store_publish(const struct store *store, int folder_fd) {
 void store_let_go(struct store *store) {
     pthread_mutex_lock(&store->file_lock);
     own_file_close(&store->file);
-    store->fd = -1;
     pthread_mutex_unlock(&store->file_lock);
 }
 

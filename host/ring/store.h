@@ -17,10 +17,9 @@ struct store {
     struct ring *ring;         /* The drain thread's view. Other threads may use its header, geometry, heap and area. */
     struct own_file file;      /* Its lock is how readers know that the owner is alive. */
     pthread_mutex_t file_lock; /* Guards `file`, since the heap, the area and the overflow grow on different threads. */
-    int fd; /* The descriptor that `file` began with, or -1. Never write to it, since the program may have reused it. */
-    size_t heap_backed;     /* How many bytes of the heap have memory reserved behind them. */
-    size_t area_backed;     /* The same for the area. */
-    size_t overflow_backed; /* The same for the overflow. */
+    size_t heap_backed;        /* How many bytes of the heap have memory reserved behind them. */
+    size_t area_backed;        /* The same for the area. */
+    size_t overflow_backed;    /* The same for the overflow. */
     uint64_t area_end; /* The next object's position. The header's copy is not used, as a kernel can overwrite it. */
     size_t mapped_bytes;
     char name[32];

@@ -129,6 +129,25 @@ static void a_ring_with_no_entries_outlives_damage_to_its_first_chunk(void **sta
     assert_int_equal(fixture->process.rings[0]->header->state.error, 700);
 }
 
+static void a_site_in_the_overflow_comes_with_its_entries_and_is_repeated(void **state) {
+    struct fixture *fixture = *state;
+    struct ring *ring = sample_ring_with_sections(0, NULL, 0);
+    const struct site *site = sample_site(ring, (struct statement){.format = "far", .number = DEVLOG_SITE_LIMIT - 9});
+    assert_non_null(site);
+    const struct entry written = sample_entry(ring, site, 1, ""), *entry;
+    struct archive_writer *writer = archive_create(fixture->path, NULL, &fixture->problem);
+    assert_true(archive_add(writer, &written, 1, &fixture->problem));
+    assert_true(archive_close(writer, true, &fixture->problem));
+    fixture_load(fixture, &fixture->text);
+    for (int turn = 0; turn < 2; ++turn) {
+        assert_true(fixture_open(fixture));
+        assert_int_equal(fixture_next(fixture, &entry), ARCHIVE_ENTRY);
+        assert_same_entry(entry, &written);
+        spoil_chunk(fixture, &fixture->text, sizeof(struct archive_header));
+    }
+    ring_close(ring);
+}
+
 static void a_ring_of_a_later_layout_is_refused_by_name(void **state) {
     struct fixture *fixture = *state;
     fixture->host->header->layout = 99;
@@ -203,6 +222,7 @@ int main(void) {
         FIXTURE_TEST(damage_at_any_byte_is_reported_and_counted),
         FIXTURE_TEST(damage_to_a_chunk_without_entries_loses_no_entry),
         FIXTURE_TEST(a_ring_with_no_entries_outlives_damage_to_its_first_chunk),
+        FIXTURE_TEST(a_site_in_the_overflow_comes_with_its_entries_and_is_repeated),
         FIXTURE_TEST(a_ring_of_a_later_layout_is_refused_by_name),
         FIXTURE_TEST(a_long_archive_outlives_damage_to_its_first_chunk),
         FIXTURE_TEST(missing_and_repeated_chunks_are_damage),

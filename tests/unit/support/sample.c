@@ -106,10 +106,11 @@ const struct site *sample_site(struct ring *ring, struct statement statement) {
     const uint32_t granules = (uint32_t)(sizeof site + text.size - 1) / DEVLOG_SITE_GRANULE_BYTES + 1;
     site.key = (devlog_key_add(devlog_key_add(key, site.line), site.traits) & ~(uint64_t)DEVLOG_SITE_MASK) | granules;
 
-    uint32_t number = 1;
+    uint32_t number = statement.number != 0 ? statement.number : 1;
     while (number < DEVLOG_SITE_COUNT && ring->sites[number] != NULL)
         number += ring->sites[number]->bytes / DEVLOG_SITE_GRANULE_BYTES;
-    const uint64_t offset = ring->geometry.sites_offset + (uint64_t)number * DEVLOG_SITE_GRANULE_BYTES;
+    const uint64_t offset = site_offset(ring, number);
+    ring->header->words.overflow_wanted |= number >= DEVLOG_SITE_COUNT;
     ring_patch(ring, offset, &site, sizeof site);
     ring_patch(ring, offset + sizeof site, text.bytes, text.size);
     buffer_free(&text);
@@ -210,7 +211,7 @@ uint32_t sample_store_entry(const struct entry *entry, uint64_t ticket, uint64_t
                                                     (uint32_t)(entry->grid_id >> 32) << 22,
                                                 (uint32_t)tag, (uint32_t)(tag >> 32)};
     const bool wide = (more.block_yz | more.shape | tag) != 0;
-    struct devlog_entry header = {.place = (position & ~DEVLOG_SITE_MASK) | site,
+    struct devlog_entry header = {.place = devlog_place(position, site),
                                   .count = (uint32_t)(ticket >> 32),
                                   .lanes = entry->lanes,
                                   .time_low = (uint32_t)entry->time_ns,
@@ -249,7 +250,7 @@ void sample_store_mark(const struct entry *entry, uint32_t level, uint32_t insid
     for (size_t i = 0; i < DEVLOG_MARK_WORDS; ++i)
         check = devlog_fold(check, mark->words[i]);
     check = devlog_fold(devlog_fold(devlog_fold(check, site), mark->time), 0);
-    mark->place = (check & ~DEVLOG_SITE_MASK) | site;
+    mark->place = devlog_place(check, site);
     for (uint32_t lane = 0; lane < 32; ++lane)
         if ((inside >> lane & 1) != 0)
             mark->inside[lane] = (uint8_t)devlog_mark_tag(site);

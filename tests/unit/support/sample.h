@@ -35,6 +35,7 @@ struct statement {
     uint8_t types[DEVLOG_MAX_ARGS + 1];
     const char *function; /* NULL means "scatter". */
     uint32_t line;        /* 0 means 41. */
+    uint32_t number;      /* The site's number. 0 means the first that is free in the fixed table. */
 };
 
 /* Publishes a statement as if it were in src/scatter.cu. Returns NULL if it is not a valid site. */
