@@ -15,7 +15,7 @@ extern "C" {
 
 #define DEVLOG_API __attribute__((visibility("default")))
 
-/* What the functions that return int give. Each failure also prints its cause and remedy on stderr. */
+/* The results of the functions that return int. Each failure also prints its cause and remedy on stderr. */
 enum devlog_status {
     DEVLOG_OK = 0,
     DEVLOG_ERROR_SETTING = 1,
@@ -27,7 +27,7 @@ enum devlog_status {
 };
 
 typedef enum devlog_output {
-    DEVLOG_OUTPUT_DEFAULT = 0, /* text, or none if there is a callback */
+    DEVLOG_OUTPUT_DEFAULT = 0, /* Means text, or none if there is a callback. */
     DEVLOG_OUTPUT_TEXT = 1,
     DEVLOG_OUTPUT_JSON = 2,
     DEVLOG_OUTPUT_NONE = 3
@@ -38,10 +38,11 @@ typedef enum devlog_on_full { DEVLOG_ON_FULL_WAIT = 0, DEVLOG_ON_FULL_OVERWRITE 
 /* One thread's firing of one statement, or a gap in the log. It is valid until the callback returns. */
 typedef struct devlog_record devlog_record;
 
-/* Receives records in order. It must not call CUDA, nor any devlog function but devlog_record_*. */
+/* Receives records in order. It must not call CUDA, nor any devlog function but devlog_record_*. Its shared library
+ * stays loaded until devlog_stop. Once the exit has begun, it runs only inside devlog_flush and devlog_stop. */
 typedef void (*devlog_callback)(const devlog_record *const *records, size_t count, void *user);
 
-/* A zero field means the default, and the variable in its comment overrides it. Strings are copied. */
+/* A zero field means the default, and the environment variable in its comment overrides it. Strings are copied. */
 typedef struct devlog_options {
     size_t size;              /* sizeof(devlog_options) */
     devlog_output output;     /* DEVLOG_OUTPUT */
@@ -66,7 +67,8 @@ DEVLOG_API int devlog_start(const devlog_options *options);
 /* Delivers every record that has been written. It doesn't wait for kernels, and gives up on a blocked output. */
 DEVLOG_API int devlog_flush(void);
 
-/* Gives running kernels a bounded time to end, drains, and stops. It happens at exit too. Twice is harmless. */
+/* Gives the kernels of every stream a bounded time to end, delivers their records, and stops logging. The exit does
+ * this too, and a second call is harmless. */
 DEVLOG_API void devlog_stop(void);
 
 /* Sets the lowest level that is recorded, from the next launch on. */
@@ -82,9 +84,10 @@ DEVLOG_API size_t devlog_take_failures(devlog_callback each, void *user);
 /* Lets a CUmodule of the current context log. Call it after devlog_start, for modules that NVRTC compiled. */
 DEVLOG_API int devlog_bind_module(void *cu_module);
 
+/* Returns a devlog_status in words. */
 DEVLOG_API const char *devlog_strerror(int status);
 
-/* The library's DEVLOG_VERSION. */
+/* Returns the DEVLOG_VERSION of the library. */
 DEVLOG_API const char *devlog_version(void);
 
 /* Later versions may add kinds. */
@@ -108,7 +111,8 @@ DEVLOG_API uint32_t devlog_record_block(const devlog_record *record, int axis); 
 DEVLOG_API uint32_t devlog_record_thread(const devlog_record *record, int axis); /* For host code, x is the tid. */
 DEVLOG_API uint64_t devlog_record_launch(const devlog_record *record);
 
-/* The records in a loss; under devlog_take_failures, how often the statement failed; otherwise 1. */
+/* For a loss, how many records it stands for. Under devlog_take_failures, how often the statement failed. Otherwise 1.
+ */
 DEVLOG_API uint64_t devlog_record_count(const devlog_record *record);
 
 /* These format as snprintf does: they return the whole length, and store at most `size` bytes, with a final NUL. */
@@ -116,7 +120,7 @@ DEVLOG_API size_t devlog_record_message(const devlog_record *record, char *text,
 DEVLOG_API size_t devlog_record_json(const devlog_record *record, char *text, size_t size);
 DEVLOG_API size_t devlog_record_arg_text(const devlog_record *record, size_t index, char *text, size_t size);
 
-/* A number is converted as a cast would, and a vector gives its x. */
+/* These give a record's arguments. A number is converted as a cast would, and a vector gives its x. */
 DEVLOG_API size_t devlog_record_arg_count(const devlog_record *record);
 DEVLOG_API const char *devlog_record_arg_name(const devlog_record *record, size_t index);
 DEVLOG_API int64_t devlog_record_arg_int(const devlog_record *record, size_t index);

@@ -25,7 +25,7 @@ static size_t decode(const char *bytes, size_t size, uint32_t *code) {
     return length;
 }
 
-/* C0, DEL and C1, the separators of lines and paragraphs, and the marks that reorder text. */
+/* The controls are C0, DEL and C1, the separators of lines and paragraphs, and the marks that reorder text. */
 static bool is_control(uint32_t code) {
     return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c || code == 0x200e || code == 0x200f ||
            (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
@@ -33,7 +33,7 @@ static bool is_control(uint32_t code) {
 
 #define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
-/* The length of the printable ASCII at the start that needs no escape. It judges eight bytes at a time. */
+/* Returns how many bytes at the start are printable ASCII that needs no escape. It judges eight bytes at a time. */
 static inline size_t plain_length(const char *bytes, size_t size, bool json) {
     size_t length = 0;
     for (uint64_t word; length + 8 <= size; length += 8) {
@@ -109,7 +109,7 @@ unsigned escape_fit(struct buffer *buffer, size_t start, unsigned most) {
     while (start < buffer->size) {
         uint32_t code;
         const size_t length = decode(buffer->bytes + start, buffer->size - start, &code);
-        const unsigned width = code >= 0x1100 ? 2 : 1; /* The first wide character. */
+        const unsigned width = code >= 0x1100 ? 2 : 1; /* U+1100 is the first wide character. */
         if (columns + width > most)
             break;
         columns += width;

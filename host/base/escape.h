@@ -1,16 +1,16 @@
-/* Keeps users' text as text. */
+/* Escapes users' text, so that it stays text in a terminal and in JSON. */
 #ifndef DEVLOG_BASE_ESCAPE_H
 #define DEVLOG_BASE_ESCAPE_H
 
 #include "base/buffer.h"
 
-/* For a terminal: control characters and invalid UTF-8 become \n, \x1b and the like. */
+/* Adds text for a terminal, in which control characters and invalid UTF-8 become \n, \x1b and the like. */
 void escape_add_text(struct buffer *buffer, const char *bytes, size_t size);
 
-/* A JSON string, with its quotes. */
+/* Adds a JSON string, with its quotes. */
 void escape_add_json(struct buffer *buffer, const char *bytes, size_t size);
 
-/* The same for text that ends in NUL, after some JSON such as a key. */
+/* Adds some JSON as it is, such as a key, and then a JSON string of text that ends in NUL. */
 static inline void escape_add_json_after(struct buffer *buffer, const char *json, const char *text) {
     buffer_add_text(buffer, json);
     escape_add_json(buffer, text, strlen(text));

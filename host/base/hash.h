@@ -1,4 +1,4 @@
-/* A number that stands for some text. It is no defence against an adversary. */
+/* Hashes text. The hash is no defence against an adversary. */
 #ifndef DEVLOG_BASE_HASH_H
 #define DEVLOG_BASE_HASH_H
 
@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Adds to `hash`, which may start as anything. */
+/* Mixes the text into `hash`, which may start as anything. */
 static inline uint64_t hash_text(uint64_t hash, const char *text, size_t bytes) {
     for (size_t i = 0; i < bytes; i++)
         hash = devlog_key_add(hash, (unsigned char)text[i]);

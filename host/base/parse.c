@@ -38,7 +38,7 @@ static bool take_whole(const char **text, uint64_t *number) {
     return true;
 }
 
-/* Not strtod, which follows the program's locale, and takes "inf", signs and hexadecimal. */
+/* This doesn't use strtod, which follows the program's locale, and takes "inf", signs and hexadecimal. */
 static bool take_decimal(const char **text, double *number) {
     uint64_t whole = 0;
     const bool has_whole = take_whole(text, &whole);

@@ -10,23 +10,23 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* 65536, 64K, 4m, 1.5 GiB, 256MB. The units are all powers of 1024. */
+/* Reads a size: 65536, 64K, 4m, 1.5 GiB, 256MB. The units are all powers of 1024. */
 bool parse_bytes(const char *text, uint64_t *bytes, struct problem *problem);
 
-/* 10 (seconds), 10s, 500ms, 1.5 min, 2h, 1h30m, 1d, off. */
+/* Reads a duration: 10 (seconds), 10s, 500ms, 1.5 min, 2h, 1h30m, 1d, off. */
 bool parse_duration(const char *text, int64_t *ns, struct problem *problem);
 
-/* debug, info, warn or warning, error, off or none. */
+/* Reads a level: debug, info, warn or warning, error, off or none. */
 bool parse_level(const char *text, devlog_level *level, struct problem *problem);
 const char *level_name(unsigned level);
 
-/* One of a list of words that ends in NULL. */
+/* Reads one of a list of words that ends in NULL. */
 bool parse_choice(const char *text, const char *const *words, size_t *index, struct problem *problem);
 
-/* 3, 0-31, 0..31, or 32- for all from 32 on. */
+/* Reads a range: 3, 0-31, 0..31, or 32- for all from 32 on. */
 bool parse_range(const char *text, uint64_t *first, uint64_t *last, struct problem *problem);
 
-/* block=3,thread=0-31,block.y=2. The ranges are blockIdx.x to .z, then threadIdx.x to .z. */
+/* Reads a filter such as block=3,thread=0-31,block.y=2. The ranges are blockIdx.x to .z, then threadIdx.x to .z. */
 bool parse_filter(const char *text, struct devlog_range ranges[6], struct problem *problem);
 
 #endif

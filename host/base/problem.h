@@ -8,7 +8,8 @@ struct problem {
     char text[1024];
 };
 
-/* Returns false, so that a function can end with `return problem_set(...)`. */
+/* Formats the words, and leaves errno alone. Returns false, so that a function can end with `return problem_set(...)`.
+ */
 bool problem_set(struct problem *problem, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -1,11 +1,16 @@
 /* Starts the library's own threads, and counts them. */
 #include "base/thread.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,15 +62,52 @@ int thread_start_detached(const char *name, void *(*run)(void *), void *context)
     return error;
 }
 
-bool thread_only_ours_remain(void) {
+/* Returns how many threads are neither ours nor the main one. It may err high. */
+static uint64_t count_other_threads(void) {
+    const uint64_t begun_before = begun;
+    struct stat tasks;
+    if (stat("/proc/self/task", &tasks) != 0)
+        return UINT64_MAX;
+    /* The folder has a link for each thread, and two of its own. */
+    return tasks.st_nlink - 3 - (begun_before - ended);
+}
+
+/* The driver's threads are named cuda-EvtHandlr, or cuda and eleven hexadecimal digits. */
+static bool is_drivers(const char *thread_id) {
+    char path[sizeof "/proc/self/task//comm" + NAME_MAX];
+    char name[32] = "";
+    (void)snprintf(path, sizeof path, "/proc/self/task/%s/comm", thread_id);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const bool named = read(fd, name, sizeof name - 1) > 0;
+    close(fd);
+    return named && (strcmp(name, "cuda-EvtHandlr\n") == 0 ||
+                     (strncmp(name, "cuda", 4) == 0 && strspn(name + 4, "0123456789abcdef") == 11));
+}
+
+static uint64_t count_drivers_threads(void) {
+    struct dirent **items = NULL;
+    const int item_count = scandir("/proc/self/task", &items, NULL, NULL);
+    uint64_t count = 0;
+    for (int i = 0; i < item_count; ++i) {
+        count += is_drivers(items[i]->d_name);
+        free(items[i]);
+    }
+    free((void *)items);
+    return count;
+}
+
+bool thread_only_ours_remain(bool with_drivers) {
     /* A main thread that has called pthread_exit stays as a zombie, which has no executable. */
     char first_letter;
     if (readlink("/proc/self/exe", &first_letter, 1) >= 0 || errno != ENOENT)
         return false;
-    /* The folder has a link for each thread, the zombie included, and two of its own. */
-    const uint64_t begun_before = begun;
-    struct stat tasks;
-    return stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == begun_before - ended + 3;
+    /* Reading names takes descriptors from the program, so it is done only when the count has changed. */
+    static _Atomic uint64_t last_others;
+    const uint64_t others = count_other_threads();
+    return others == 0 || (with_drivers && atomic_exchange(&last_others, others) != others &&
+                           count_drivers_threads() == others && count_other_threads() == others);
 }
 
 void thread_after_fork(void) {

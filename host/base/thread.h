@@ -12,9 +12,9 @@ int thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void
 /* The same, for a thread that nobody will join. */
 int thread_start_detached(const char *name, void *(*run)(void *), void *context);
 
-/* Whether the program's own threads have all ended, so that only those of thread_start keep the process alive. It
- * opens no descriptor. Without /proc it is always false. */
-bool thread_only_ours_remain(void);
+/* Whether the program's own threads have all ended, so that only those of thread_start keep the process alive. With
+ * `with_drivers`, the CUDA driver's threads count as ours. Without /proc it is always false. */
+bool thread_only_ours_remain(bool with_drivers);
 
 /* For a forked child, which has none of the threads. */
 void thread_after_fork(void);

@@ -27,6 +27,11 @@ static _Atomic(dlsym_function *) next;
 static _Thread_local dlsym_function *trial __attribute__((tls_model("initial-exec")));
 static _Thread_local bool came_back __attribute__((tls_model("initial-exec")));
 
+/* dlvsym passes over the usual interposer, which has no version. */
+static dlsym_function *libc_dlsym(void) {
+    return __extension__(dlsym_function *) dlvsym(RTLD_NEXT, "dlsym", FIRST_VERSION);
+}
+
 /* Returns the dlsym that comes after ours: another preloaded library's, or else the C library's. */
 __attribute__((noinline)) static dlsym_function *next_dlsym(void) {
     if (trial != NULL) {
@@ -35,8 +40,7 @@ __attribute__((noinline)) static dlsym_function *next_dlsym(void) {
     }
     if (next != NULL)
         return next;
-    /* dlvsym passes over the usual interposer, which has no version. */
-    dlsym_function *const libc = __extension__(dlsym_function *) dlvsym(RTLD_NEXT, "dlsym", FIRST_VERSION);
+    dlsym_function *const libc = libc_dlsym();
     dlsym_function *const other = __extension__(dlsym_function *) libc(RTLD_NEXT, "dlsym");
     /* One that looks for the real dlsym from the start of the search order finds ours, and the two would never end. */
     trial = libc;
@@ -47,8 +51,8 @@ __attribute__((noinline)) static dlsym_function *next_dlsym(void) {
 }
 
 void *build_variant_dlsym(void *handle, const char *name) {
-    /* For RTLD_NEXT the call must come from this library, so it is kept from becoming a tail call. */
-    void *volatile found = next_dlsym()(handle, name);
+    /* For RTLD_NEXT the call must come from this library, so it goes through no interposer, and is no tail call. */
+    void *volatile found = (handle == RTLD_NEXT ? libc_dlsym() : next_dlsym())(handle, name);
     return found;
 }
 

@@ -6,7 +6,8 @@
 
 #include <devlog/devlog.h>
 
-/* Calls `each` for the failures in `taken`, a result of failure_counts_take. Closes it, and returns their count. */
+/* Calls `each` for the failures in `taken`, a result of failure_counts_take. Closes `taken`, and returns their count.
+ */
 size_t accessors_hand_over_failures(struct ring *taken, devlog_callback each, void *user);
 
 #endif

@@ -111,7 +111,9 @@ static void *exit_for_program(void *unused) {
 /* When main has called pthread_exit, the C library calls exit(0) as the last thread ends, which ours would prevent. The
  * exit needs a thread of its own, because its handler waits for the watcher. Returns whether it has begun. */
 static bool exit_if_program_ended(void) {
-    return thread_only_ours_remain() && thread_start_detached("devlog-exit", exit_for_program, NULL) == 0;
+    /* devlog_start starts the driver in a linked program, which might otherwise never have had its threads. */
+    return thread_only_ours_remain(!build_variant_preloaded) &&
+           thread_start_detached("devlog-exit", exit_for_program, NULL) == 0;
 }
 
 /* Asks the driver which launches have ended, and with `thorough` for errors too. Returns how long to sleep. */

@@ -1,4 +1,4 @@
-"""devlog_stop waits for every stream, and disturbs none."""
+"""A stop or an exit waits for every stream, and disturbs none."""
 
 from harness import RUN, GpuTest, main, messages
 
@@ -14,6 +14,9 @@ class Stops(GpuTest):
 
     def test_a_program_can_still_launch_while_a_kernel_outlasts_the_stop(self):
         self.assertEqual(self.execute("gpu_stops", "outlasted").stdout, "synchronise: cudaSuccess\n")
+
+    def test_the_process_exits_when_main_has_called_pthread_exit(self):
+        self.assertEqual(messages(self.stream("gpu_stops", "main_thread_leaves")), ["step 1"])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Cases for a devlog_stop that comes while the GPU, or another thread, is busy.
+// Cases for a stop or an exit that comes while the GPU, or another thread, is busy.
 #include "support.cuh"
 
 #include <devlog/devlog.cuh>
@@ -63,7 +63,16 @@ static void outlasted() {
     print_outcome();
 }
 
+static void main_thread_leaves() {
+    CHECK(devlog_start(nullptr));
+    say_late<<<1, 1>>>(1);
+    pthread_exit(nullptr);
+}
+
 int main(int argc, char **argv) {
     return run_case(argc, argv,
-                    {{"non_blocking", non_blocking}, {"during_capture", during_capture}, {"outlasted", outlasted}});
+                    {{"non_blocking", non_blocking},
+                     {"during_capture", during_capture},
+                     {"outlasted", outlasted},
+                     {"main_thread_leaves", main_thread_leaves}});
 }

@@ -1,3 +1,5 @@
+find_package(Threads REQUIRED)
+
 # Each fake has the driver's name, so it gets a folder of its own, away from the real libraries.
 foreach(age current old)
   add_library(fake_driver_${age} MODULE answers.c bodies.c)
@@ -8,6 +10,7 @@ foreach(age current old)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${age})
   # As in the real driver, calls between its functions must not go through the preloaded wrappers.
   target_link_options(fake_driver_${age} PRIVATE LINKER:-Bsymbolic-functions)
+  target_link_libraries(fake_driver_${age} PRIVATE Threads::Threads)
   devlog_strict(fake_driver_${age})
   add_dependencies(fake_driver_${age} cli_subject driver_loading) # The test runs these against them.
 endforeach()

@@ -1,9 +1,11 @@
 /* The fake driver's functions that must do something.
  *
  * Its context has failed once the file that FAKE_DRIVER_FAULT names exists. A kernel runs on a non-blocking stream for
- * as long as the file FAKE_DRIVER_BUSY exists. Every thread has a current context if FAKE_DRIVER_CURRENT is set. */
+ * as long as the file FAKE_DRIVER_BUSY exists. Every thread has a current context if FAKE_DRIVER_CURRENT is set, and
+ * cuInit starts a thread with the name in FAKE_DRIVER_THREAD. */
 #include "answers.h"
 
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +26,21 @@ CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
 static int file_exists(const char *variable) {
     const char *path = getenv(variable);
     return path != NULL && access(path, F_OK) == 0;
+}
+
+static void *idle(void *unused) {
+    for (;;)
+        pause();
+    return unused;
+}
+
+/* The real driver leaves such threads behind. */
+CUresult cuInit(unsigned Flags) {
+    (void)Flags;
+    pthread_t thread;
+    if (getenv("FAKE_DRIVER_THREAD") != NULL && pthread_create(&thread, NULL, idle, NULL) == 0)
+        pthread_setname_np(thread, getenv("FAKE_DRIVER_THREAD"));
+    return answer("cuInit");
 }
 
 static char only_context;

@@ -197,6 +197,11 @@ class WithDriver(StepsCase):
             run.err.expect("FAILED  illegal memory access")
             self.assertEqual(run.resume().err.all().count("FAILED"), 1)
 
+    @unittest.skipIf(SANITIZED, "a sanitizer's own thread outlives the program's")
+    def test_the_drivers_threads_do_not_keep_a_linked_program_alive(self):
+        for name in "cuda-EvtHandlr", "cuda00001400006":
+            self.assertEqual(self.paused("start leave_main pause", FAKE_DRIVER_THREAD=name).resume().status(), 0)
+
     def test_a_stop_waits_for_the_whole_context(self):
         (self.folder / "busy").touch()
         process = self.paused("start pause stop pause", FAKE_DRIVER_BUSY="busy").resume()
@@ -250,7 +255,7 @@ class Restarts(StepsCase):
         lines = self.steps(f"restarts={how}", **settings)[0].splitlines()
         before, after = ([int(word) for word in line.split()] for line in lines)
         growth = [(late - early) / 200 for early, late in zip(before, after, strict=True)]
-        print(how, settings, growth)
+        print(f"KiB of address space and of memory for each restart, {how}: {growth}")
         return growth
 
     def test_the_same_rings_take_nothing(self):
