@@ -7,6 +7,7 @@
 #include "base/notice.h"
 #include "base/thread.h"
 #include "context/modules.h"
+#include "context/site_overflow.h"
 #include "cuda/build_variant.h"
 #include "drain/drain.h"
 #include "drain/outputs.h"
@@ -126,6 +127,7 @@ static int64_t ask_driver(bool thorough) {
             context_check_error(context);
         if (thorough && !build_variant_preloaded && context->logging)
             modules_bind(context);
+        site_overflow_serve(context);
         const int64_t next_ns = context->dead ? WATCH_NS : launches_poll(context);
         sleep_ns = next_ns < sleep_ns ? next_ns : sleep_ns;
         failed |= __atomic_load_n(&context_state(context)->error, __ATOMIC_ACQUIRE) != 0;

@@ -102,6 +102,7 @@ void expect(std::uint64_t i) {
 // Claims all the room for statements' text, as a thousand of them would.
 void fill_sites(std::uint64_t) {
     devlog::detail::port::control()->site_owners[1] = UINT64_C(1) << 40 | (DEVLOG_SITE_MASK - 1);
+    devlog::detail::port::control()->overflow_refused = 1;
 }
 
 #ifndef UNLINKED
