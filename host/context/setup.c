@@ -119,6 +119,7 @@ static bool prepare_gpu(struct context *context, const struct settings *settings
                               .branch_count = CONTEXT_BRANCH_WORDS,
                               .journal_slots = settings->file[0] != 0 ? ARCHIVED_JOURNAL_SLOTS : JOURNAL_SLOTS,
                               .sections = {{RING_SECTION_TRACKS, RING_JOURNAL, sizeof(struct ring_streams)}}};
+    plan.sections[1] = (struct store_section){RING_SECTION_MEMORY, RING_JOURNAL, ring_memory_bytes(plan.area_bytes)};
     plan.identity.device = context->ordinal;
     plan.identity.has_watchdog = context_attribute(context, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
     driver.device_name(plan.identity.gpu, sizeof plan.identity.gpu, context->ordinal);

@@ -76,6 +76,10 @@ struct graph_edge_data {
 
 /* A driver may lack these, and then their members are NULL. */
 #define DRIVER_OPTIONAL_FUNCTIONS(X)                                                                                   \
+    X(parameter_info, cuFuncGetParamInfo, (CUfunction, size_t, size_t *, size_t *))                                    \
+    X(blocks_per_sm, cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, CUfunction, int, size_t))                    \
+    X(kernel_name, cuKernelGetName, (const char **, CUkernel))                                                         \
+    X(kernel_library, cuKernelGetLibrary, (CUlibrary *, CUkernel))                                                     \
     X(stream_contexts, cuStreamGetCtx_v2, (CUstream, CUcontext *, void **))                                            \
     X(get_dump_setting, cuCoredumpGetAttributeGlobal, (int, void *, size_t *))                                         \
     X(set_dump_setting, cuCoredumpSetAttributeGlobal, (int, void *, size_t *))                                         \

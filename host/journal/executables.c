@@ -105,10 +105,6 @@ static struct ring_node *nodes_of(const struct executable *executable) {
     return (struct ring_node *)(void *)(executable->nodes + 1);
 }
 
-static size_t description_bytes(uint32_t node_count) {
-    return sizeof(struct ring_nodes) + node_count * sizeof(struct ring_node);
-}
-
 static int by_handle(const void *a, const void *b) {
     const uintptr_t first = (uintptr_t)((const struct node_handle *)a)->handle;
     const uintptr_t second = (uintptr_t)((const struct node_handle *)b)->handle;
@@ -126,21 +122,58 @@ static void keep_handles(struct executable *executable, const struct graph_plan 
         qsort(executable->handles, plan->step_count, sizeof *executable->handles, by_handle);
 }
 
-void executable_describe(struct executable *executable, const struct graph_plan *plan, bool is_original) {
-    const size_t bytes = plan->step_count * sizeof *plan->steps;
-    const bool same_size = executable->nodes != NULL && executable->nodes->node_count == plan->step_count;
-    /* Most updates change only arguments, and then the copy in the ring is still right. */
-    if (same_size && memcmp(nodes_of(executable), plan->steps, bytes) == 0)
-        return;
-    /* The program goes on naming nodes by the first graph's handles. Only in a single chain must an update's nodes have
-     * the same numbers as those. */
-    if (!same_size || plan->branch_count > 1)
+/* Whether the plan has the same kernels in the same places as the description. */
+static bool has_same_nodes(const struct executable *executable, const struct graph_plan *plan) {
+    for (uint32_t i = 0; i < plan->step_count; ++i) {
+        struct ring_node node = nodes_of(executable)[i];
+        node.origin = plan->steps[i].origin;
+        if (memcmp(&node, &plan->steps[i], sizeof node) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* A description must last in the ring's area while its launches run, so origins get only a share of that. */
+static size_t most_bytes_with_origins(const struct executable *executable) {
+    return executable->context->store.ring->geometry.area_bytes / 4;
+}
+
+static struct buffer describe(const struct executable *executable, const struct graph_plan *plan, bool is_followed) {
+    const struct ring_nodes head = {is_followed ? executable_first_branch(executable) : RING_NO_BRANCHES,
+                                    plan->step_count};
+    const size_t first_origin = sizeof head + plan->step_count * sizeof *plan->steps;
+    const bool fits = !plan->origins.failed && first_origin + plan->origins.size <= most_bytes_with_origins(executable);
+    struct buffer description = {0};
+    buffer_add(&description, &head, sizeof head);
+    for (uint32_t i = 0; i < plan->step_count; ++i) {
+        struct ring_node node = plan->steps[i];
+        node.origin = fits && node.origin != 0 ? first_origin + node.origin - 1 : 0;
+        node.flags |= is_followed ? 0 : RING_NODE_UNMARKED;
+        buffer_add(&description, &node, sizeof node);
+    }
+    if (fits)
+        buffer_add(&description, plan->origins.bytes, plan->origins.size);
+    return description;
+}
+
+void executable_describe(struct executable *executable, const struct graph_plan *plan, bool is_original,
+                         bool is_followed) {
+    struct buffer description = describe(executable, plan, is_followed);
+    const bool is_usable = !description.failed && plan->step_count > 0 && plan->step_count <= RING_MAX_NODES;
+    /* The program goes on naming nodes by the first graph's handles. An update's nodes have the same numbers as those
+     * only in a single chain, or if nothing but arguments has changed. */
+    if (!is_usable || executable->nodes == NULL || executable->nodes->node_count != plan->step_count ||
+        (plan->branch_count > 1 && !has_same_nodes(executable, plan)))
         executable_forget_nodes(executable);
-    if (executable->nodes == NULL && (executable->nodes = malloc(description_bytes(plan->step_count))) == NULL)
+    if (!is_usable || (executable->nodes != NULL && executable->description_bytes == description.size &&
+                       memcmp(executable->nodes, description.bytes, description.size) == 0)) {
+        buffer_free(&description);
         return;
-    *executable->nodes = (struct ring_nodes){executable_first_branch(executable), plan->step_count};
-    memcpy(nodes_of(executable), plan->steps, bytes);
-    executable->branch_count = plan->branch_count;
+    }
+    free(executable->nodes);
+    executable->nodes = (struct ring_nodes *)(void *)description.bytes;
+    executable->description_bytes = description.size;
+    executable->branch_count = is_followed ? plan->branch_count : 0;
     executable->position = 0;
     if (is_original)
         keep_handles(executable, plan);
@@ -154,7 +187,26 @@ void executable_forget_nodes(struct executable *executable) {
     executable->position = 0;
 }
 
-void executable_change_node(struct executable *executable, CUgraphNode handle, const struct ring_kernel *kernel) {
+/* Returns where in the description the node's new origin can go, which is over its old one if it fits, or 0. */
+static uint64_t make_room(struct executable *executable, uint64_t old, size_t bytes) {
+    const struct ring_origin *origin = (const void *)((const char *)executable->nodes + old);
+    if (old != 0 && (sizeof *origin + origin->bytes + 7) / 8 * 8 >= bytes)
+        return old;
+    const size_t end = executable->description_bytes;
+    struct ring_nodes *grown =
+        end + bytes <= most_bytes_with_origins(executable) ? realloc(executable->nodes, end + bytes) : NULL;
+    if (grown == NULL)
+        return 0;
+    executable->nodes = grown;
+    executable->description_bytes += bytes;
+    return end;
+}
+
+void executable_change_node(struct executable *executable, CUgraphNode handle,
+                            const CUDA_KERNEL_NODE_PARAMS_v2 *params) {
+    struct ring_kernel kernel;
+    struct buffer origin = {0};
+    graph_describe_kernel(executable->context, NULL, params, true, &kernel, &origin);
     const struct node_handle *found = executable->handles != NULL
                                           ? bsearch(&(struct node_handle){handle, 0}, executable->handles,
                                                     executable->nodes->node_count, sizeof *found, by_handle)
@@ -162,17 +214,22 @@ void executable_change_node(struct executable *executable, CUgraphNode handle, c
     if (executable->handles == NULL)
         executable_forget_nodes(executable);
     /* A node that isn't found is inside a child graph, which is named as a whole. */
-    if (found != NULL && memcmp(&nodes_of(executable)[found->step - 1].kernel, kernel, sizeof *kernel) != 0) {
-        nodes_of(executable)[found->step - 1].kernel = *kernel;
+    if (found != NULL) {
+        const uint64_t at =
+            origin.failed ? 0 : make_room(executable, nodes_of(executable)[found->step - 1].origin, origin.size);
+        if (at != 0)
+            memcpy((char *)executable->nodes + at, origin.bytes, origin.size);
+        nodes_of(executable)[found->step - 1].origin = at;
+        nodes_of(executable)[found->step - 1].kernel = kernel;
         executable->position = 0;
     }
+    buffer_free(&origin);
 }
 
 uint64_t executable_publish(struct executable *executable) {
     struct context *context = executable->context;
     if (executable->nodes != NULL &&
         store_area_room(&context->store, executable->position) < context->store.ring->geometry.area_bytes / 2)
-        executable->position =
-            slots_add_to_area(context, executable->nodes, description_bytes(executable->nodes->node_count));
+        executable->position = slots_add_to_area(context, executable->nodes, executable->description_bytes);
     return executable->position;
 }

@@ -25,7 +25,8 @@ struct executable {
     CUevent last_launch; /* It is recorded behind each launch that uses those words. */
     uint64_t last_stream;
 
-    struct ring_nodes *nodes;    /* Its description, followed by its nodes, or NULL. */
+    struct ring_nodes *nodes; /* Its description, followed by its nodes and their origins, or NULL. */
+    size_t description_bytes;
     struct node_handle *handles; /* The program's handle for each of those nodes, or NULL. */
     uint64_t position;           /* Where the description was last copied into the ring's area, or 0. */
 };
@@ -53,13 +54,17 @@ void executable_unlist(CUgraphExec handle);
 /* Takes words for that many branches, if the ring has room. */
 void executable_take_words(struct executable *executable, uint32_t branch_count);
 
-/* Takes its description from a plan. `is_original` says that the program will name nodes by this plan's handles. */
-void executable_describe(struct executable *executable, const struct graph_plan *plan, bool is_original);
+/* Takes its description from a plan. `is_original` says that the program will name nodes by this plan's handles.
+ * `is_followed` says that markers write the nodes' progress to its branch words. */
+void executable_describe(struct executable *executable, const struct graph_plan *plan, bool is_original,
+                         bool is_followed);
 
 /* From then on only the whole graph is named. */
 void executable_forget_nodes(struct executable *executable);
 
-void executable_change_node(struct executable *executable, CUgraphNode handle, const struct ring_kernel *kernel);
+/* Call this once the driver has given one of its nodes these parameters. It may bind a module. */
+void executable_change_node(struct executable *executable, CUgraphNode handle,
+                            const CUDA_KERNEL_NODE_PARAMS_v2 *params);
 
 /* Sees that the ring's area has the description, and will for a good while. Returns its position, or 0. */
 uint64_t executable_publish(struct executable *executable);

@@ -1,7 +1,7 @@
 /* Reads a CUDA graph, puts its kernels in order, and deals them into branches. */
 #include "journal/graph_plan.h"
 
-#include "base/buffer.h"
+#include "journal/origins.h"
 #include "journal/slots.h"
 
 #include <stdlib.h>
@@ -121,14 +121,23 @@ bool graph_node_reaches_host(CUgraphNodeType type) {
            type > NODE_TYPE_CONDITIONAL;
 }
 
-bool graph_describe_kernel(struct context *context, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
-                           struct ring_kernel *kernel) {
+bool graph_describe_kernel(struct context *context, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
+                           bool is_new, struct ring_kernel *kernel, struct buffer *origins) {
     const struct kernel found =
         kernels_find(context, params->func != NULL ? (void *)params->func : (void *)params->kern, KERNEL_UNKNOWN);
     *kernel = (struct ring_kernel){found.name,
                                    {params->gridDimX, params->gridDimY, params->gridDimZ},
                                    {params->blockDimX, params->blockDimY, params->blockDimZ},
                                    params->sharedMemBytes};
+    const struct callers callers = {0};
+    struct ring_origin origin[ORIGIN_ROOM(&found)];
+    origin_begin(origin, context, callers);
+    origin_add_arguments(origin, context, &found, (struct kernel_arguments){params->kernelParams, params->extra});
+    if (is_new)
+        origin_note_node(node, &found, origin, callers);
+    else
+        origin_recall_node(origin, context, node, &found);
+    buffer_add(origins, origin, origin_bytes(&found));
     return found.has_statements;
 }
 
@@ -148,7 +157,7 @@ static void look_into_child(struct graph_plan *plan, struct context *context, //
 
 /* Returns whether the node is a step, and then describes it. */
 static bool describe(struct graph_plan *plan, struct context *context, // NOLINT(misc-no-recursion)
-                     struct plan_node *node, struct ring_kernel *kernel) {
+                     struct plan_node *node, struct ring_node *step) {
     CUDA_KERNEL_NODE_PARAMS_v2 params = {0};
     if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && driver.node_kernel(node->handle, &params) == CUDA_SUCCESS) {
         /* A kernel of another context was bound when it was added. This ring can't follow it. */
@@ -157,12 +166,14 @@ static bool describe(struct graph_plan *plan, struct context *context, // NOLINT
             plan->editable = false;
             return false;
         }
-        node->has_statements = graph_describe_kernel(context, &params, kernel);
+        step->origin = plan->origins.size + 1;
+        node->has_statements =
+            graph_describe_kernel(context, node->handle, &params, false, &step->kernel, &plan->origins);
         return true;
     }
     if (node->type == CU_GRAPH_NODE_TYPE_GRAPH) {
         look_into_child(plan, context, node);
-        kernel->name = slots_add_text(context, "(a child graph, which devlog can't see inside)");
+        step->kernel.name = slots_add_text(context, "(a child graph, which devlog can't see inside)");
         return true;
     }
     /* A graph with memory nodes or conditional nodes can't lose a node again, and later types are unknown. */
@@ -211,7 +222,7 @@ static void place_node(struct graph_plan *plan, struct context *context, uint32_
         node->ancestry = devlog_key_add(node->ancestry * 31 + plan->nodes[from].ancestry, plan->nodes[from].edges_out);
     }
     struct ring_node *step = &plan->steps[plan->step_count];
-    if (describe(plan, context, node, &step->kernel)) {
+    if (describe(plan, context, node, step)) {
         node->step = step->number = ++plan->step_count;
         choose_branch(plan, step, waits_for, last_of);
     }
@@ -236,5 +247,6 @@ void graph_plan_free(struct graph_plan *plan) {
     free(plan->nodes);
     free(plan->edges);
     free(plan->steps);
+    buffer_free(&plan->origins);
     *plan = (struct graph_plan){0};
 }

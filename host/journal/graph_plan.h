@@ -2,6 +2,7 @@
 #ifndef DEVLOG_JOURNAL_GRAPH_PLAN_H
 #define DEVLOG_JOURNAL_GRAPH_PLAN_H
 
+#include "base/buffer.h"
 #include "context/context.h"
 
 /* An edge, as one of the dependencies of the node that it leads to. */
@@ -32,10 +33,10 @@ struct graph_plan {
     struct plan_edge *edges;
     uint32_t step_count;     /* A step is a kernel, or a child graph, which counts as one. */
     struct ring_node *steps; /* Each comes after all that it waits for. */
+    struct buffer origins;   /* The steps' origins. A step's `origin` is an offset in this, plus one, or 0. */
     uint32_t branch_count;
-    bool editable; /* Markers can be added to the graph and taken out again. */
-    bool
-        hides_order; /* A child graph or a conditional node has work that may follow a kernel, out of devlog's reach. */
+    bool editable;    /* Markers can be added to the graph and taken out again. */
+    bool hides_order; /* A child graph or a conditional node has work that may follow a kernel, out of reach. */
     bool hides_exits; /* Some of that work is of a kind that reaches the host: see graph_node_reaches_host. */
 };
 
@@ -47,8 +48,10 @@ void graph_plan_free(struct graph_plan *plan);
 /* Whether a node of this type can have an effect beyond the GPU, even if kernels see none of the host's memory. */
 bool graph_node_reaches_host(CUgraphNodeType type);
 
-/* Looks up the kernel of a node that has these parameters, and binds its module. Returns whether it has statements. */
-bool graph_describe_kernel(struct context *context, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
-                           struct ring_kernel *kernel);
+/* Looks up the kernel of a node that has these parameters, and binds its module. It adds the node's ring_origin and
+ * arguments to `origins`, and returns whether the kernel has statements. With `is_new` the calling thread has just
+ * given the node these parameters, and that is remembered for an instantiation. */
+bool graph_describe_kernel(struct context *context, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
+                           bool is_new, struct ring_kernel *kernel, struct buffer *origins);
 
 #endif

@@ -81,8 +81,7 @@ CUresult graphs_instantiate(struct context *context, const struct graph_call *ca
     if (result == CUDA_SUCCESS) {
         executable->number = ++graph_count;
         note_ungated(executable, &plan);
-        if (executable->is_marked && executable->first_word != NO_BRANCH)
-            executable_describe(executable, &plan, true);
+        executable_describe(executable, &plan, true, executable->is_marked && executable->first_word != NO_BRANCH);
         executable_list(executable, *handle);
     } else {
         executable_retire(executable);
@@ -102,21 +101,16 @@ CUresult graphs_update(CUgraphExec handle, const struct graph_call *call) {
     bool had_markers;
     bool complete;
     const CUresult result = call_with_markers(executable, &plan, call, &had_markers, &complete);
-    if (result == CUDA_SUCCESS && complete && words_of(executable, &plan).branches != 0)
-        executable_describe(executable, &plan, false);
-    else if (result == CUDA_SUCCESS)
-        executable_forget_nodes(executable);
+    if (result == CUDA_SUCCESS)
+        executable_describe(executable, &plan, false, complete && words_of(executable, &plan).branches != 0);
     graph_plan_free(&plan);
     return result;
 }
 
 void graphs_note_kernel(CUgraphExec handle, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params) {
     struct executable *executable = executable_find(handle);
-    if (executable == NULL || executable->context->dead)
-        return;
-    struct ring_kernel kernel;
-    graph_describe_kernel(executable->context, params, &kernel);
-    executable_change_node(executable, node, &kernel);
+    if (executable != NULL && !executable->context->dead)
+        executable_change_node(executable, node, params);
 }
 
 /* Launches of one graph run one at a time, even from different streams. The writes ahead of this one must keep to that,
@@ -153,8 +147,9 @@ CUresult graphs_launch(struct context *context, CUgraphExec handle, const struct
     const bool has_words = is_known && runs_now && executable->is_marked && executable->first_word != NO_BRANCH;
     if (is_known)
         graph = (struct graph_launch){.number = executable->number, .replay = ++executable->replays};
-    if (has_words) {
+    if (is_known && runs_now)
         graph.position = executable_publish(executable);
+    if (has_words) {
         graph.branches = branch_address(context, executable_first_branch(executable));
         graph.branch_count = executable->branch_count;
         graph.replay_tag = executable->layout.tagged != NULL ? branch_address(context, executable->first_word) : 0;

@@ -6,6 +6,7 @@
 
 #include "context/context.h"
 #include "journal/kernels.h"
+#include "stack/stack.h"
 
 #define JOURNAL_BRANCH_PAIRS (CONTEXT_BRANCH_WORDS / 2U)
 
@@ -17,7 +18,7 @@ struct launches {
      * call to the driver. */
     pthread_mutex_t lock;
     uint64_t count;
-    uint32_t texts[4096];              /* Offsets in the heap by hash, so that a text is seldom stored twice. */
+    uint32_t texts[4096];              /* Offsets in the heap by hash, so that an object is seldom stored twice. */
     uint64_t stream_ids[RING_STREAMS]; /* Which stream has each track now. */
     struct track *tracks[RING_STREAMS];
     atomic_uint track_count; /* Any thread may read this, and then that many of `tracks`. */
@@ -31,6 +32,17 @@ struct launches {
     _Atomic uint64_t late_count; /* Launches since the context failed. */
     atomic_uint graphs_served;   /* How many executable graphs may hold addresses in this ring. */
     atomic_bool has_captures;    /* DEVLOG_LAUNCH has put such addresses in a graph whose end devlog won't see. */
+
+    /* The allocations' lock guards changes to these three. `memory` is NULL until the first launch. */
+    _Atomic(struct ring_memory *) memory;
+    size_t memory_slots;
+    atomic_bool has_host_ranges;
+
+    atomic_bool sees_pageable_memory; /* This GPU's kernels can reach all of the host's memory. */
+
+    /* These give each stack's and each frame's offset in the heap by its id, or 0 until it is there. */
+    _Atomic uint32_t stack_offsets[STACK_MOST_STACKS];
+    _Atomic uint32_t frame_offsets[STACK_MOST_FRAMES];
 };
 
 /* Where the GPU sees something that is in the ring's tables. */

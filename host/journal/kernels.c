@@ -14,6 +14,28 @@ void kernels_expire(void) {
     ++era;
 }
 
+/* The driver tells how many parameters there are only by refusing to describe the one after the last. */
+static void learn_parameters(struct context *context, struct kernel *kernel) {
+    struct {
+        uint32_t count;
+        struct ring_parameter each[RING_MAX_PARAMETERS];
+    } layout = {0};
+    size_t end = 0;
+    CUresult result;
+    for (size_t offset, bytes;
+         (result = driver.parameter_info(kernel->function, layout.count, &offset, &bytes)) == CUDA_SUCCESS;) {
+        if (layout.count == RING_MAX_PARAMETERS || offset + bytes > RING_MAX_ARGUMENT_BYTES)
+            return;
+        layout.each[layout.count++] = (struct ring_parameter){(uint16_t)offset, (uint16_t)bytes};
+        end = offset + bytes > end ? offset + bytes : end;
+    }
+    if (result == CUDA_ERROR_INVALID_VALUE)
+        kernel->parameters =
+            slots_add_to_heap(context, &layout, sizeof layout.count + layout.count * sizeof *layout.each);
+    kernel->parameter_count = kernel->parameters != 0 ? (uint16_t)layout.count : 0;
+    kernel->argument_bytes = kernel->parameters != 0 ? (uint16_t)end : 0;
+}
+
 static struct kernel learn(struct context *context, void *handle, const char *name) {
     struct kernel kernel = {.handle = handle, .function = handle, .has_statements = true, .era = era};
     const CUstreamCaptureMode mode = driver_enter(context->handle);
@@ -29,6 +51,10 @@ static struct kernel learn(struct context *context, void *handle, const char *na
         kernel.has_statements = kernel.function != NULL &&
                                 driver.function_module(&module, kernel.function) == CUDA_SUCCESS &&
                                 modules_bind_by_name(context, module) == DEVLOG_OK;
+    if (build_variant_preloaded && kernel.function != NULL && driver.parameter_info != NULL)
+        learn_parameters(context, &kernel);
+    context->launches->sees_pageable_memory =
+        context_attribute(context, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
     driver_leave(mode);
 
     char *plain = kernel.function != NULL ? demangle(symbol) : NULL;

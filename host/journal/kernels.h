@@ -11,6 +11,9 @@ struct kernel {
     void *handle;        /* What the kernel is launched by: a CUfunction or a CUkernel. */
     CUfunction function; /* This is NULL if the driver doesn't know the kernel. */
     uint32_t name;       /* The offset of its name in the ring's heap. */
+    uint32_t parameters; /* The offset of its parameters' layout in the heap, or 0 if that is unknown. */
+    uint16_t parameter_count;
+    uint16_t argument_bytes;
     bool has_statements;
     unsigned era; /* How many modules had been unloaded when it was looked up, plus one. */
 };

@@ -18,7 +18,10 @@ struct pending {
     struct context *context;
     const struct devlog_launch_call *call;
     const struct graph_launch *graph; /* This is NULL for a kernel. */
+    const struct launch_details *details;
     struct kernel kernel;
+    struct callers callers;
+    const struct ring_origin *origin;
     struct ring_launch launch;
     uint64_t gate;
 };
@@ -132,7 +135,7 @@ static int run_on_track(struct pending *pending, struct track *track) {
         wait_for_room(context, track);
     launch->track = track->index;
     launch->previous = track_newest(track);
-    slots_enter(context, launch, track->chain_waits_for);
+    slots_enter(context, launch, pending->origin, track->chain_waits_for);
 
     const bool wants_tag = pending->kernel.has_statements && !is_dependent(pending);
     if (wants_tag && !launches->has_tagged)
@@ -165,7 +168,7 @@ static int run_in_stream(struct pending *pending) {
         return status;
     }
     pending->launch.flags |= RING_LAUNCH_UNTRACKED;
-    slots_enter(pending->context, &pending->launch, 0);
+    slots_enter(pending->context, &pending->launch, pending->origin, 0);
     queue_ahead(pending, NULL, false);
     make_launch(pending, &status);
     return status;
@@ -178,7 +181,7 @@ static int run_in_capture(struct pending *pending) {
     struct marker marker = {0};
     if (context->logging) {
         pending->launch.flags |= RING_LAUNCH_CAPTURED;
-        slots_enter(context, &pending->launch, 0);
+        slots_enter(context, &pending->launch, pending->origin, 0);
         context->launches->has_captures = true;
         marker = (struct marker){.tags = CONTROL_ADDRESS(context, tags),
                                  .tag = ring_tag_in_graph(pending->launch.number, 0, 0),
@@ -199,6 +202,19 @@ static int run_in_capture(struct pending *pending) {
     return status;
 }
 
+/* The node that a capture has just made is the one that the stream's next work would wait for. */
+static int run_and_note_node(const struct pending *pending) {
+    const struct devlog_launch_call *call = pending->call;
+    const int status = call->launch(call->context);
+    CUstreamCaptureStatus capture;
+    const CUgraphNode *newest = NULL;
+    size_t count = 0;
+    if (status == 0 && driver.capture_info(call->stream, &capture, NULL, NULL, &newest, &count) == CUDA_SUCCESS &&
+        count == 1)
+        origin_note_node(*newest, &pending->kernel, pending->origin, pending->callers);
+    return status;
+}
+
 static int run(struct pending *pending) {
     struct context *context = pending->context;
     const struct devlog_launch_call *call = pending->call;
@@ -209,19 +225,25 @@ static int run(struct pending *pending) {
     const CUresult result = driver.capture_info(call->stream, &capture, NULL, NULL, NULL, NULL);
     context_store_error(context, result);
     /* With the wrappers a capture is left as it is, and the graph is looked at when it is instantiated. */
-    if (result == CUDA_SUCCESS && capture == CU_STREAM_CAPTURE_STATUS_ACTIVE && !build_variant_preloaded)
-        return run_in_capture(pending);
+    if (result == CUDA_SUCCESS && capture == CU_STREAM_CAPTURE_STATUS_ACTIVE && pending->graph == NULL)
+        return build_variant_preloaded ? run_and_note_node(pending) : run_in_capture(pending);
     const bool runs_now =
         result == CUDA_SUCCESS ? capture == CU_STREAM_CAPTURE_STATUS_NONE : driver_error_is_sticky(result);
     return runs_now && (context->logging || build_variant_preloaded) ? run_in_stream(pending)
                                                                      : call->launch(call->context);
 }
 
-int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call, bool dependent) {
+int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call,
+                        const struct launch_details *details) {
     struct pending pending = {.context = context,
                               .call = call,
+                              .details = details,
                               .kernel = kernels_find(context, call->function, call->name),
-                              .launch.flags = dependent ? RING_LAUNCH_DEPENDENT : 0};
+                              .launch.flags = details->dependent ? RING_LAUNCH_DEPENDENT : 0};
+    struct ring_origin origin[ORIGIN_ROOM(&pending.kernel)];
+    origin_begin(origin, context, pending.callers);
+    origin_add_arguments(origin, context, &pending.kernel, details->arguments);
+    pending.origin = origin;
     struct ring_kernel *kernel = &pending.launch.kernel;
     kernel->name = pending.kernel.name;
     kernel->shared_bytes = call->shared_bytes < UINT32_MAX ? (uint32_t)call->shared_bytes : UINT32_MAX;
@@ -232,16 +254,23 @@ int launcher_run_kernel(struct context *context, const struct devlog_launch_call
 
 int launcher_run_linked(const struct devlog_launch_call *call) {
     struct context *context = context_of_stream(call->stream);
-    return context != NULL ? launcher_run_kernel(context, call, false) : call->launch(call->context);
+    return context != NULL ? launcher_run_kernel(context, call, &(struct launch_details){0})
+                           : call->launch(call->context);
 }
 
 int launcher_run_graph(struct context *context, const struct devlog_launch_call *call,
                        const struct graph_launch *graph) {
+    struct {
+        struct ring_origin origin;
+        uint64_t nodes;
+    } made = {.nodes = graph->position};
+    origin_begin(&made.origin, context, (struct callers){0});
+    made.origin.bytes = sizeof made.nodes;
     return run(&(struct pending){.context = context,
+                                 .origin = &made.origin,
                                  .call = call,
                                  .graph = graph,
                                  .launch = {.flags = RING_LAUNCH_GRAPH | RING_LAUNCH_NUMBERED_GRAPH,
                                             .detail = graph->number,
-                                            .replay = graph->replay,
-                                            .position = graph->position}});
+                                            .replay = graph->replay}});
 }

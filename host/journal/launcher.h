@@ -4,10 +4,19 @@
 #ifndef DEVLOG_JOURNAL_LAUNCHER_H
 #define DEVLOG_JOURNAL_LAUNCHER_H
 
+#include "journal/origins.h"
 #include "journal/stream_ops.h"
 
-/* `dependent` is programmatic dependent launch, by which the kernel may start before the one ahead of it ends. */
-int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call, bool dependent);
+/* What the wrappers know of a kernel's launch, beyond what DEVLOG_LAUNCH does. */
+struct launch_details {
+    struct kernel_arguments arguments;
+    bool dependent; /* Programmatic dependent launch, by which the kernel may start before the one ahead of it ends. */
+    bool cooperative;
+    uint32_t cluster[3]; /* These are zeros unless the launch asks for clusters. */
+};
+
+int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call,
+                        const struct launch_details *details);
 
 /* This is for DEVLOG_LAUNCH in a program that has no wrappers. It finds the context by the stream. */
 int launcher_run_linked(const struct devlog_launch_call *call);

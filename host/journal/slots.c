@@ -60,8 +60,11 @@ static void hold(struct context *context, const struct ring_launch *slot) {
         store_slot(place, &copy);
 }
 
-void slots_enter(struct context *context, struct ring_launch *launch, uint64_t chain_waits_for) {
+void slots_enter(struct context *context, struct ring_launch *launch, const struct ring_origin *origin,
+                 uint64_t chain_waits_for) {
     pthread_mutex_lock(&context->launches->lock);
+    launch->flags |= RING_LAUNCH_HAS_ORIGIN;
+    launch->position = store_area_add(&context->store, origin, sizeof *origin + origin->bytes);
     launch->number = ++context->launches->count;
     launch->queued_ns = clock_wall_ns();
     const uint64_t span = launch->number - chain_waits_for;
@@ -130,19 +133,23 @@ void slots_refuse(struct context *context, struct ring_launch *launch, CUfunctio
                reason.text);
 }
 
-uint32_t slots_add_text(struct context *context, const char *text) {
+uint32_t slots_add_to_heap(struct context *context, const void *bytes, size_t size) {
     struct launches *launches = context->launches;
-    char cut[RING_MAX_TEXT_BYTES];
-    if (snprintf(cut, sizeof cut, "%s", text) >= (int)sizeof cut)
-        memcpy(cut + sizeof cut - sizeof "...", "...", sizeof "...");
-    const size_t size = strlen(cut) + 1;
+    uint32_t *known = &launches->texts[hash_text(0, bytes, size) % (sizeof launches->texts / sizeof *known)];
     pthread_mutex_lock(&launches->lock);
-    uint32_t *known = &launches->texts[hash_text(0, cut, size) % (sizeof launches->texts / sizeof *known)];
-    if (*known == 0 || strcmp(ring_heap_text(context->store.ring, *known), cut) != 0)
-        *known = store_heap_add(&context->store, cut, size);
+    const void *stored = ring_heap_object(context->store.ring, *known, size);
+    if (stored == NULL || memcmp(stored, bytes, size) != 0)
+        *known = store_heap_add(&context->store, bytes, size);
     const uint32_t offset = *known;
     pthread_mutex_unlock(&launches->lock);
     return offset;
+}
+
+uint32_t slots_add_text(struct context *context, const char *text) {
+    char cut[RING_MAX_TEXT_BYTES];
+    if (snprintf(cut, sizeof cut, "%s", text) >= (int)sizeof cut)
+        memcpy(cut + sizeof cut - sizeof "...", "...", sizeof "...");
+    return slots_add_to_heap(context, cut, strlen(cut) + 1);
 }
 
 uint64_t slots_add_to_area(struct context *context, const void *bytes, size_t size) {

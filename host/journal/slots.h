@@ -6,15 +6,21 @@
 
 #include "journal/journal.h"
 
-/* Gives the launch its number and its time, and stores it in the journal. If it is programmatically dependent,
- * `chain_waits_for` is the launch that has to finish before any launch of its chain can start. */
-void slots_enter(struct context *context, struct ring_launch *launch, uint64_t chain_waits_for);
+/* Gives the launch its number and its time, and stores it in the journal, with its origin and the bytes that follow
+ * that. If it is programmatically dependent, `chain_waits_for` is the launch that has to finish before any launch of
+ * its chain can start. */
+void slots_enter(struct context *context, struct ring_launch *launch, const struct ring_origin *origin,
+                 uint64_t chain_waits_for);
 
 /* Marks an entered launch as refused, with the reason, and says so on stderr the first time. `function` may be NULL. */
 void slots_refuse(struct context *context, struct ring_launch *launch, CUfunction function, int status);
 
 /* Stores text in the heap, cut if it is very long. Returns its offset, or 0 if there is no room. */
 uint32_t slots_add_text(struct context *context, const char *text);
+
+/* Stores an object in the heap, unless an equal one is known to be there. Returns its offset, or 0 if there is no room.
+ */
+uint32_t slots_add_to_heap(struct context *context, const void *bytes, size_t size);
 
 /* Stores an object in the ring's area. Returns its position, or 0 if there is no room. */
 uint64_t slots_add_to_area(struct context *context, const void *bytes, size_t size);

@@ -107,26 +107,37 @@
     BOTH(X, "cuEventRecord", "", "_ptsz", 7000, EVENT, 1, NONE)                                                        \
     BOTH(X, "cuEventRecordWithFlags", "", "_ptsz", 11010, EVENT, 1, NONE)                                              \
     /* Memory that the host or another GPU sees */                                                                     \
-    X("cuMemAllocHost", "_v2", 3020, 0, SHARE_HOST, NONE, NONE)                                                        \
-    X("cuMemHostAlloc", "", 2020, 0, SHARE_HOST, NONE, NONE)                                                           \
-    X("cuMemHostRegister", "_v2", 6050, 0, SHARE_HOST, NONE, NONE)                                                     \
-    X("cuMemAllocManaged", "", 6000, 0, SHARE_HOST, NONE, NONE)                                                        \
     X("cuLibraryGetManaged", "", 12000, 0, SHARE_HOST, NONE, NONE)                                                     \
     X("cuMemPoolSetAccess", "", 11020, 0, SHARE_HOST, NONE, NONE)                                                      \
     X("cuMemSetAccess", "", 10020, 0, SHARE_HOST, NONE, NONE)                                                          \
     X("cuCtxEnablePeerAccess", "", 4000, 0, SHARE_DEVICE, NONE, NONE)                                                  \
     X("cuIpcGetMemHandle", "", 4010, 0, SHARE_DEVICE, NONE, NONE)                                                      \
-    X("cuIpcOpenMemHandle", "_v2", 11000, 0, SHARE_DEVICE, NONE, NONE)                                                 \
     X("cuIpcGetEventHandle", "", 4010, 0, SHARE_DEVICE, NONE, NONE)                                                    \
     X("cuMemExportToShareableHandle", "", 10020, 0, SHARE_DEVICE, NONE, NONE)                                          \
     X("cuMemImportFromShareableHandle", "", 10020, 0, SHARE_DEVICE, NONE, NONE)                                        \
     X("cuMemPoolExportPointer", "", 11020, 0, SHARE_DEVICE, NONE, NONE)                                                \
-    X("cuMemPoolImportPointer", "", 11020, 0, SHARE_DEVICE, NONE, NONE)                                                \
     X("cuImportExternalMemory", "", 10000, 0, SHARE_DEVICE, NONE, NONE)                                                \
     BOTH(X, "cuGraphicsMapResources", "", "_ptsz", 7000, SHARE_DEVICE, NONE, NONE)                                     \
-    X("cuMemAlloc", "_v2", 3020, 0, PLAIN, NONE, NONE)                                                                 \
-    X("cuMemFree", "_v2", 3020, 0, WAIT, NONE, NONE)                                                                   \
-    X("cuMemFreeHost", "", 2000, 0, WAIT, NONE, NONE)                                                                  \
+    /* Allocations and frees */                                                                                        \
+    X("cuMemAlloc", "_v2", 3020, 0, ALLOCATE, NONE, NONE)                                                              \
+    X("cuMemAllocPitch", "_v2", 3020, 0, ALLOCATE_PITCHED, NONE, NONE)                                                 \
+    X("cuMemAllocManaged", "", 6000, 0, ALLOCATE_MANAGED, NONE, NONE)                                                  \
+    X("cuMemAllocHost", "_v2", 3020, 0, ALLOCATE_PINNED, NONE, NONE)                                                   \
+    X("cuMemHostAlloc", "", 2020, 0, ALLOCATE_PINNED, NONE, NONE)                                                      \
+    BOTH(X, "cuMemAllocAsync", "", "_ptsz", 11020, ALLOCATE_IN_STREAM, 2, NONE)                                        \
+    BOTH(X, "cuMemAllocFromPoolAsync", "", "_ptsz", 11020, ALLOCATE_IN_STREAM, 3, NONE)                                \
+    X("cuMemHostRegister", "_v2", 6050, 0, REGISTER, NONE, NONE)                                                       \
+    X("cuIpcOpenMemHandle", "_v2", 11000, 0, IMPORT, NONE, NONE)                                                       \
+    X("cuMemPoolImportPointer", "", 11020, 0, IMPORT, NONE, NONE)                                                      \
+    X("cuMemMap", "", 10020, 0, MAP, NONE, NONE)                                                                       \
+    X("cuMemUnmap", "", 10020, 0, UNMAP, NONE, NONE)                                                                   \
+    X("cuMemFree", "_v2", 3020, 0, FREE, NONE, NONE)                                                                   \
+    X("cuMemFreeHost", "", 2000, 0, FREE, NONE, NONE)                                                                  \
+    X("cuMemHostUnregister", "", 4000, 0, RELEASE, NONE, NONE)                                                         \
+    X("cuIpcCloseMemHandle", "", 4010, 0, RELEASE, NONE, NONE)                                                         \
+    BOTH(X, "cuMemFreeAsync", "", "_ptsz", 11020, FREE_IN_STREAM, 1, NONE)                                             \
+    X("cuGraphAddMemAllocNode", "", 11040, 0, ALLOCATION_NODE, NONE, 4)                                                \
+    X("cuGraphAddMemFreeNode", "", 11040, 0, FREE_NODE, NONE, 4)                                                       \
     /* Graphs */                                                                                                       \
     X("cuGraphAddKernelNode", "", 10000, 0, OLD_KERNEL_NODE, NONE, 4)                                                  \
     X("cuGraphAddKernelNode", "_v2", 12000, 0, KERNEL_NODE, NONE, 4)                                                   \

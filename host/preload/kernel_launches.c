@@ -4,6 +4,8 @@
 #include "journal/launcher.h"
 #include "preload/roles.h"
 
+#include <string.h>
+
 struct arguments {
     enum entry_point entry;
     const CUlaunchConfig *config;
@@ -27,12 +29,21 @@ static int call_driver(void *user) {
                                           a->extra);
 }
 
-static bool is_dependent(const CUlaunchConfig *config) {
+static struct launch_details details_of(const struct arguments *arguments) {
+    const CUlaunchConfig *config = arguments->config;
+    struct launch_details details = {.arguments = {arguments->parameters, arguments->extra},
+                                     .cooperative = arguments->entry == ENTRY_cooperative ||
+                                                    arguments->entry == ENTRY_cooperative_pt};
     for (unsigned i = 0; config->attrs != NULL && i < config->numAttrs; ++i) {
-        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
-            return config->attrs[i].value.programmaticStreamSerializationAllowed != 0;
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            details.dependent = attribute->value.programmaticStreamSerializationAllowed != 0;
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            details.cooperative = attribute->value.cooperative != 0;
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            memcpy(details.cluster, &attribute->value.clusterDim, sizeof details.cluster);
     }
-    return false;
+    return details;
 }
 
 static CUresult journal(struct arguments *arguments) {
@@ -54,7 +65,8 @@ static CUresult journal(struct arguments *arguments) {
                                             .shared_bytes = config->sharedMemBytes,
                                             .launch = call_driver,
                                             .context = arguments};
-    return role_note_result((CUresult)launcher_run_kernel(context, &call, is_dependent(config)));
+    const struct launch_details details = details_of(arguments);
+    return role_note_result((CUresult)launcher_run_kernel(context, &call, &details));
 }
 
 /* This gathers the LAUNCH_PARAMETERS of the function that uses it. */

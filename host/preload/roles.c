@@ -1,11 +1,13 @@
 /* What devlog does before and after a call that it forwards to the driver. */
 #include "preload/roles.h"
 
+#include "journal/allocations.h"
 #include "journal/gate.h"
 #include "journal/graph_plan.h"
 #include "journal/graphs.h"
 #include "journal/kernels.h"
 #include "journal/launches.h"
+#include "preload/memory_calls.h"
 #include "session/inspector.h"
 #include "session/session.h"
 #include "session/watcher.h"
@@ -45,7 +47,12 @@ static void queue_gate(const struct forwarded *call) {
     gate_stream(stream_meant(stream, row->per_thread), row->role == ROLE_COPY);
 }
 
+/* The memory clock when this thread's call began. */
+static _Thread_local uint64_t called;
+
 void role_before(const struct forwarded *call) {
+    if (call->row->role >= ROLE_ANY_NODE)
+        called = allocations_clock;
     switch ((enum role)call->row->role) {
     case ROLE_COPY:
     case ROLE_STORE:
@@ -53,8 +60,14 @@ void role_before(const struct forwarded *call) {
         queue_gate(call);
         break;
     case ROLE_SHARE_HOST:
+    case ROLE_ALLOCATE_MANAGED:
+    case ROLE_ALLOCATE_PINNED:
+    case ROLE_REGISTER:
+        gate_note_shared_memory(false);
+        break;
     case ROLE_SHARE_DEVICE:
-        gate_note_shared_memory(call->row->role == ROLE_SHARE_DEVICE);
+    case ROLE_IMPORT:
+        gate_note_shared_memory(true);
         break;
     case ROLE_DESTROY_GRAPH:
         graphs_destroy(pointer_at(call, 0));
@@ -80,12 +93,6 @@ void role_before(const struct forwarded *call) {
 /* Every kernel in a graph was captured or came through here, so this reaches those that instantiation can't see: in the
  * body of a conditional node, or in a child graph that is swapped in later. */
 static void note_kernel_node(const struct forwarded *call) {
-    /* This is the start of CUgraphNodeParams, which toolkits before 12.2 lack. */
-    struct any_node {
-        CUgraphNodeType type;
-        int reserved[3];
-        CUDA_KERNEL_NODE_PARAMS_v2 kernel;
-    };
     const struct entry_row *row = call->row;
     const struct any_node *any = pointer_at(call, row->argument);
     if (row->role == ROLE_ANY_NODE && any->type != CU_GRAPH_NODE_TYPE_KERNEL)
@@ -104,8 +111,13 @@ static void note_kernel_node(const struct forwarded *call) {
         context = role_start_context(CU_STREAM_LEGACY);
         driver_leave(mode);
     }
+    /* A call that adds a node stores its handle, and one that changes a node takes it. */
+    CUgraphNode node = strncmp(row->base, "cuGraphAdd", strlen("cuGraphAdd")) == 0 ? *(CUgraphNode *)pointer_at(call, 0)
+                                                                                   : pointer_at(call, 0);
+    struct buffer origin = {0};
     if (context != NULL)
-        graph_describe_kernel(context, &params, &(struct ring_kernel){0});
+        graph_describe_kernel(context, node, &params, true, &(struct ring_kernel){0}, &origin);
+    buffer_free(&origin);
 }
 
 /* An event of one context can let another context's work go ahead. */
@@ -117,7 +129,7 @@ static void note_context(CUcontext context) {
 }
 
 static bool shows_progress(const struct entry_row *row) {
-    return row->role == ROLE_WAIT || row->role == ROLE_QUERY ||
+    return row->role == ROLE_WAIT || row->role == ROLE_FREE || row->role == ROLE_QUERY ||
            (row->role == ROLE_COPY && row->stream == ARGUMENT_DEFAULT);
 }
 
@@ -132,6 +144,8 @@ static void after_success(const struct forwarded *call) {
     }
     if (row->role == ROLE_OLD_KERNEL_NODE || row->role == ROLE_KERNEL_NODE || row->role == ROLE_ANY_NODE)
         note_kernel_node(call);
+    if (row->role >= ROLE_ANY_NODE)
+        memory_note_call(call, called);
     if (row->role == ROLE_INIT)
         inspector_after_driver_init();
     if (row->role == ROLE_NEW_CONTEXT)
@@ -141,6 +155,7 @@ static void after_success(const struct forwarded *call) {
 CUresult role_note_result(CUresult result) {
     if (result == CUDA_SUCCESS || !driver_error_is_sticky(result))
         return result;
+    allocations_note_host_memory();
     check_every_context();
     return inspector_correct_result(result);
 }
@@ -158,6 +173,7 @@ CUresult role_after(const struct forwarded *call, CUresult result) {
         for (struct context *context = context_first(); context != NULL; context = context->next)
             context_present(context);
         watcher_resume();
+        allocations_check_contexts(NULL);
     }
     result = role_note_result(result);
     errno = saved;

@@ -13,15 +13,43 @@ enum role {
     ROLE_EVENT,        /* It records an event. */
     ROLE_SHARE_HOST,   /* It lets kernels see memory that the host sees. */
     ROLE_SHARE_DEVICE, /* It lets another GPU or process see this GPU's memory or events, or the reverse. */
-    /* These three give a graph's node a kernel. Their argument is the node's parameters, in one of three forms. */
-    ROLE_OLD_KERNEL_NODE,
-    ROLE_KERNEL_NODE,
-    ROLE_ANY_NODE,
     ROLE_DESTROY_GRAPH,
     ROLE_INIT,
     ROLE_UNLOAD,
     ROLE_NEW_CONTEXT,
-    ROLE_END_CONTEXT
+    ROLE_END_CONTEXT,
+
+    /* These three give a graph's node a kernel. Their argument is the node's parameters, in one of three forms. */
+    ROLE_OLD_KERNEL_NODE,
+    ROLE_KERNEL_NODE,
+    ROLE_ANY_NODE,
+
+    /* The rest allocate or free, as ROLE_ANY_NODE may too. The first four store an address, and then take a size. */
+    ROLE_ALLOCATE,
+    ROLE_ALLOCATE_MANAGED,
+    ROLE_ALLOCATE_PINNED,
+    ROLE_ALLOCATE_IN_STREAM,
+    ROLE_ALLOCATE_PITCHED,
+    ROLE_IMPORT,   /* It stores an address in another process's memory, whose size only the driver knows. */
+    ROLE_REGISTER, /* This and the next two take an address and a size. */
+    ROLE_MAP,
+    ROLE_UNMAP,
+    ROLE_FREE,    /* It waits for the GPU, and then frees an address. */
+    ROLE_RELEASE, /* It gives up an address that was registered or imported. */
+    ROLE_FREE_IN_STREAM,
+    ROLE_ALLOCATION_NODE, /* Its argument is the node's parameters. */
+    ROLE_FREE_NODE        /* Its argument is the address. */
+};
+
+/* This is the start of CUgraphNodeParams, which toolkits before 12.2 lack. */
+struct any_node {
+    CUgraphNodeType type;
+    int reserved[3];
+    union {
+        CUDA_KERNEL_NODE_PARAMS_v2 kernel;
+        CUDA_MEM_ALLOC_NODE_PARAMS allocation;
+        CUdeviceptr freed;
+    };
 };
 
 struct forwarded {

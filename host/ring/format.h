@@ -10,6 +10,7 @@
 #define DEVLOG_RING_FORMAT_H
 
 #include "ring/journal_format.h"
+#include "ring/origin_format.h"
 #include "ring/state_format.h"
 
 #include <stddef.h>
@@ -64,8 +65,9 @@ enum ring_part {
 
 /* A kind keeps its number and its meaning for ever. Readers skip the kinds that they don't know. */
 enum ring_section_kind {
-    RING_SECTION_TRACKS = 1, /* A struct ring_track for each stream. It takes the place of the header's tracks. */
-    RING_SECTION_MAILBOX = 2 /* Reserved for requests from another process to the ring's owner. */
+    RING_SECTION_TRACKS = 1,  /* A struct ring_track for each stream. It takes the place of the header's tracks. */
+    RING_SECTION_MAILBOX = 2, /* Reserved for requests from another process to the ring's owner. */
+    RING_SECTION_MEMORY = 3   /* A struct ring_memory: the process's allocations, and its latest frees. */
 };
 
 /* One entry of the directory. The section lies in the tables, after the warps. */

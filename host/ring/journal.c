@@ -2,6 +2,7 @@
 #include "ring/journal.h"
 
 #include "base/clock.h"
+#include "ring/area.h"
 #include "ring/journal_slots.h"
 
 #include <stdlib.h>
@@ -104,7 +105,8 @@ static void describe(const struct ring *ring, const struct ring_launch *slot, en
                               .graph = journal_graph_number(ring, slot),
                               .replay = is_graph ? slot->replay : 0,
                               .node_count = journal_graph_size(ring, slot).node_count,
-                              .position = slot->position,
+                              .position = journal_nodes_position(ring, slot),
+                              .origin = has_flag(slot, RING_LAUNCH_HAS_ORIGIN) ? slot->position : 0,
                               .reason = ""};
     describe_kernel(ring, &slot->kernel, launch);
     if (state == LAUNCH_REFUSED) {
@@ -125,6 +127,26 @@ bool journal_get(const struct ring *ring, uint64_t number, struct launch *launch
     if (!journal_read_slot(ring, number, &slot))
         return false;
     describe(ring, &slot, state_of(ring, &slot, NULL), launch);
+    return true;
+}
+
+static void describe_node(const struct ring *ring, const struct ring_node *stored, uint32_t number,
+                          struct launch *node) {
+    describe_kernel(ring, &stored->kernel, node);
+    node->node = number;
+    node->node_origin = node->position != 0 && stored->origin != 0 ? node->position + stored->origin : 0;
+}
+
+bool journal_get_node(const struct ring *ring, const struct launch *launch, uint32_t number, struct launch *node) {
+    struct ring_nodes size;
+    struct ring_node stored;
+    if (launch->position == 0 || !ring_area_read(ring, launch->position, &size, sizeof size) || number == 0 ||
+        number > size.node_count || size.node_count > RING_MAX_NODES ||
+        !ring_area_read(ring, launch->position + sizeof size + (number - 1) * sizeof stored, &stored, sizeof stored))
+        return false;
+    *node = *launch;
+    node->node_count = size.node_count;
+    describe_node(ring, &stored, number, node);
     return true;
 }
 
@@ -179,8 +201,7 @@ static void add_running_nodes(const struct ring_launch *slot, const struct launc
             continue;
         may_be_over[number] = (node->flags & RING_NODE_UNMARKED) != 0;
         struct launch part = *whole;
-        describe_kernel(ring, &node->kernel, &part);
-        part.node = number;
+        describe_node(ring, node, number, &part);
         list_add(list, &part);
     }
     free(may_be_over);

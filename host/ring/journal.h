@@ -32,16 +32,22 @@ struct launch {
     uint32_t grid_id;       /* The low half of its %gridid, or 0 if that is unknown. */
     uint32_t graph;
     uint32_t replay;
-    uint32_t node;       /* In a graph, 0 means that devlog can't see inside it, or that no kernel of it is running. */
-    uint32_t node_count; /* How many kernels the graph has, or 0 if devlog can't see inside it. */
-    uint64_t position;   /* Where the ring's area holds more about it, or 0. */
-    const char *reason;  /* Why the driver refused it. */
-    uint64_t refusals;   /* How many times the driver refused it for that reason. */
+    uint32_t node;        /* In a graph, 0 means that devlog can't see inside it, or that no kernel of it is running. */
+    uint32_t node_count;  /* How many kernels the graph has, or 0 if devlog can't see inside it. */
+    uint64_t position;    /* Where the ring's area holds its graph's nodes, or 0. */
+    uint64_t origin;      /* The same for its origin, which ring/journal_origins.h reads, */
+    uint64_t node_origin; /* and for its node's. */
+    const char *reason;   /* Why the driver refused it. */
+    uint64_t refusals;    /* How many times the driver refused it for that reason. */
 };
 
 /* Launches are numbered from 1 to state.launch_count. The journal keeps the last geometry.journal_slots of them, and
  * older ones that were unfinished when their turn came to go. Returns false if it doesn't have this one. */
 bool journal_get(const struct ring *ring, uint64_t number, struct launch *launch);
+
+/* Describes a kernel of a graph's launch, even if the graph has no markers. Nodes count from 1. `launch` is the graph's
+ * launch or any of its nodes. Returns false if the ring doesn't have that node. */
+bool journal_get_node(const struct ring *ring, const struct launch *launch, uint32_t number, struct launch *node);
 
 /* Calls `each` for every launch that is kept, oldest first. */
 void journal_visit(const struct ring *ring, void (*each)(const struct launch *launch, void *user), void *user);

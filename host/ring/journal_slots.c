@@ -118,10 +118,18 @@ uint32_t journal_graph_number(const struct ring *ring, const struct ring_launch 
     return graph != NULL ? graph->number : is_numbered_graph(slot) ? slot->detail : 0;
 }
 
+uint64_t journal_nodes_position(const struct ring *ring, const struct ring_launch *slot) {
+    uint64_t position = is_numbered_graph(slot) ? slot->position : 0;
+    if (position == 0 || (slot->flags & RING_LAUNCH_HAS_ORIGIN) == 0)
+        return position;
+    return ring_area_read(ring, position + sizeof(struct ring_origin), &position, sizeof position) ? position : 0;
+}
+
 struct ring_nodes journal_graph_size(const struct ring *ring, const struct ring_launch *slot) {
     struct ring_nodes size;
-    if (is_numbered_graph(slot) && slot->position != 0 && ring_area_read(ring, slot->position, &size, sizeof size) &&
-        size.node_count <= RING_MAX_NODES)
+    const uint64_t position = journal_nodes_position(ring, slot);
+    if (position != 0 && ring_area_read(ring, position, &size, sizeof size) && size.node_count <= RING_MAX_NODES &&
+        size.first_branch != RING_NO_BRANCHES)
         return size;
     const struct ring_graph *graph = graph_in_heap(ring, slot);
     return (struct ring_nodes){.node_count = graph != NULL ? graph->node_count : 0};
@@ -133,8 +141,8 @@ struct ring_node *journal_graph_nodes(const struct ring *ring, const struct ring
     const struct ring_graph *graph = graph_in_heap(ring, slot);
     if (nodes != NULL && graph != NULL && graph->node_count == count)
         return memcpy(nodes, graph + 1, bytes);
-    if (nodes != NULL && is_numbered_graph(slot) &&
-        ring_area_read(ring, slot->position + sizeof(struct ring_nodes), nodes, bytes))
+    const uint64_t position = journal_nodes_position(ring, slot);
+    if (nodes != NULL && position != 0 && ring_area_read(ring, position + sizeof(struct ring_nodes), nodes, bytes))
         return nodes;
     free(nodes);
     return NULL;

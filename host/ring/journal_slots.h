@@ -26,7 +26,10 @@ uint64_t journal_finished_on(const struct ring *ring, uint32_t index);
 /* The number of the graph that a slot launched, or 0. */
 uint32_t journal_graph_number(const struct ring *ring, const struct ring_launch *slot);
 
-/* Says how many nodes that graph has, and where its branches start. Both are 0 if its nodes are unknown. */
+/* Where the area has that graph's ring_nodes, or 0. */
+uint64_t journal_nodes_position(const struct ring *ring, const struct ring_launch *slot);
+
+/* Says how many nodes that graph has, and where its branches start. Both are 0 if its nodes' progress is unknown. */
 struct ring_nodes journal_graph_size(const struct ring *ring, const struct ring_launch *slot);
 
 /* Returns a copy of its `count` nodes, which the caller frees, or NULL. */

@@ -82,7 +82,7 @@ struct ring_range {
     uint64_t end;
 };
 
-#define RING_ALLOCATIONS 16384U
+#define RING_MOST_ALLOCATIONS 16384U
 #define RING_HOST_RANGES 1024U
 
 /* The contents of the section RING_SECTION_MEMORY. Each GPU's ring has a copy of the whole process's. */
@@ -92,7 +92,13 @@ struct ring_memory {
     uint64_t host_count; /* How many of `host` are filled in. They are read from the kernel when a context fails. */
     uint64_t reserved[5];
     struct ring_range host[RING_HOST_RANGES]; /* Ordinary memory of the host's, registered or not. */
-    struct ring_allocation allocations[RING_ALLOCATIONS];
+    struct ring_allocation allocations[];
 };
+
+/* The size of that section in a ring with this much area. Where memory is scarce, both are small. */
+DEVLOG_INLINE uint64_t ring_memory_bytes(uint64_t area_bytes) {
+    const uint64_t slots = area_bytes != 0 ? area_bytes / 1024 : RING_MOST_ALLOCATIONS;
+    return sizeof(struct ring_memory) + slots * sizeof(struct ring_allocation);
+}
 
 #endif

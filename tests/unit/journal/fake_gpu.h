@@ -15,7 +15,8 @@
 struct fake_kernel {
     const char *symbol;
     bool has_statements;
-    bool holds; /* It runs until fake_finish. Any other kernel ends as soon as it starts. */
+    bool holds;                /* It runs until fake_finish. Any other kernel ends as soon as it starts. */
+    size_t parameter_bytes[8]; /* The size of each parameter, up to the first 0. */
 
     /* The fake fills in the rest. */
     unsigned started;
@@ -53,6 +54,9 @@ size_t fake_node_count(CUgraphExec executable);
 
 /* A number that is the same for two graphs if cuGraphExecUpdate would pair their nodes. */
 uint64_t fake_topology(CUgraph graph);
+
+/* The next allocation from a pool gets this address. Nothing is behind it. */
+void fake_place_next(CUdeviceptr address);
 
 /* How many copies have been carried out to this address. */
 unsigned fake_copies_to(const void *address);

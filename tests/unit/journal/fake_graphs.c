@@ -12,6 +12,8 @@ struct CUgraphNode_st {
     struct CUgraphNode_st *before;
     CUgraphNodeType type;
     CUDA_KERNEL_NODE_PARAMS_v2 params;
+    uint8_t arguments[8][64];
+    void *parameters[8];
     struct work work;
     CUgraphNode dependencies[FAKE_MOST_DEPENDENCIES];
     struct graph_edge_data data[FAKE_MOST_DEPENDENCIES];
@@ -85,6 +87,10 @@ static CUgraphNode add_node(CUgraph graph, CUgraphNodeType type, const CUDA_KERN
                             const CUgraphNode *dependencies) {
     CUgraphNode node = zeroed(sizeof *node);
     *node = (struct CUgraphNode_st){graph, NULL, graph->last, type, *params, .ends_since = ++graph->clock};
+    const struct fake_kernel *kernel = (const struct fake_kernel *)params->func;
+    for (size_t i = 0; params->kernelParams != NULL && i < 8 && kernel->parameter_bytes[i] != 0; ++i)
+        node->parameters[i] = memcpy(node->arguments[i], params->kernelParams[i], kernel->parameter_bytes[i]);
+    node->params.kernelParams = node->parameters;
     node->work = type == CU_GRAPH_NODE_TYPE_KERNEL
                      ? fake_kernel_work(params)
                      : (struct work){.kind = type == CU_GRAPH_NODE_TYPE_MEMCPY ? WORK_COPY : WORK_NOTHING};

@@ -429,8 +429,14 @@ FAKE_ENTRY(cuStreamBatchMemOp_v2,
     return fake_leave(CUDA_SUCCESS);
 }
 
-FAKE_ENTRY(cuStreamGetCaptureInfo_v2, (CUstream stream, CUstreamCaptureStatus *status)) {
+FAKE_ENTRY(cuStreamGetCaptureInfo_v2, (CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
+                                       const CUgraphNode **newest, size_t *count)) {
+    (void)id, (void)graph;
     fake_enter();
+    if (newest != NULL) {
+        *newest = &fake_stream(stream)->last_captured;
+        *count = **newest != NULL;
+    }
     *status = fake_stream(stream)->capture != NULL ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return fake_leave(CUDA_SUCCESS);
 }
