@@ -83,8 +83,12 @@ void limit_files(text bytes) {
 std::vector<char *> take_command() {
     static char self[] = "/proc/self/exe";
     std::vector<char *> words{self};
-    for (; *next_word != nullptr && std::strcmp(*next_word++, "end") != 0;)
-        words.push_back(next_word[-1]);
+    while (*next_word != nullptr) {
+        char *word = *next_word++;
+        if (std::strcmp(word, "end") == 0)
+            break;
+        words.push_back(word);
+    }
     words.push_back(nullptr);
     return words;
 }
@@ -93,8 +97,10 @@ std::vector<char *> take_command() {
 void child(text how) {
     std::vector<char *> words = take_command();
     if (how == "vfork") {
-        if (vfork() == 0) // NOLINT(clang-analyzer-security.insecureAPI.vfork): it is what is tested
-            _exit(execv(words[0], words.data())); // NOLINT(clang-analyzer-unix.Vfork)
+        // NOLINTBEGIN(bugprone-unsafe-functions,cert-msc*,clang-analyzer-*fork): it is what is tested
+        if (vfork() == 0)
+            _exit(execv(words[0], words.data()));
+        // NOLINTEND(bugprone-unsafe-functions,cert-msc*,clang-analyzer-*fork)
     } else if (fork() == 0) {
         if (how == "exec")
             execv(words[0], words.data());
