@@ -47,6 +47,7 @@ struct visit {
     struct ring *ring;
     void (*each)(const struct sighting *sighting, void *user);
     void *user;
+    bool nests;
 };
 
 /* Reports one sighting of `lanes`. `tag` is the byte that they stored, or 0 for a mark that the warp has passed. */
@@ -72,6 +73,7 @@ static void sight(const struct visit *visit, const struct devlog_warp *warp, con
                                                 .grid_id = warp->grid_id},
                                       .has_values = has_values,
                                       .inside = tag != 0,
+                                      .encloses = tag != 0 && lanes == 0,
                                       .lanes = lanes};
     visit->each(&sighting, visit->user);
 }
@@ -86,6 +88,9 @@ static void visit_warp(const struct visit *visit, const struct devlog_warp *warp
             uint32_t lanes = 0;
             for (uint32_t other = lane; other < 32; ++other)
                 lanes |= (uint32_t)(mark->inside[other] == mark->inside[lane]) << other;
+            for (const struct devlog_mark *outer = warp->marks; visit->nests && outer < mark; ++outer)
+                if (outer->inside[lane] != 0)
+                    sight(visit, warp, outer, outer->inside[lane], 0);
             sight(visit, warp, mark, mark->inside[lane], lanes & ~placed);
             placed |= lanes;
         }
@@ -95,13 +100,21 @@ static void visit_warp(const struct visit *visit, const struct devlog_warp *warp
         sight(visit, warp, &warp->marks[0], 0, 0);
 }
 
-void marks_visit(struct ring *ring, void (*each)(const struct sighting *sighting, void *user), void *user) {
-    const struct visit visit = {ring, each, user};
+static void visit_all(const struct visit *visit) {
+    struct ring *ring = visit->ring;
     for (uint32_t slot = 0; slot < ring->geometry.warp_slots; ++slot) {
         struct devlog_warp warp;
         ring_copy_shared(&warp, warp_at(ring, slot), sizeof warp);
-        visit_warp(&visit, &warp);
+        visit_warp(visit, &warp);
     }
+}
+
+void marks_visit(struct ring *ring, void (*each)(const struct sighting *sighting, void *user), void *user) {
+    visit_all(&(struct visit){ring, each, user, false});
+}
+
+void marks_visit_nests(struct ring *ring, void (*each)(const struct sighting *sighting, void *user), void *user) {
+    visit_all(&(struct visit){ring, each, user, true});
 }
 
 uint64_t marks_digest(const struct ring *ring) {
