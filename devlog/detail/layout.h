@@ -226,10 +226,13 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_mark_tag(devlog_u32 site) {
 
 /* ---- Flow control ---- */
 
+#define DEVLOG_OVERFLOW_REFUSED 1U
+
 /* The words of a ring's header that writers touch. */
 struct devlog_ring_words {
     devlog_u64 drain; /* The drain thread stores how far writers may go | a heartbeat, which is even, << 32. */
-    devlog_u64 reserved[7];
+    devlog_u64 overflow_answer; /* The library stores the overflow table's address, or DEVLOG_OVERFLOW_REFUSED. */
+    devlog_u64 reserved[6];
 
     /* Writers store the rest. */
     devlog_u64 near_position; /* This and near_count are the halves of a recent ticket, each widened to 64 bits. */
@@ -321,8 +324,8 @@ struct devlog_control {
     devlog_u64 warps;              /* The address of the ring's struct devlog_warp for each slot. */
     devlog_u64 depths;             /* The address of a word for each lane of each slot: its depth in marks. */
     struct devlog_range filter[6]; /* The ranges of blockIdx, then of threadIdx, that log. */
-    devlog_u64 overflow;           /* The address of a struct devlog_overflow, or 0. The library stores it last. */
-    devlog_u64 overflow_sites;     /* The address of the ring's overflow table of sites. */
+    devlog_u64 overflow;           /* The address of a struct devlog_overflow, stored before the library's answer. */
+    devlog_u64 overflow_sites;     /* Writers copy the overflow table's address here. Until then it is 0. */
     devlog_u32 overflow_refused;   /* Nonzero if writers must not wait for the overflow table. */
     devlog_u32 reserved_half;
     devlog_u64 reserved_filter[8];  /* Kept for more filter keys: lane, warp, file, kernel and launch. */

@@ -36,6 +36,7 @@ struct gate {
 };
 
 // Offsets in struct devlog_ring_words. They are spelled out because NVRTC has no offsetof.
+constexpr u32 overflow_answer_offset = 8;
 constexpr u32 near_position_offset = 64;
 constexpr u32 near_count_offset = 72;
 constexpr u32 sites_full_offset = 80;

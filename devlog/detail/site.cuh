@@ -64,14 +64,18 @@ DEVLOG_INLINE void ask_for_overflow(control_ref control) {
     port::send(port::peek(&control->words) + overflow_wanted_offset, 1U);
 }
 
-// Waits until the overflow table is open. If that takes too long, this writer gives up for all the others too.
+// Waits until the overflow table is open. If that takes too long, this writer gives up for all the others too. The
+// library answers in the ring, because a copy to the control block can be held up until the kernel ends.
 DEVLOG_INLINE void await_overflow(control_ref control) {
     DEVLOG_ROLLED
-    for (u32 turn = 0; port::scan_latest(&control->overflow) == 0; ++turn) {
-        if (turn == 2U * DEVLOG_TIMEOUT_MS || port::scan(&control->overflow_refused) != 0) {
+    for (u32 turn = 0; port::scan_latest(&control->overflow_sites) == 0; ++turn) {
+        const u64 answer = port::receive(at<u64>(port::peek(&control->words) + overflow_answer_offset));
+        if (answer == DEVLOG_OVERFLOW_REFUSED || turn == 2U * DEVLOG_TIMEOUT_MS)
             port::store(&control->overflow_refused, 1U);
+        else if (answer != 0 && port::load(&control->overflow) != 0)
+            port::store(&control->overflow_sites, answer);
+        if (port::scan_latest(&control->overflow_refused) != 0)
             return;
-        }
         ask_for_overflow(control);
         port::nap(500000);
     }
@@ -97,7 +101,7 @@ DEVLOG_INLINE u32 place_site(control_ref control, u64 key) {
         if (site + (static_cast<u32>(key) & DEVLOG_SITE_MASK) > last) {
             site = fixed ? first_overflow_site(key) : last + 2U;
             await_overflow(control);
-            site = site < DEVLOG_SITE_LIMIT && port::scan(&control->overflow) != 0 ? site : 0U;
+            site = site < DEVLOG_SITE_LIMIT && port::scan(&control->overflow_sites) != 0 ? site : 0U;
             owner = 0;
         } else {
             u64 *owners =
@@ -147,9 +151,9 @@ DEVLOG_INLINE u64 cached_site(u64 word, u64 key) {
 
 // Once the overflow table is open, searches use its cache, for all sites. Neither cache can ever fill.
 DEVLOG_INLINE u64 *cache_word(control_ref control, u32 slot) {
-    const u64 overflow = port::scan(&control->overflow);
-    return overflow != 0 ? &at<devlog_overflow>(overflow)->site_cache[slot % DEVLOG_SITE_LIMIT]
-                         : &control->site_cache[slot % DEVLOG_SITE_CACHE_SLOTS];
+    return port::scan(&control->overflow_sites) != 0
+               ? &at<devlog_overflow>(port::scan(&control->overflow))->site_cache[slot % DEVLOG_SITE_LIMIT]
+               : &control->site_cache[slot % DEVLOG_SITE_CACHE_SLOTS];
 }
 
 // The slow path, for a site that the first look missed. It searches the cache, and publishes the site if it is not

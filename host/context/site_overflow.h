@@ -5,7 +5,8 @@
 #include "context/context.h"
 
 /* The watcher thread calls this for every context on each of its rounds, because writers may be waiting. It costs two
- * loads unless they have asked. It then blocks for some milliseconds, and calls the driver, but waits for no kernel. */
+ * loads unless they have asked. It then blocks for some milliseconds, and pins memory, but queues nothing on the GPU.
+ */
 void site_overflow_serve(struct context *context);
 
 #endif

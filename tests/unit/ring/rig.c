@@ -64,8 +64,8 @@ void rig_serve_overflow(void *user) {
     if (!store_open_overflow(&rig->store))
         abort();
     rig->overflow = must(calloc(1, sizeof *rig->overflow));
-    rig->control->overflow_sites = (uintptr_t)ring_overflow(rig->store.ring);
     rig->control->overflow = (uintptr_t)rig->overflow;
+    rig->store.ring->header->words.overflow_answer = (uintptr_t)ring_overflow(rig->store.ring);
 }
 
 struct warp rig_warp(const struct rig *rig, uint32_t lanes) {
