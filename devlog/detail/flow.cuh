@@ -33,7 +33,8 @@ DEVLOG_INLINE void widen(channel_ref channel, u32 recent) {
 //
 // Times are in ticks of 2^20 ns. A long gap between two looks adds only a little, because the writers were not running
 // either: after SIGSTOP and SIGCONT, the drain thread has had no chance to beat. Writers race to store the word, but
-// each stores a consistent whole, so a race only loses a little of the wait.
+// each stores a consistent whole, so a race only loses a little of the wait. The heartbeat is stored inverted, so that
+// a new word of zeros matches none.
 DEVLOG_INLINE bool timed_out(channel_ref channel, u32 beat) {
     constexpr u32 timeout = DEVLOG_TIMEOUT_MS * 1000000U >> 20;
     constexpr int longest_gap = 64;
@@ -43,8 +44,8 @@ DEVLOG_INLINE bool timed_out(channel_ref channel, u32 beat) {
     u32 waited = static_cast<u32>(stall) >> 20;
     if (waited <= timeout && gap > 0)
         waited += static_cast<u32>(gap < longest_gap ? gap : longest_gap);
-    waited = static_cast<u32>(stall >> 32) == beat ? waited : 0U;
-    port::store(&channel->stall, u64{beat} << 32 | waited << 20 | now >> 12);
+    waited = static_cast<u32>(stall >> 32) == ~beat ? waited : 0U;
+    port::store(&channel->stall, u64{~beat} << 32 | waited << 20 | now >> 12);
     return waited > timeout;
 }
 

@@ -269,7 +269,7 @@ struct devlog_channel {
     devlog_u64 heard;         /* Writers built against release 1.0 time the drain thread's heartbeat in this word. */
     devlog_u64 near_position; /* This and near_count are the originals of those in devlog_ring_words. */
     devlog_u64 near_count;
-    devlog_u64 stall;    /* The last heartbeat seen << 32 | the time waited on it << 20 | the time of the last look. */
+    devlog_u64 stall;    /* ~(the last heartbeat) << 32 | the time waited on it << 20 | the time of the last look */
     devlog_u64 sleepers; /* How many host threads are asleep before taking a ticket. */
     devlog_u32 blocked;  /* Nonzero while a host thread that holds a ticket is waiting for room. */
     devlog_u32 reserved_half;

@@ -206,7 +206,7 @@ DEVLOG_INLINE bool write_alone(channel_ref channel, u32 site, const Payload &val
     send_quad(entry, seal(ticket, lane, site, check));
     send_quad(entry + 16U, when);
     send_quad(entry + 32U, {});
-    send_columns(entry + devlog_body_offset(1), 1, zero, values);
+    send_columns(entry + devlog_body_offset(1), 1, 0, values);
     return true;
 }
 

@@ -60,7 +60,8 @@ __global__ void run_late_statements() {
     DEVLOG_PROGRESS_ADD("late bar", 1, 32);
 }
 
-// The argument is the number of statements. The grid fills the GPU while its writers wait for the overflow table.
+// The argument is the number of statements. While writers wait for the overflow table, their grid fills the GPU, and
+// this thread is in the driver, loading the next kernel.
 static void many_statements() {
     CHECK(devlog_start(nullptr));
     run_statements<<<1024, 1024>>>(argument);
