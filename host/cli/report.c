@@ -1,5 +1,6 @@
 /* devlog report: the post-mortem. */
 #include "cli/command.h"
+#include "cli/core_dumps.h"
 #include "cli/reporting.h"
 #include "cli/say.h"
 #include "cli/selection.h"
@@ -7,6 +8,8 @@
 #include <unistd.h>
 
 static int print_report(const struct options *options) {
+    if (core_dumps_named(options))
+        return core_dumps_report(options);
     struct selection selection;
     const bool opened = selection_open(&selection, options->operands, options->operand_count, SELECT_STORED);
     struct report *report = opened ? reporting_read(&selection.merge) : NULL;

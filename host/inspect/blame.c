@@ -217,7 +217,7 @@ static const char *doubt_about(const struct trial *trial, bool complete) {
     if (blame->access.kind == ACCESS_NONE)
         return "devlog can't decode an address from this instruction";
     if (blame->suspects == 0)
-        return "the warp had run on, and its registers no longer show the bad address";
+        return "the warp had run on, and its registers may no longer show the bad address";
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         if (has_lane(blame->suspects, lane) && !blame->lanes[lane].has_address)
             return "the warp had run on, and had overwritten the address";
@@ -256,6 +256,9 @@ static void settle(struct trial *trial) {
         blame->suspects = live;
         blame->settled = true;
     }
+    /* The registers may be those of a later, harmless access, and then they single out nobody. */
+    if (!blame->settled && !complete && lanes_at_least(blame, BADNESS_OUTSIDE, false) == 0)
+        blame->suspects = 0;
     if (!blame->settled)
         blame->doubt = doubt_about(trial, complete);
 }

@@ -3,7 +3,9 @@
 
 #include "render/text.h"
 #include "report/errors.h"
+#include "report/inspection_views.h"
 #include "report/phrases.h"
+#include "report/places_text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,7 +13,7 @@
 #define SUMMARY_ITEMS 3U
 
 const char *outcome_name(enum outcome outcome) {
-    static const char *const names[] = {"exited", "running", "killed", "failed"};
+    static const char *const names[] = {"exited", "running", "killed", "hung", "failed"};
     return names[outcome];
 }
 
@@ -24,6 +26,8 @@ void conclusion_add_outcome(struct buffer *out, enum outcome outcome) {
 static void add_fault(struct buffer *out, const struct ring_findings *odd) {
     if (odd->assertion == NULL && odd->error != 0) {
         buffer_printf(out, "%s (%" PRIu32 ")", error_meaning(odd->error)->name, odd->error);
+    } else if (odd->assertion == NULL && odd->faulted) {
+        buffer_add_text(out, fault_names(odd->inspection.fault.kind)->words);
     } else if (odd->failures.size > 0) {
         const struct site *site = ITEMS(struct found_failure, odd->failures)->site;
         buffer_add_text(out, odd->assertion != NULL ? "assertion `" : "expectation `");
@@ -45,6 +49,9 @@ static bool left_running(const struct findings *findings) {
 static void add_ending(struct buffer *out, const struct findings *findings) {
     if (findings->outcome == OUTCOME_FAILED) {
         add_fault(out, findings->odd);
+    } else if (findings->outcome == OUTCOME_HUNG) {
+        const bool idle = findings->odd->inspected && findings->odd->inspection.position_count == 0;
+        buffer_add_text(out, idle ? "with no kernel running" : "until it was inspected");
     } else if (findings->signal != 0 && findings->outcome == OUTCOME_EXITED) {
         buffer_add_text(out, "when its parent ended it with ");
         phrase_add_signal(out, findings->signal);
@@ -79,7 +86,7 @@ void conclusion_add(struct buffer *out, const struct findings *findings) {
     } else {
         add_ending(out, findings);
     }
-    if (findings->outcome == OUTCOME_FAILED || (findings->outcome == OUTCOME_EXITED && left_running(findings))) {
+    if (findings->outcome >= OUTCOME_HUNG || (findings->outcome == OUTCOME_EXITED && left_running(findings))) {
         if (ring_is_host(findings->odd))
             buffer_add_text(out, " in host code");
         else
@@ -108,7 +115,7 @@ static void add_suspects(struct buffer *out, const struct found_launches *launch
 static void add_marks(struct buffer *out, const struct found_warps *warps, enum likeness likeness) {
     for (size_t i = 0; i < ITEM_COUNT(struct warp_group, warps->groups); ++i) {
         const struct warp_group *group = &ITEMS(struct warp_group, warps->groups)[i];
-        if (!group->inside || group->rank >= (likeness == SAME_PLACES ? 1 : SUMMARY_ITEMS))
+        if (!group->inside || group->encloses || group->rank >= (likeness == SAME_PLACES ? 1 : SUMMARY_ITEMS))
             continue;
         buffer_add_text(out, i == 0 ? ", inside " : " and ");
         if (likeness == SAME_PLACES)
@@ -131,9 +138,20 @@ static void add_summary(struct buffer *out, const struct findings *findings, enu
         add_fault(out, odd);
     }
     for (size_t i = 0; i < findings->ring_count; ++i) {
+        const struct ring_findings *found = &findings->rings[i];
+        const struct inspected_fault *fault = ring_fault(found);
+        /* Where inspection gives the lines of a hang, they alone decide which processes agree. */
+        const bool by_lines = found->inspection.position_count > 0;
         if (findings->outcome != OUTCOME_EXITED || odd != NULL)
-            add_suspects(out, &findings->rings[i].launches, likeness);
-        add_marks(out, &findings->rings[i].warps, likeness);
+            add_suspects(out, &found->launches, by_lines ? SAME_PLACES : likeness);
+        if (fault != NULL && fault->has_place && found->assertion == NULL) {
+            buffer_add_text(out, ", at ");
+            place_add_line(out, &fault->place);
+        }
+        if (by_lines)
+            positions_add_summary(out, &found->inspection);
+        else
+            add_marks(out, &found->warps, likeness);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "report/findings.h"
 
-/* The outcome's name in JSON: "running", "exited", "killed" or "failed". */
+/* The outcome's name in JSON: "running", "exited", "killed", "hung" or "failed". */
 const char *outcome_name(enum outcome outcome);
 
 /* Adds the outcome's name in capitals, followed by two spaces. */

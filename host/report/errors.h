@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define ERROR_LAUNCH_TIMEOUT 702U
+#define ERROR_LAUNCH_FAILED 719U
 #define ERROR_MAX_CAUSES 4U
 
 struct error_meaning {

@@ -115,7 +115,7 @@ static int64_t end_of(const struct ring_findings *found, int64_t process_end_ns)
     const struct ring_state *state = &found->ring->header->state;
     if (found->assertion != NULL && found->assertion->record_count > 0)
         return found->assertion->records[0].entry.time_ns;
-    if (found->error != 0 && state->error_ns > 0)
+    if (ring_was_stopped(found) && state->error_ns > 0)
         return state->error_ns;
     return later_ns(process_end_ns, history_of(found)->last_ns);
 }
@@ -129,7 +129,7 @@ static void count_records(struct findings *findings, const struct ring_findings 
     const struct history *history = history_of(found);
     const uint64_t unreached = history_unreached(history);
     const uint64_t passed = history->missing - unreached;
-    const bool draining = findings->live && !ring_is_dead(found);
+    const bool draining = findings->live && !ring_was_stopped(found);
     /* The ring overwrites its oldest records, and the undelivered ones are the newest that were drained. */
     const uint64_t gone = excess(passed, state->lost);
     const uint64_t gone_unseen =
@@ -142,21 +142,23 @@ static void count_records(struct findings *findings, const struct ring_findings 
 
     const bool whole = state->ending == RING_SETTLED || (ring_is_host(found) && findings->exited) ||
                        (state->ending == RING_OPEN && draining && unreached == 0);
-    findings->lost_exact &= whole && !ring_is_dead(found) && !history->missing_inexact;
-    findings->cut_short |= ring_is_dead(found) || state->ending == RING_UNSETTLED ||
+    findings->lost_exact &= whole && !ring_was_stopped(found) && !history->missing_inexact;
+    findings->cut_short |= ring_was_stopped(found) || state->ending == RING_UNSETTLED ||
                            (state->ending == RING_OPEN && !findings->live && !whole);
     findings->sites_full |= ring_sites_full(found->ring);
     findings->damaged |= found->ring->damaged;
 }
 
 /* The worst thing that a ring shows. A later value is worse. */
-enum gravity { FINE, BUSY, LEFT_RUNNING, REFUSED, UNEXPECTED, ERRED, ASSERTED };
+enum gravity { FINE, BUSY, LEFT_RUNNING, REFUSED, UNEXPECTED, STOPPED_IDLE, HUNG, ERRED, ASSERTED };
 
 static enum gravity gravity_of(const struct ring_findings *found) {
     if (found->assertion != NULL)
         return ASSERTED;
-    if (found->error != 0)
+    if (ring_is_dead(found))
         return ERRED;
+    if (found->hung)
+        return found->inspection.position_count > 0 ? HUNG : STOPPED_IDLE;
     if (found->failures.size > 0)
         return UNEXPECTED;
     if (found->launches.refusal_count > 0)
@@ -169,7 +171,7 @@ static enum gravity gravity_of(const struct ring_findings *found) {
 /* If both rings died, the earlier death is the origin, since a host assertion often only checks for a GPU's error. */
 static bool is_graver(const struct ring_findings *found, const struct ring_findings *other) {
     if (ring_is_dead(found) && ring_is_dead(other))
-        return ring_is_host(other) ? found->error != 0 || found->until_ns < other->until_ns
+        return ring_is_host(other) ? found->error != 0 || found->faulted || found->until_ns < other->until_ns
                                    : found->until_ns < other->until_ns;
     return gravity_of(found) > gravity_of(other);
 }
@@ -198,6 +200,8 @@ static void judge(struct findings *findings, const struct ring *leading) {
                        (leading->identity.device >= 0 && findings->stopped);
     if (gravity >= ERRED)
         findings->outcome = OUTCOME_FAILED;
+    else if (odd->hung)
+        findings->outcome = OUTCOME_HUNG;
     else if (findings->live)
         findings->outcome = OUTCOME_RUNNING;
     else if (!dismissed && (findings->signal != 0 || !ended))
@@ -241,11 +245,13 @@ void findings_gather(struct findings *findings, struct process *process, struct 
         while (found->history != NULL && found->history->ring != found->ring)
             found->history = found->history->next;
 
+        inspection_gather(found, findings->live);
         findings->failed |= !gather_failures(found);
         found->until_ns = end_of(found, end_ns);
         launches_gather(found);
         found->launches.unfinished = asserted_in_suspect(found);
         found->launches.begun |= found->launches.unfinished;
+        inspection_name_launches(found);
         gather_last_records(found);
         findings->failed |= !warps_gather(found);
         findings->failed |= !gather_bars(found) || history_of(found)->failed;
@@ -262,6 +268,7 @@ void findings_free(struct findings *findings) {
     for (size_t i = 0; i < findings->ring_count; ++i) {
         struct ring_findings *found = &findings->rings[i];
         free_failures(&found->failures);
+        inspection_free(&found->inspection);
         buffer_free(&found->bars);
         buffer_free(&found->warps.groups);
         buffer_free(&found->warps.blocks);

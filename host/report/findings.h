@@ -5,6 +5,7 @@
 #ifndef DEVLOG_REPORT_FINDINGS_H
 #define DEVLOG_REPORT_FINDINGS_H
 
+#include "inspect/inspection.h"
 #include "process/process.h"
 #include "report/history.h"
 
@@ -27,7 +28,8 @@ struct found_launches {
     size_t suspect_count;
     struct launch suspects[FINDINGS_MAX_SUSPECTS];
     size_t unlisted;            /* How many more suspects there are than fit in `suspects`. */
-    size_t cleared;             /* How many other unfinished launches an assertion has ruled out. */
+    size_t cleared;             /* How many other unfinished launches an assertion or inspection has ruled out. */
+    bool named;                 /* Inspection saw the suspects on the GPU. */
     bool begun;                 /* There is one suspect, and a record, a mark or an assertion shows that it ran. */
     bool unfinished;            /* There is one suspect, and its assertion or open mark shows that it never ended. */
     struct launch previous;     /* The finished launch before the one suspect. Its number is 0 if there is none. */
@@ -45,6 +47,9 @@ struct warp_group {
     bool has_values; /* If this is false, the message is the mark's unformatted format string. */
     size_t message;  /* Offset of the message in found_warps.messages. The text is not escaped. */
     size_t length;
+    bool encloses; /* It is an outer mark. Its warps are also in a group of the mark inside it. */
+    size_t within; /* Offset in found_warps.messages of the marks that enclose it. That text is already escaped. */
+    size_t within_length;
     size_t warps;
     size_t
         first_block; /* Index of the group's first block in found_warps.blocks. Its blocks are distinct and sorted. */
@@ -59,7 +64,8 @@ struct block_index {
 };
 
 struct found_warps {
-    struct buffer groups; /* Array of struct warp_group: inside before past, then by place, then the smallest first. */
+    struct buffer
+        groups; /* Array of struct warp_group: inside, past, then outer marks. Each mark's smallest is first. */
     struct buffer blocks; /* Array of struct block_index. */
     struct buffer messages;
     bool maybe_earlier; /* Nothing shows that these warps' grid was unfinished. */
@@ -70,8 +76,13 @@ struct ring_findings {
     struct ring *ring;
     struct history *history; /* NULL if the report was fed no entry of this ring. */
     uint32_t error;
-    int64_t until_ns;                      /* When the context died or the process ended, or else the present. */
-    struct buffer failures;                /* Array of struct found_failure, with assertions first. */
+    bool faulted;   /* The driver began a core dump because of a fault, whether or not the program saw an error. */
+    bool hung;      /* It was inspected as a hang, which destroyed its context. */
+    bool inspected; /* `inspection` holds a result. */
+    struct inspection inspection;
+    const char *not_inspected; /* Why there is no result, as unescaped text, or NULL if there is nothing to say. */
+    int64_t until_ns;          /* When the context died or the process ended, or else the present. */
+    struct buffer failures;    /* Array of struct found_failure, with assertions first. */
     const struct found_failure *assertion; /* The assertion that stopped the context, or NULL. */
     struct found_launches launches;
     struct found_warps warps;
@@ -82,7 +93,7 @@ struct ring_findings {
 };
 
 /* How a process ended. A later value is a worse outcome. */
-enum outcome { OUTCOME_EXITED, OUTCOME_RUNNING, OUTCOME_KILLED, OUTCOME_FAILED };
+enum outcome { OUTCOME_EXITED, OUTCOME_RUNNING, OUTCOME_KILLED, OUTCOME_HUNG, OUTCOME_FAILED };
 
 struct findings {
     const struct process *process;
@@ -126,11 +137,33 @@ void findings_free(struct findings *findings);
 void launches_gather(struct ring_findings *found);
 bool warps_gather(struct ring_findings *found);
 
+/* More such steps. The first comes before all others, and the second after launches_gather. */
+void inspection_gather(struct ring_findings *found, bool live);
+void inspection_name_launches(struct ring_findings *found);
+
+/* Returns a launch that has only a grid's kernel and shape. It points into the grid. */
+struct launch launch_of_grid(const struct inspected_grid *grid);
+
 /* Whether the launch's kernel is `function`. For example, "void a::b<int>(int)" is the function "b". */
 bool launch_is_function(const struct launch *launch, const char *function);
 
 static inline bool ring_is_dead(const struct ring_findings *found) {
-    return found->error != 0 || found->assertion != NULL;
+    return found->error != 0 || found->assertion != NULL || found->faulted;
+}
+
+/* Whether the context's kernels were stopped, by a fault or by the inspection of a hang. */
+static inline bool ring_was_stopped(const struct ring_findings *found) {
+    return ring_is_dead(found) || found->hung;
+}
+
+/* Returns the fault that inspection found, or NULL. */
+static inline const struct inspected_fault *ring_fault(const struct ring_findings *found) {
+    return found->inspection.fault.kind != FAULT_NONE ? &found->inspection.fault : NULL;
+}
+
+/* Whether inspection says enough to take the place of the error's usual causes. */
+static inline bool ring_fault_is_explained(const struct ring_findings *found) {
+    return ring_fault(found) != NULL && ring_fault(found)->has_place && ring_fault(found)->kind != FAULT_OTHER;
 }
 
 static inline bool ring_is_host(const struct ring_findings *found) {

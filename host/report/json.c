@@ -1,66 +1,9 @@
 /* Writes findings as one JSON object. docs/report.md lists its fields. */
-#include "render/json.h"
-#include "base/clock.h"
-#include "base/escape.h"
-#include "render/digits.h"
 #include "report/conclusion.h"
 #include "report/errors.h"
+#include "report/inspection_views.h"
+#include "report/json_fields.h"
 #include "report/views.h"
-
-#include <inttypes.h>
-
-/* Adds a comma, unless the next item is the first in its object or array, or follows a key. */
-static void add_separator(struct buffer *out) {
-    if (out->size > 0 && strchr("[{:", out->bytes[out->size - 1]) == NULL)
-        buffer_add_char(out, ',');
-}
-
-static void add_key(struct buffer *out, const char *key) {
-    add_separator(out);
-    escape_add_json(out, key, strlen(key));
-    buffer_add_char(out, ':');
-}
-
-static void open_array(struct buffer *out, const char *key) {
-    add_key(out, key);
-    buffer_add_char(out, '[');
-}
-
-static void open_object(struct buffer *out) {
-    add_separator(out);
-    buffer_add_char(out, '{');
-}
-
-static void add_text(struct buffer *out, const char *key, const char *text) {
-    add_key(out, key);
-    escape_add_json(out, text, strlen(text));
-}
-
-static void add_count(struct buffer *out, const char *key, uint64_t count) {
-    add_key(out, key);
-    json_add_unsigned(out, count);
-}
-
-static void add_signed(struct buffer *out, const char *key, int32_t number) {
-    add_key(out, key);
-    buffer_printf(out, "%" PRId32, number);
-}
-
-static void add_bool(struct buffer *out, const char *key, bool truth) {
-    add_key(out, key);
-    buffer_add_text(out, truth ? "true" : "false");
-}
-
-/* The number is printed from integers, since the program's locale could make %f print a decimal comma. */
-static void add_seconds(struct buffer *out, const char *key, int64_t ns) {
-    add_key(out, key);
-    buffer_printf(out, "%" PRId64 ".%03" PRId64, ns / NS_PER_S, ns % NS_PER_S / NS_PER_MS);
-}
-
-static void add_triple(struct buffer *out, const uint32_t triple[3]) {
-    add_separator(out);
-    digits_add_triple(out, triple);
-}
 
 static void add_record(struct buffer *out, const struct entry *entry) {
     struct devlog_record record = records_of(entry);
@@ -120,7 +63,11 @@ static void add_error(struct buffer *out, const struct ring_findings *found) {
     add_count(out, "code", found->error);
     add_text(out, "name", meaning->name);
     open_array(out, "causes");
-    for (const char *const *cause = found->assertion != NULL ? asserted : meaning->causes; *cause != NULL; ++cause) {
+    const char *const known[] = {fault_names(found->inspection.fault.kind)->words, NULL};
+    const char *const *causes = found->assertion != NULL         ? asserted
+                                : ring_fault_is_explained(found) ? known
+                                                                 : meaning->causes;
+    for (const char *const *cause = causes; *cause != NULL; ++cause) {
         add_separator(out);
         escape_add_json(out, *cause, strlen(*cause));
     }
@@ -149,18 +96,14 @@ static void add_mark(struct buffer *out, const struct ring_findings *found, cons
     add_key(out, "message");
     escape_add_json(out, found->warps.messages.bytes + group->message, group->length);
     add_bool(out, "inside", group->inside);
+    if (group->encloses)
+        add_bool(out, "encloses", true);
     add_count(out, "warps", group->warps);
     open_array(out, "blocks");
     for (size_t i = 0; i < group->block_count; ++i)
         add_triple(out, ITEMS(struct block_index, found->warps.blocks)[group->first_block + i].of);
     buffer_add_char(out, ']');
-    open_array(out, "warp_indices");
-    for (uint32_t index = 0; index < 32; ++index)
-        if ((group->indices >> index & 1U) != 0) {
-            add_separator(out);
-            json_add_unsigned(out, index);
-        }
-    buffer_add_char(out, ']');
+    add_warp_indices(out, group->indices);
     add_seconds(out, "seconds", span_ns(group->since_ns, found->until_ns));
     buffer_add_char(out, '}');
 }
@@ -179,6 +122,10 @@ static void add_ring(struct buffer *out, const struct ring_findings *found) {
     add_signed(out, "device", found->ring->identity.device);
     if (found->error != 0)
         add_error(out, found);
+    if (found->inspected)
+        inspection_add_json(out, &found->inspection);
+    if (found->not_inspected != NULL)
+        add_text(out, "not_inspected", found->not_inspected);
     add_bool(out, "has_watchdog", found->ring->identity.has_watchdog != 0);
     add_launches(out, found);
     open_array(out, "failures");

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#define LISTED_RUNS 4U
+
 void phrase_cut(struct buffer *out, size_t start, size_t columns) {
     const unsigned most = columns < UINT_MAX ? (unsigned)columns : UINT_MAX;
     const size_t whole = out->size;
@@ -78,6 +80,29 @@ void phrase_add_index(struct buffer *out, const uint32_t index[3]) {
     add_triple(out, index, 0);
 }
 
+void phrase_add_blocks(struct buffer *out, const struct block_index *blocks, size_t count) {
+    /* The blocks are sorted by z and then y, so if the last has neither, the grid looks one-dimensional. */
+    if (blocks[count - 1].of[1] == 0 && blocks[count - 1].of[2] == 0) {
+        phrase_add_numbers(out, (const uint32_t *)blocks, 3, count, LISTED_RUNS);
+        return;
+    }
+    for (size_t i = 0; i < count && i < LISTED_RUNS; ++i)
+        buffer_printf(out, "%s(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")", i > 0 ? ", " : "", blocks[i].of[0],
+                      blocks[i].of[1], blocks[i].of[2]);
+    if (count > LISTED_RUNS)
+        buffer_printf(out, " and %zu more", count - LISTED_RUNS);
+}
+
+void phrase_add_warp_indices(struct buffer *out, uint32_t indices) {
+    uint32_t list[32];
+    size_t count = 0;
+    for (uint32_t index = 0; index < 32; ++index)
+        if ((indices >> index & 1U) != 0)
+            list[count++] = index;
+    buffer_add_text(out, count == 1 ? "  warp " : "  warps ");
+    phrase_add_numbers(out, list, 1, count, LISTED_RUNS);
+}
+
 void phrase_add_place(struct buffer *out, const struct site *site) {
     phrase_add_text(out, site_file_name(site), SHORT_COLUMNS);
     buffer_printf(out, ":%" PRIu32, site->line);
@@ -88,6 +113,7 @@ void phrase_add_mark(struct buffer *out, const struct found_warps *warps, const 
     buffer_add_text(out, " \"");
     phrase_add_bytes(out, warps->messages.bytes + group->message, group->length, SHORT_COLUMNS);
     buffer_add_text(out, group->has_values || group->site->argument_count == 0 ? "\"" : "\" (values unknown)");
+    buffer_add(out, warps->messages.bytes + group->within, group->within_length);
 }
 
 void phrase_add_kernel(struct buffer *out, const struct launch *launch, size_t columns) {
@@ -101,6 +127,17 @@ void phrase_add_kernel(struct buffer *out, const struct launch *launch, size_t c
         buffer_add_text(out, "an unnamed kernel");
 }
 
+void phrase_add_kernel_and_shape(struct buffer *out, const struct launch *launch) {
+    phrase_add_kernel(out, launch, launch->is_graph ? SHORT_COLUMNS : NAME_COLUMNS);
+    buffer_add_text(out, "  <<<");
+    add_triple(out, launch->grid, 1);
+    buffer_add_text(out, ", ");
+    add_triple(out, launch->block, 1);
+    if (launch->shared_bytes != 0)
+        buffer_printf(out, ", %" PRIu32, launch->shared_bytes);
+    buffer_add_text(out, ">>>");
+}
+
 void phrase_add_launch(struct buffer *out, const struct launch *launch) {
     if (launch->number == 0 && launch->name[0] == '\0') {
         buffer_add_text(out, "a launch that is too old to be in the journal");
@@ -111,17 +148,11 @@ void phrase_add_launch(struct buffer *out, const struct launch *launch) {
         buffer_printf(out, "graph %" PRIu32 ", replay %" PRIu32, launch->graph, launch->replay);
         if (launch->node != 0)
             buffer_printf(out, ", node %" PRIu32 " of %" PRIu32 "  ", launch->node, launch->node_count);
+        else if (launch->name[0] != '\0')
+            buffer_add_text(out, "  ");
     }
-    if (!launch->is_graph || launch->node != 0 || launch->captured) {
-        phrase_add_kernel(out, launch, launch->is_graph ? SHORT_COLUMNS : NAME_COLUMNS);
-        buffer_add_text(out, "  <<<");
-        add_triple(out, launch->grid, 1);
-        buffer_add_text(out, ", ");
-        add_triple(out, launch->block, 1);
-        if (launch->shared_bytes != 0)
-            buffer_printf(out, ", %" PRIu32, launch->shared_bytes);
-        buffer_add_text(out, ">>>");
-    }
+    if (!launch->is_graph || launch->node != 0 || launch->captured || launch->name[0] != '\0')
+        phrase_add_kernel_and_shape(out, launch);
     if (launch->captured)
         buffer_add_text(out, "  in a graph's replay");
     else

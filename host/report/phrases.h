@@ -5,6 +5,7 @@
 
 #include "report/findings.h"
 
+#define SCREEN_COLUMNS 160U
 #define NAME_COLUMNS 80U
 #define SHORT_COLUMNS 48U
 
@@ -27,14 +28,23 @@ void phrase_add_numbers(struct buffer *out, const uint32_t *numbers, size_t stri
 /* Adds a block's or thread's index, as "7" if y and z are 0, and otherwise as "(7,1,0)". */
 void phrase_add_index(struct buffer *out, const uint32_t index[3]);
 
+/* Adds a list of sorted blocks, such as "0-16, 19". There must be at least one. */
+void phrase_add_blocks(struct buffer *out, const struct block_index *blocks, size_t count);
+
+/* Adds the warps that have a bit in `indices`, such as "  warps 0-3". */
+void phrase_add_warp_indices(struct buffer *out, uint32_t indices);
+
 /* Adds a statement's file and line, such as "scatter.cu:41". */
 void phrase_add_place(struct buffer *out, const struct site *site);
 
-/* Adds a mark's place and message, such as: scatter.cu:38 "wait full[1]" */
+/* Adds a mark's place and message and the marks around it, such as: a.cu:6 "waiting" within a.cu:13 "tile 7" */
 void phrase_add_mark(struct buffer *out, const struct found_warps *warps, const struct warp_group *group);
 
 /* Adds the kernel's name, or for a whole graph its number. */
 void phrase_add_kernel(struct buffer *out, const struct launch *launch, size_t columns);
+
+/* Adds a kernel and its shape, such as "scatter(int*, int)  <<<1024, 256>>>". */
+void phrase_add_kernel_and_shape(struct buffer *out, const struct launch *launch);
 
 /* Adds a launch in full, such as "launch 20  scatter(int*, int)  <<<1024, 256>>>  stream 7". */
 void phrase_add_launch(struct buffer *out, const struct launch *launch);

@@ -8,7 +8,6 @@
 #include <inttypes.h>
 
 #define MESSAGE_COLUMNS 120U
-#define LISTED_RUNS 4U
 
 void section_add_rest(struct buffer *out, size_t count, size_t most, const char *what) {
     if (count > most)
@@ -27,7 +26,7 @@ void section_add_suspects(struct buffer *out, const struct ring_findings *found,
         }
         if (suspect_may_have_finished(found, launch))
             buffer_add_text(out, "  (may have finished)");
-        buffer_add_text(out, launch->is_graph && launch->node_count == 0 && !launch->captured
+        buffer_add_text(out, launch->is_graph && launch->node_count == 0 && !launch->captured && !launches->named
                                  ? "  (devlog can't see inside it)\n"
                                  : "\n");
     }
@@ -108,33 +107,13 @@ void section_add_records(struct buffer *out, const struct ring_findings *found, 
     }
 }
 
-static void add_blocks(struct buffer *out, const struct block_index *blocks, size_t count) {
-    /* The blocks are sorted by z and then y, so if the last has neither, the grid looks one-dimensional. */
-    if (blocks[count - 1].of[1] == 0 && blocks[count - 1].of[2] == 0) {
-        phrase_add_numbers(out, (const uint32_t *)blocks, 3, count, LISTED_RUNS);
-        return;
-    }
-    for (size_t i = 0; i < count && i < LISTED_RUNS; ++i)
-        buffer_printf(out, "%s(%" PRIu32 ",%" PRIu32 ",%" PRIu32 ")", i > 0 ? ", " : "", blocks[i].of[0],
-                      blocks[i].of[1], blocks[i].of[2]);
-    if (count > LISTED_RUNS)
-        buffer_printf(out, " and %zu more", count - LISTED_RUNS);
-}
-
 static void add_group(struct buffer *out, const struct ring_findings *found, const struct warp_group *group) {
     buffer_printf(out, "%6zu %s ", group->warps, group->inside ? "inside" : "past");
     phrase_add_mark(out, &found->warps, group);
     buffer_printf(out, "  %s%s ", ring_is_host(found) ? "thread" : "block", group->block_count == 1 ? "" : "s");
-    add_blocks(out, ITEMS(struct block_index, found->warps.blocks) + group->first_block, group->block_count);
-    if (!ring_is_host(found)) {
-        uint32_t indices[32];
-        size_t count = 0;
-        for (uint32_t index = 0; index < 32; ++index)
-            if ((group->indices >> index & 1U) != 0)
-                indices[count++] = index;
-        buffer_add_text(out, count == 1 ? "  warp " : "  warps ");
-        phrase_add_numbers(out, indices, 1, count, LISTED_RUNS);
-    }
+    phrase_add_blocks(out, ITEMS(struct block_index, found->warps.blocks) + group->first_block, group->block_count);
+    if (!ring_is_host(found))
+        phrase_add_warp_indices(out, group->indices);
     if (group->inside) {
         buffer_add_text(out, "  for ");
         text_add_duration(out, span_ns(group->since_ns, found->until_ns));
@@ -167,7 +146,9 @@ static size_t lines_at_depth(const struct warp_group *groups, size_t count, size
 
 void section_add_warps(struct buffer *out, const struct ring_findings *found, size_t most) {
     const struct warp_group *groups = ITEMS(struct warp_group, found->warps.groups);
-    const size_t count = ITEM_COUNT(struct warp_group, found->warps.groups);
+    size_t count = ITEM_COUNT(struct warp_group, found->warps.groups);
+    while (count > 0 && groups[count - 1].encloses) /* Each of those is shown with the mark inside it. */
+        --count;
     if (count == 0)
         return;
     buffer_add_text(out, ring_is_host(found) ? "Threads, last seen" : "Warps, last seen");

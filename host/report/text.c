@@ -2,6 +2,7 @@
 #include "render/text.h"
 #include "report/conclusion.h"
 #include "report/errors.h"
+#include "report/inspection_views.h"
 #include "report/phrases.h"
 #include "report/sections.h"
 #include "report/views.h"
@@ -9,7 +10,6 @@
 #include <inttypes.h>
 
 #define SCREEN_LINES 24U
-#define SCREEN_COLUMNS 160U
 #define LISTED_GROUPS 12U
 #define DETAILED_GROUPS 3U
 #define GROUP_LINES 16U
@@ -35,6 +35,8 @@ static void add_error(struct buffer *out, const struct findings *findings, const
     }
     if (found != findings->odd)
         buffer_printf(out, "  It failed too: %s (%" PRIu32 ").\n", meaning->name, found->error);
+    if (ring_fault_is_explained(found))
+        return;
     for (const char *const *cause = meaning->causes; *cause != NULL; ++cause)
         buffer_printf(out, "%s%s", cause == meaning->causes ? "  Usual causes: " : "; ", *cause);
     buffer_add_text(out, ".\n");
@@ -43,6 +45,18 @@ static void add_error(struct buffer *out, const struct findings *findings, const
                       found->ring->identity.has_watchdog != 0
                           ? "This GPU has one: use shorter launches, or another GPU."
                           : "This GPU has none, so something else set the limit.");
+}
+
+static void add_inspected_fault(struct buffer *out, const struct ring_findings *found) {
+    const struct inspected_fault *fault = ring_fault(found);
+    if (found->not_inspected != NULL) {
+        buffer_add_text(out, "  The GPU was not inspected: ");
+        phrase_add_text(out, found->not_inspected, SIZE_MAX);
+        buffer_add_text(out, ".\n");
+    }
+    /* A DEVLOG_ASSERT ends in a trap, and its own record says more. */
+    if (fault != NULL && (found->assertion == NULL || fault->kind != FAULT_TRAP))
+        fault_add_text(out, &found->inspection);
 }
 
 static void add_neighbour(struct buffer *out, const struct launch *launch) {
@@ -70,7 +84,7 @@ static void add_neighbours(struct buffer *out, const struct findings *findings, 
         buffer_add_text(out, " queued behind them");
     if (ring_is_dead(found) || findings->outcome == OUTCOME_KILLED)
         buffer_add_text(out, " never ran");
-    else if (findings->live)
+    else if (findings->live && !found->hung)
         buffer_add_text(out, launches->queued == 1 ? " has not begun" : " have not begun");
     else
         buffer_add_text(out, " had not begun");
@@ -106,12 +120,12 @@ static void add_doubts(struct buffer *out, const struct ring_findings *found) {
     const struct launch *launch = found->launches.suspects;
     const char *no_start =
         found->warps.groups.size > 0 ? "Nothing ties the marks below to it" : "No record shows that it began";
-    if (launch->is_graph && launch->node == 0 && !launch->captured)
+    if (launch->is_graph && launch->node == 0 && !launch->captured && !found->launches.named)
         buffer_add_text(out, launch->node_count == 0
                                  ? "  devlog can't see inside this graph, so it can't name the node.\n"
                                  : "  None of its kernels was running, so it was at a node of another kind.\n");
     if (found->launches.cleared > 0) {
-        buffer_add_text(out, "  The assertion rules out ");
+        buffer_printf(out, "  %s rules out ", found->inspected ? "Inspection" : "The assertion");
         phrase_add_count(out, found->launches.cleared, "launch", "launches");
         buffer_add_text(out, " that overlapped it.\n");
     }
@@ -132,8 +146,10 @@ static void add_one_suspect(struct buffer *out, const struct findings *findings,
     const bool unrelated = found->assertion != NULL && !found->launches.begun;
     if (ring_is_dead(found) && !unrelated)
         buffer_add_text(out, "Died in ");
+    else if (found->hung && found->launches.named)
+        buffer_add_text(out, "Hung in ");
     else
-        buffer_add_text(out, findings->live && !unrelated ? "In flight: " : "Unfinished: ");
+        buffer_add_text(out, findings->live && !unrelated && !found->hung ? "In flight: " : "Unfinished: ");
     phrase_add_launch(out, launch);
     buffer_add_char(out, '\n');
     if (end_is_in_doubt(found) && !unrelated) {
@@ -146,7 +162,7 @@ static void add_one_suspect(struct buffer *out, const struct findings *findings,
         text_add_duration(out, span_ns(launch->started_ns, found->until_ns));
         buffer_add_text(out, " before the failure was seen.\n");
     } else if (launch->started_ns > 0 && !unrelated) {
-        const bool still = findings->live && !ring_is_dead(found);
+        const bool still = findings->live && !ring_was_stopped(found);
         buffer_printf(out, "  %s %s been %s for ", launch->is_graph ? "The graph" : "It", still ? "has" : "had",
                       found->launches.begun ? "running" : "first in its stream");
         text_add_duration(out, span_ns(launch->started_ns, found->until_ns));
@@ -173,7 +189,15 @@ static void add_no_suspect(struct buffer *out, const struct findings *findings, 
 static void add_launches(struct buffer *out, const struct findings *findings, const struct ring_findings *found,
                          size_t most) {
     const struct found_launches *launches = &found->launches;
-    if (launches->suspect_count == 0) {
+    const struct inspected_grid *faulted = inspection_grid(&found->inspection, found->inspection.fault.grid);
+    if (launches->suspect_count == 0 && faulted != NULL) {
+        const struct launch launch = launch_of_grid(faulted);
+        buffer_add_text(out, "Died in ");
+        phrase_add_kernel_and_shape(out, &launch);
+        buffer_add_text(out, ", which matches no unfinished launch in the journal\n");
+    } else if (launches->suspect_count == 0 && found->inspection.position_count > 0) {
+        buffer_add_text(out, "The kernels below match no unfinished launch in the journal.\n");
+    } else if (launches->suspect_count == 0) {
         add_no_suspect(out, findings, found);
     } else if (launches->suspect_count == 1) {
         add_one_suspect(out, findings, found);
@@ -181,9 +205,11 @@ static void add_launches(struct buffer *out, const struct findings *findings, co
         const size_t count = launches->suspect_count + launches->unlisted;
         if (ring_is_dead(found))
             buffer_printf(out, "Died in one of %zu suspects, which overlapped\n", count);
+        else if (launches->named)
+            buffer_printf(out, "Hung with %zu launches on the GPU\n", count);
         else
             buffer_printf(out, "%s: %zu launches, each running or waiting for other work\n",
-                          findings->live ? "In flight" : "Unfinished", count);
+                          findings->live && !found->hung ? "In flight" : "Unfinished", count);
         section_add_suspects(out, found, most);
     }
     add_neighbours(out, findings, found);
@@ -198,8 +224,11 @@ static void add_launches(struct buffer *out, const struct findings *findings, co
 static void add_ring(struct buffer *out, const struct findings *findings, const struct ring_findings *found,
                      const struct detail *detail) {
     add_error(out, findings, found);
+    add_inspected_fault(out, found);
     if (!ring_is_host(found))
         add_launches(out, findings, found, detail->suspects);
+    if (found->hung && found->inspected)
+        positions_add_text(out, &found->inspection, detail->warps);
     section_add_failures(out, found, detail->failures, detail->values);
     section_add_records(out, found,
                         found == findings->odd || findings->odd == NULL || detail->records < 2 ? detail->records
@@ -251,10 +280,12 @@ static void add_losses(struct buffer *out, const struct findings *findings) {
         buffer_add_char(out, '\n');
 }
 
-/* Says how a failed process ended, since its conclusion names the fault instead. */
+/* Says how a failed or hung process ended, since its conclusion doesn't. */
 static void add_afterwards(struct buffer *out, const struct findings *findings) {
-    if (findings->outcome != OUTCOME_FAILED)
+    if (findings->outcome < OUTCOME_HUNG)
         return;
+    if (findings->outcome == OUTCOME_HUNG)
+        buffer_add_text(out, "Inspection destroyed the context. ");
     if (findings->signal != 0) {
         buffer_add_text(out, "The process was then killed by ");
         phrase_add_signal(out, findings->signal);
@@ -284,7 +315,7 @@ static void add_process_in(struct buffer *out, const struct findings *findings, 
         if (found == NULL)
             continue;
         const size_t start = out->size;
-        const bool named = findings->outcome == OUTCOME_FAILED && turn == 0;
+        const bool named = findings->outcome >= OUTCOME_HUNG && turn == 0;
         if (ring_is_host(found) && shown > 0 && found->failures.size + found->bars.size > 0)
             buffer_add_text(out, "In host code:\n");
         else if (!ring_is_host(found) && !named && (findings->ring_count > 2 || shown > 0))

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "render/message.h"
+#include "report/phrases.h"
 #include "ring/marks.h"
 
 #include <stdlib.h>
@@ -13,20 +14,19 @@
 /* Messages are cut here, since each warp has its own copy, and a stored format can ask for a very wide field. */
 #define MESSAGE_BYTES 1024U
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* One warp at one mark. `group` describes it as a group with no members yet. */
 struct seen {
     struct warp_group group;
     struct block_index block;
     uint32_t warp;
     uint32_t grid_id;
-    const char *text;
+    const char *messages;
 };
 
 struct search {
     struct found_warps *warps;
     struct buffer seen;
+    size_t enclosing; /* How many of the latest sightings are outer marks, waiting for the mark inside them. */
     /* Sightings without values share one copy of their site's format. For each site, this holds the index in `seen` of
      * the first such sighting, plus one. */
     uint32_t formats[DEVLOG_SITE_COUNT];
@@ -54,17 +54,41 @@ static void add_message(struct search *search, const struct sighting *sighting, 
     group->length = messages->size - group->message;
 }
 
+/* Gives an innermost mark the text of the marks around it, from the inside outwards. */
+static void add_within(struct search *search, struct seen *inner) {
+    struct buffer *messages = &search->warps->messages;
+    const size_t count = ITEM_COUNT(struct seen, search->seen);
+    struct buffer text = {0};
+    for (size_t i = 1; i <= search->enclosing && i <= count && !messages->failed; ++i) {
+        const struct seen *outer = &ITEMS(struct seen, search->seen)[count - i];
+        if (outer->grid_id != inner->grid_id || outer->warp != inner->warp ||
+            memcmp(&outer->block, &inner->block, sizeof inner->block) != 0)
+            break;
+        buffer_add_text(&text, " within ");
+        phrase_add_mark(&text, search->warps, &outer->group);
+    }
+    inner->group.within = messages->size;
+    inner->group.within_length = text.size;
+    buffer_add(messages, text.bytes, text.size);
+    messages->failed |= text.failed;
+    buffer_free(&text);
+}
+
 static void add_sighting(const struct sighting *sighting, void *user) {
     struct search *search = user;
     const struct entry *entry = &sighting->entry;
     struct seen seen = {.group = {.site = entry->site,
                                   .inside = sighting->inside,
                                   .has_values = sighting->has_values,
+                                  .encloses = sighting->encloses,
                                   .since_ns = entry->time_ns},
                         .block = {{entry->block[0], entry->block[1], entry->block[2]}},
                         .warp = entry->warp,
                         .grid_id = (uint32_t)entry->grid_id};
     add_message(search, sighting, &seen.group);
+    if (!sighting->encloses)
+        add_within(search, &seen);
+    search->enclosing = sighting->encloses ? search->enclosing + 1 : 0;
     buffer_add(&search->seen, &seen, sizeof seen);
     search->warps->newest_ns = later_ns(search->warps->newest_ns, entry->time_ns);
 }
@@ -94,6 +118,8 @@ static int by_warp(const void *left, const void *right) {
 }
 
 static int by_mark(const struct warp_group *a, const struct warp_group *b) {
+    if (a->encloses != b->encloses)
+        return a->encloses ? 1 : -1;
     if (a->inside != b->inside)
         return a->inside ? -1 : 1;
     const int file = strcmp(a->site->file, b->site->file);
@@ -105,11 +131,17 @@ static int by_message(const struct seen *a, const struct seen *b) {
         return by_mark(&a->group, &b->group);
     if (a->group.length != b->group.length)
         return ORDER(a->group.length, b->group.length);
-    return memcmp(a->text, b->text, a->group.length);
+    if (a->group.within_length != b->group.within_length)
+        return ORDER(a->group.within_length, b->group.within_length);
+    const int message = memcmp(a->messages + a->group.message, b->messages + b->group.message, a->group.length);
+    return message != 0 ? message
+                        : memcmp(a->messages + a->group.within, b->messages + b->group.within, a->group.within_length);
 }
 
 static int by_message_and_block(const void *a, const void *b) {
-    return by_message(a, b) != 0 ? by_message(a, b) : by_block(a, b);
+    if (by_message(a, b) != 0)
+        return by_message(a, b);
+    return by_block(a, b) != 0 ? by_block(a, b) : by_identity(a, b);
 }
 
 /* A mark's smallest group comes first, since the few warps that differ from the rest are the likeliest to matter. */
@@ -213,13 +245,14 @@ static bool is_from_suspect(const struct ring_findings *found, const struct seen
 
 static void group(struct found_warps *warps, struct seen *seen, size_t count) {
     for (size_t i = 0; i < count; ++i)
-        seen[i].text = warps->messages.bytes + seen[i].group.message;
+        seen[i].messages = warps->messages.bytes;
     qsort(seen, count, sizeof *seen, by_message_and_block);
     for (size_t first = 0, end = 0; first < count; first = end) {
         struct warp_group sum = seen[first].group;
         sum.first_block = ITEM_COUNT(struct block_index, warps->blocks);
         for (; end < count && by_message(&seen[first], &seen[end]) == 0; ++end) {
-            ++sum.warps;
+            /* An outer mark is sighted once for each mark that the warp's lanes are at inside it. */
+            sum.warps += end == first || !sum.encloses || by_identity(&seen[end - 1], &seen[end]) != 0;
             sum.indices |= 1U << seen[end].warp % 32U;
             sum.since_ns = later_ns(sum.since_ns, seen[end].group.since_ns);
             if (end == first || by_block(&seen[end - 1], &seen[end]) != 0) {
@@ -242,10 +275,10 @@ bool warps_gather(struct ring_findings *found) {
     struct found_warps *warps = &found->warps;
     struct search search = {.warps = warps};
     (void)buffer_reserve(&warps->messages, 1); /* This gives even empty messages an address. */
-    marks_visit(found->ring, add_sighting, &search);
+    marks_visit_nests(found->ring, add_sighting, &search);
 
-    const bool all_ended =
-        found->ring->identity.device >= 0 && found->ring->header->state.ending == RING_SETTLED && !ring_is_dead(found);
+    const bool all_ended = found->ring->identity.device >= 0 && found->ring->header->state.ending == RING_SETTLED &&
+                           !ring_was_stopped(found);
     const bool whole = !search.seen.failed && !warps->messages.failed;
     if (whole && !all_ended && search.seen.size > 0) {
         struct seen *seen = ITEMS(struct seen, search.seen);

@@ -1,6 +1,6 @@
 /* Real core dumps with some bytes changed, in their tables, their registers, and their cubins' code and sections. */
 #include "../unit/inspect/sample_dumps.h"
-#include "check.h"
+#include "show_inspection.h"
 
 #include <elf.h>
 
@@ -63,8 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         struct buffer blob = {0};
         inspection_encode(&blob, &inspection);
         inspection_free(&inspection);
-        REQUIRE(inspection_decode(blob.bytes, blob.size, &inspection, &problem));
-        inspection_free(&inspection);
+        REQUIRE(show_inspection(blob.bytes, blob.size));
         buffer_free(&blob);
     }
     while (count-- > 0)

@@ -127,16 +127,29 @@ void scene_fail(struct scene *scene, const struct site *site, uint32_t launch, u
     scene_tally(scene, site, count, 0);
 }
 
-void scene_mark(struct scene *scene, const struct site *site, struct scene_warp warp) {
+static void store_mark(struct scene *scene, const struct site *site, struct scene_warp warp, uint32_t level,
+                       struct devlog_warp *slot) {
     struct entry entry = sample_entry(scene->gpu, site, 1, &warp.value);
     entry.time_ns = scene_time(warp.ms);
     entry.block[0] = warp.block;
     entry.grid_id = warp.grid;
     entry.warp = warp.index;
+    sample_store_mark(&entry, level, warp.inside ? UINT32_MAX : 0, slot);
+}
+
+void scene_nest(struct scene *scene, const struct site *outer, uint32_t outer_value, const struct site *inner,
+                struct scene_warp warp) {
     struct devlog_warp slot = {0};
-    sample_store_mark(&entry, 0, warp.inside ? UINT32_MAX : 0, &slot);
+    store_mark(scene, inner, warp, outer != NULL, &slot);
+    warp.value = outer_value;
+    if (outer != NULL)
+        store_mark(scene, outer, warp, 0, &slot);
     assert_true(scene->next_slot < WARP_SLOTS);
     patch(scene, scene->gpu->geometry.warps_offset + scene->next_slot++ * sizeof slot, &slot, sizeof slot);
+}
+
+void scene_mark(struct scene *scene, const struct site *site, struct scene_warp warp) {
+    scene_nest(scene, NULL, 0, site, warp);
 }
 
 static const char *finish(struct scene *scene) {

@@ -67,6 +67,10 @@ struct scene_warp {
 };
 void scene_mark(struct scene *scene, const struct site *site, struct scene_warp warp);
 
+/* The same for a warp inside two marks. The outer one has `outer_value`. */
+void scene_nest(struct scene *scene, const struct site *outer, uint32_t outer_value, const struct site *inner,
+                struct scene_warp warp);
+
 /* These render the report. The text is valid until the next of them is called. */
 const char *scene_text(struct scene *scene);
 const char *scene_json(struct scene *scene);
