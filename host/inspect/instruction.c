@@ -363,6 +363,9 @@ void instruction_add_writes(struct register_set *set, const struct instruction *
                   result_registers(instruction, result));
     if ((result & PREDICATE) != 0 || opcode == OP_R2UR)
         add_registers(set, instruction_predicate(instruction, 81, uniform && opcode != OP_R2UR).number, 1);
+    /* nvdisasm shows a copy that fills with zeroes as writing its predicate. */
+    if (opcode == OP_LDGSTS && instruction_flag(instruction, 82))
+        add_registers(set, instruction_predicate(instruction, 87, false).number, 1);
     if ((result & PREDICATES) == PREDICATES)
         add_registers(set, instruction_predicate(instruction, 84, uniform).number, 1);
 }

@@ -39,6 +39,7 @@ __global__ void multiply(const half *a, const half *b, float *c, int depth) {
     for (int k = 0; k < depth; k += 16) {
         __pipeline_memcpy_async(tile + 8 * threadIdx.x, a + k * depth + 8 * threadIdx.x, 16);
         __pipeline_memcpy_async(tile + 2 * threadIdx.y + 64, b + k + 1000, 4);
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(k), "l"(b - k), "r"(depth));
         __pipeline_commit();
         __pipeline_wait_prior(0);
         load_matrix_sync(left, tile, 16);
