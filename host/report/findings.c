@@ -2,6 +2,7 @@
 #include "report/findings.h"
 
 #include "ring/failures.h"
+#include "ring/unfinished.h"
 
 #include <stdlib.h>
 
@@ -262,6 +263,14 @@ void findings_gather(struct findings *findings, struct process *process, struct 
     findings->quiet_ns = span_ns(moved_ns, end_ns);
     findings->lost_exact &= !findings->damaged;
     judge(findings, leading);
+}
+
+void findings_find_torn_record(struct findings *findings) {
+    for (size_t i = 0; i < findings->ring_count && findings->cut_short && !findings->has_torn_record; ++i) {
+        const struct ring_findings *found = &findings->rings[i];
+        if (!findings->damaged && (found->error != 0 || !findings->process->alive))
+            findings->has_torn_record = unfinished_find(found->ring, &findings->torn_record);
+    }
 }
 
 void findings_free(struct findings *findings) {

@@ -121,6 +121,8 @@ struct findings {
     uint64_t undelivered; /* Those drained after every output had failed. Each is also counted as stored or lost. */
     bool lost_exact;
     bool cut_short; /* Threads may have been stopped in the middle of a statement, which leaves no gap to count. */
+    bool has_torn_record;             /* A ring shows that one was. findings_find_torn_record sets this and the next. */
+    struct site_fragment torn_record; /* That statement's place, as far as it is known. */
 
     size_t ring_count;
     struct ring_findings *rings;     /* These are in the same order as the process's rings. */
@@ -131,6 +133,10 @@ struct findings {
  * list, and a ring that has no history in it is treated as having no entries. */
 void findings_gather(struct findings *findings, struct process *process, struct history *histories, int64_t now_ns);
 void findings_free(struct findings *findings);
+
+/* Looks for a record that was being written when its thread was stopped. This reads whole rings, so findings_gather
+ * leaves it out. */
+void findings_find_torn_record(struct findings *findings);
 
 /* Steps of findings_gather. launches_gather needs the ring's failures, and warps_gather needs its launches and last
  * records. warps_gather returns false if memory ran out. */

@@ -135,6 +135,8 @@ static struct gathered gather(struct buffer *buffer, struct report *report, int6
 
 void report_add_text(struct buffer *buffer, struct report *report, int64_t now_ns) {
     struct gathered all = gather(buffer, report, now_ns);
+    for (size_t i = 0; i < all.count; ++i)
+        findings_find_torn_record(&all.of[i]);
     view_add_text(buffer, all.of, all.count);
     release(&all);
 }

@@ -262,6 +262,11 @@ static void add_losses(struct buffer *out, const struct findings *findings) {
         buffer_add_text(out, " overwritten ahead of the live stream (a larger DEVLOG_RING_SIZE holds more).");
     } else if (findings->sites_full) {
         buffer_printf(out, "%sThe table of statements is full, so later ones show nothing.", space);
+    } else if (findings->has_torn_record && findings->torn_record.line != 0) {
+        const char *file = findings->torn_record.file, *slash = strrchr(file, '/');
+        buffer_add_text(out, "A record that was being written is missing, from ");
+        phrase_add_text(out, slash != NULL ? slash + 1 : file, SHORT_COLUMNS);
+        buffer_printf(out, "%s%" PRIu32 ".", file[0] != '\0' ? ":" : "line ", findings->torn_record.line);
     } else if (findings->cut_short && !findings->damaged) {
         buffer_add_text(out, "No loss was counted, but a record that was being written may be missing.");
     } else if (!findings->damaged && findings->undelivered == 0) {

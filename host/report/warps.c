@@ -29,7 +29,7 @@ struct search {
     size_t enclosing; /* How many of the latest sightings are outer marks, waiting for the mark inside them. */
     /* Sightings without values share one copy of their site's format. For each site, this holds the index in `seen` of
      * the first such sighting, plus one. */
-    uint32_t formats[DEVLOG_SITE_COUNT];
+    uint32_t *formats;
 };
 
 static void add_message(struct search *search, const struct sighting *sighting, struct warp_group *group) {
@@ -273,9 +273,12 @@ static void group(struct found_warps *warps, struct seen *seen, size_t count) {
 
 bool warps_gather(struct ring_findings *found) {
     struct found_warps *warps = &found->warps;
-    struct search search = {.warps = warps};
+    struct search search = {.warps = warps, .formats = calloc(DEVLOG_SITE_LIMIT, sizeof(uint32_t))};
+    if (search.formats == NULL)
+        return false;
     (void)buffer_reserve(&warps->messages, 1); /* This gives even empty messages an address. */
     marks_visit_nests(found->ring, add_sighting, &search);
+    free(search.formats);
 
     const bool all_ended = found->ring->identity.device >= 0 && found->ring->header->state.ending == RING_SETTLED &&
                            !ring_was_stopped(found);
