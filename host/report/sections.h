@@ -11,6 +11,10 @@ void section_add_failures(struct buffer *out, const struct ring_findings *found,
 void section_add_records(struct buffer *out, const struct ring_findings *found, size_t most);
 void section_add_warps(struct buffer *out, const struct ring_findings *found, size_t most);
 
+/* Says which launches were running or dead, and which came before and after. Only the report shows this. */
+void section_add_launches(struct buffer *out, const struct findings *findings, const struct ring_findings *found,
+                          size_t most);
+
 /* Lists progress bars. They are drawn `width` columns wide, or given in words if `width` is 0. */
 void section_add_bars(struct buffer *out, const struct ring_findings *found, size_t most, unsigned width);
 
