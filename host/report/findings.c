@@ -268,7 +268,7 @@ void findings_gather(struct findings *findings, struct process *process, struct 
 void findings_find_torn_record(struct findings *findings) {
     for (size_t i = 0; i < findings->ring_count && findings->cut_short && !findings->has_torn_record; ++i) {
         const struct ring_findings *found = &findings->rings[i];
-        if (!findings->damaged && (found->error != 0 || !findings->process->alive))
+        if (!findings->damaged && (found->error != 0 || found->faulted || found->hung || !findings->process->alive))
             findings->has_torn_record = unfinished_find(found->ring, &findings->torn_record);
     }
 }

@@ -2,7 +2,20 @@
 #include "sample_dumps.h"
 #include "scene.h"
 
+#include "ring/unfinished.h"
+
 #include <stdio.h>
+
+static bool is_torn;
+
+/* The linker puts this in the place of the ring's search, which has tests of its own.
+ * NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+bool __wrap_unfinished_find(struct ring *ring, struct site_fragment *place);
+bool __wrap_unfinished_find(struct ring *ring, struct site_fragment *place) {
+    *place = (struct site_fragment){.file = "torn.cu", .line = 6};
+    return is_torn && ring->identity.device >= 0;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static struct inspection inspect(const char *name) {
     struct sample_dump sample;
@@ -191,6 +204,17 @@ static void a_failed_inspection_gives_the_plain_report_and_the_reason(void **sta
     assert_says(scene_json(scene), "\"not_inspected\":\"the dump never came\\n\"");
 }
 
+static void a_record_that_the_fault_cut_short_is_named(void **state) {
+    struct scene *scene = *state;
+    scene->process.alive = true;
+    store_sample(scene, "store", 0);
+    assert_omits(scene_text(scene), "torn.cu");
+    is_torn = true;
+    const char *text = scene_text(scene);
+    is_torn = false;
+    assert_says(text, "A record that was being written is missing, from torn.cu:6.");
+}
+
 static void the_whole_nest_of_marks_is_shown(void **state) {
     struct scene *scene = *state;
     const struct site *tile = scene_site(scene, DEVLOG_SITE_MARK, "tiles", 13, "tile %d");
@@ -216,6 +240,7 @@ int main(void) {
         SCENE_TEST(a_hang_is_not_a_fault_though_its_context_is_lost),
         SCENE_TEST(hung_ranks_agree_if_they_are_at_the_same_lines),
         SCENE_TEST(a_failed_inspection_gives_the_plain_report_and_the_reason),
+        SCENE_TEST(a_record_that_the_fault_cut_short_is_named),
         SCENE_TEST(the_whole_nest_of_marks_is_shown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
