@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,10 @@
 #include <unistd.h>
 
 #define USUAL_DESCRIPTOR_LIMIT 1024U
+#define MOST_LOCK_MAPPINGS 8U /* A process needs two: one for its host ring, and one for its archive. */
+
+static _Atomic(void *) lock_mappings[MOST_LOCK_MAPPINGS];
+static atomic_bool mappings_dropped; /* From then on no slot is filled again, so a stale pointer to one is harmless. */
 
 static bool refers_to(int fd, const struct own_file *file) {
     struct stat status;
@@ -82,7 +87,7 @@ static int open_again(struct own_file *file) {
         return -1;
     }
     /* This fails where the mapping has kept the lock. On overlayfs a mapping keeps none. */
-    if (file->lock_mapping != NULL)
+    if (file->locked)
         set_lock(file->fd);
     return file->fd;
 }
@@ -95,20 +100,51 @@ int own_file_fd(struct own_file *file) {
     return refers_to(file->fd, file) ? file->fd : open_again(file);
 }
 
+static void unmap(_Atomic(void *) *slot) {
+    void *mapping = slot != NULL ? atomic_exchange(slot, NULL) : NULL;
+    if (mapping != NULL)
+        munmap(mapping, 1);
+}
+
+/* A lock belongs to the open file description, which lives for as long as a descriptor or a mapping has it. */
+static void map_for_lock(struct own_file *file) {
+    void *mapping = mappings_dropped ? MAP_FAILED : mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, file->fd, 0);
+    if (mapping == MAP_FAILED)
+        return;
+    for (size_t i = 0; i < MOST_LOCK_MAPPINGS && file->lock_mapping == NULL; ++i) {
+        void *none = NULL;
+        if (atomic_compare_exchange_strong(&lock_mappings[i], &none, mapping))
+            file->lock_mapping = &lock_mappings[i];
+    }
+    if (file->lock_mapping == NULL)
+        munmap(mapping, 1);
+    else if (mappings_dropped)
+        unmap(file->lock_mapping);
+}
+
+void own_file_drop_lock_mappings(void) {
+    mappings_dropped = true;
+    for (size_t i = 0; i < MOST_LOCK_MAPPINGS; ++i)
+        unmap(&lock_mappings[i]);
+}
+
+void own_file_keep_lock(struct own_file *file) {
+    if (file->locked && (file->lock_mapping == NULL || mappings_dropped) && own_file_fd(file) >= 0)
+        set_lock(file->fd);
+}
+
 int own_file_lock(struct own_file *file) {
     const int fd = own_file_fd(file);
     const int error = fd >= 0 ? set_lock(fd) : errno;
     if (error != 0)
         return error;
-    /* The lock belongs to the open file description, which lives for as long as a descriptor or a mapping has it. */
-    void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
-    file->lock_mapping = mapping != MAP_FAILED ? mapping : NULL;
+    file->locked = true;
+    map_for_lock(file);
     return 0;
 }
 
 int own_file_close(struct own_file *file) {
-    if (file->lock_mapping != NULL)
-        munmap(file->lock_mapping, 1);
+    unmap(file->lock_mapping);
     const bool failed = own_file_is_open(file) && refers_to(file->fd, file) && close(file->fd) != 0 && errno != EINTR;
     const int error = failed ? errno : 0;
     free(file->path);

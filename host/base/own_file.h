@@ -16,7 +16,8 @@ struct own_file {
     int flags;  /* The flags with which it is opened again. */
     dev_t device;
     ino_t inode;
-    void *lock_mapping; /* Keeps the lock of own_file_lock when the descriptor is closed, or is NULL. */
+    bool locked;
+    _Atomic(void *) *lock_mapping; /* Where the mapping that keeps the lock is listed, or NULL. */
 };
 
 /* Takes over `fd`, an open file or folder, and moves it to a high number, which the program's own files are unlikely
@@ -34,10 +35,18 @@ static inline bool own_file_is_open(const struct own_file *file) {
 int own_file_fd(struct own_file *file);
 
 /* Takes a write lock (F_OFD_SETLK) on the whole file, which must be open for reading and writing. The lock lasts until
- * own_file_close, an exec or the process's end, whatever descriptors the program closes. Any other mapping made
- * through this descriptor would keep the lock too, so map the file through another. Returns 0 or an errno, which is
- * EAGAIN or EACCES if somebody else has the lock. It doesn't block. */
+ * own_file_close, an exec or the process's end. A mapping keeps it, whatever descriptors the program closes. Any other
+ * mapping made through this descriptor would keep the lock too, so map the file through another. Returns 0 or an errno,
+ * which is EAGAIN or EACCES if somebody else has the lock. It doesn't block. */
 int own_file_lock(struct own_file *file);
+
+/* Makes every lock, present and future, rest on its descriptor alone. Call it once the process uses the CUDA driver:
+ * a child that inherits the driver's descriptors keeps a dead process's mappings, and so would keep its locks. Any
+ * thread may call it. */
+void own_file_drop_lock_mappings(void);
+
+/* Takes the file's lock again if no mapping keeps it, since the program may have closed the descriptor. */
+void own_file_keep_lock(struct own_file *file);
 
 /* Gives up the lock, and closes the descriptor if it is still the file's. A forked child may call it, and the parent
  * then keeps its lock. Returns 0 or the errno of close. A second call does nothing. */

@@ -78,4 +78,7 @@ struct ring_state {
 };
 DEVLOG_SIZE_IS(ring_state, 1024);
 
+/* Stores a field of a live ring's state, which the drain thread may be copying into an archive meanwhile. */
+#define STATE_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+
 #endif

@@ -183,6 +183,12 @@ void store_publish(const struct store *store, int folder_fd) {
         (void)renameat(folder_fd, draft_name(store).text, folder_fd, store->name);
 }
 
+void store_keep_lock(struct store *store) {
+    pthread_mutex_lock(&store->file_lock);
+    own_file_keep_lock(&store->file);
+    pthread_mutex_unlock(&store->file_lock);
+}
+
 void store_let_go(struct store *store) {
     pthread_mutex_lock(&store->file_lock);
     own_file_close(&store->file);

@@ -54,6 +54,9 @@ void store_publish(const struct store *store, int folder_fd);
 /* Unmaps and removes a ring that has not been published, and that no writer has been told of. */
 void store_discard(struct store *store, int folder_fd);
 
+/* Takes the ring's lock again if the program has closed its descriptor. Any thread may call it. */
+void store_keep_lock(struct store *store);
+
 /* Closes the ring's file, so that readers take its owner for dead. The ring stays mapped. */
 void store_let_go(struct store *store);
 

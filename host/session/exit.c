@@ -3,6 +3,7 @@
 
 #include "base/loader_lock.h"
 #include "base/notice.h"
+#include "base/own_file.h"
 #include "base/thread.h"
 #include "context/modules.h"
 #include "drain/drain.h"
@@ -15,7 +16,9 @@
 #include "session/watcher.h"
 
 #include <errno.h>
+#include <link.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define NO_STATUS (-1)
@@ -59,7 +62,7 @@ static void leave(struct ring_state *state, uint32_t *word, bool success) {
     if (can_wait && delivered && session.settings.file[0] != '\0')
         delivered = watcher_deliver();
     if (session.phase != PHASE_EXITED)
-        state->clean = success && delivered && rings_show_nothing();
+        STATE_STORE(state->clean, success && delivered && rings_show_nothing());
     errno = saved;
 }
 
@@ -67,7 +70,7 @@ void exit_without_handlers(int status) {
     struct ring_state *state = own_state();
     if (state == NULL)
         return;
-    state->exit_status = status & 0xff;
+    STATE_STORE(state->exit_status, status & 0xff);
     leave(state, &state->exited, (status & 0xff) == 0);
 }
 
@@ -91,8 +94,22 @@ void exit_before_exec(void) {
 
 void exit_after_failed_exec(void) {
     struct ring_state *state = own_state();
-    if (state != NULL && session.phase != PHASE_EXITED)
-        state->replaced = state->clean = false;
+    if (state != NULL && session.phase != PHASE_EXITED) {
+        STATE_STORE(state->clean, false);
+        STATE_STORE(state->replaced, false);
+    }
+}
+
+static int is_driver(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size;
+    (void)unused;
+    return strstr(object->dlpi_name, "libcuda.so") != NULL;
+}
+
+/* The program may be using the driver although devlog has no context yet. */
+static void before_fork(void) {
+    if (context_first() != NULL && dl_iterate_phdr(is_driver, NULL) != 0)
+        own_file_drop_lock_mappings();
 }
 
 /* The child has none of the threads, and must not write to its parent's rings. */
@@ -113,7 +130,7 @@ static void in_forked_child(void) {
 }
 
 static void register_handlers(void) {
-    pthread_atfork(NULL, NULL, in_forked_child);
+    pthread_atfork(before_fork, NULL, in_forked_child);
     on_exit(at_exit, NULL);
     (void)at_quick_exit(on_quick_exit);
 }

@@ -78,7 +78,7 @@ static void *report_if_surviving(void *unused) {
     if (told.is_pending && !is_leaving(context_state(context_first()))) {
         drain_flush(RING_EVERYTHING);
         told.findings = count_findings();
-        context_state(context_first())->reported = print_report(0);
+        STATE_STORE(context_state(context_first())->reported, print_report(0));
     }
     told.is_pending = false;
     pthread_mutex_unlock(&lock);
@@ -90,7 +90,7 @@ static void announce_report(const struct context *failed) {
     notice("%s (%u) on GPU %d, pid %d; the report follows", report_error_name(error), error, failed->ordinal,
            failed->store.ring->identity.pid);
     struct ring_state *host = context_state(context_first());
-    host->reported = false;
+    STATE_STORE(host->reported, false);
     if (!told.is_pending && !is_leaving(host))
         told.is_pending = thread_start_detached("devlog-report", report_if_surviving, NULL) == 0;
 }
@@ -121,7 +121,7 @@ void fault_review_report(void) {
     if (!lock_unless_loading(&lock))
         return;
     if (told.findings != 0 && told.findings != count_findings())
-        context_state(context_first())->reported = false;
+        STATE_STORE(context_state(context_first())->reported, false);
     pthread_mutex_unlock(&lock);
 }
 

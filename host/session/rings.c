@@ -39,7 +39,7 @@ bool rings_show_nothing(void) {
 
 void rings_note_exit(int status) {
     struct ring_state *state = context_state(context_first());
-    state->exit_status = status & 0xff;
+    STATE_STORE(state->exit_status, status & 0xff);
     __atomic_store_n(&state->exited, true, __ATOMIC_RELEASE);
 }
 
@@ -122,7 +122,7 @@ void rings_reclaim_dead(void) {
 
 void rings_close(bool success) {
     const bool clean = success && rings_show_nothing();
-    context_state(context_first())->clean = clean;
+    STATE_STORE(context_state(context_first())->clean, clean);
     if (delivery.gave_up && !process_dir_is_under_run() && process_dir_path()[0] != '\0')
         notice("an output didn't take every record; `devlog dump %s` shows those that the rings still hold",
                process_dir_path());

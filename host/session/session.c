@@ -3,6 +3,7 @@
 
 #include "base/descriptors.h"
 #include "base/notice.h"
+#include "base/own_file.h"
 #include "context/modules.h"
 #include "context/setup.h"
 #include "drain/drain.h"
@@ -71,6 +72,7 @@ static struct started start_current_context(void) {
         return (struct started){0};
     const bool is_new = context == NULL;
     if (is_new) {
+        own_file_drop_lock_mappings();
         rings_reclaim_dead();
         const unsigned held = descriptors_hold_standard();
         context = setup_gpu(&session.settings, &problem);

@@ -101,9 +101,9 @@ void shutdown_await_kernels(bool at_exit) {
     const int64_t start_ns = clock_steady_ns() - (at_exit ? waited_at_exit_ns : 0);
     for (struct context *context = context_first()->next; context != NULL; context = context->next) {
         if (context_present(context) && wait_for_kernels(context, at_exit, start_ns))
-            context_state(context)->ending = context->dead ? context_state(context)->ending : RING_SETTLED;
+            STATE_STORE(context_state(context)->ending, context->dead ? context_state(context)->ending : RING_SETTLED);
         else if (!context->dead && at_exit)
-            context_state(context)->ending = RING_UNSETTLED;
+            STATE_STORE(context_state(context)->ending, RING_UNSETTLED);
     }
     /* A second wait keeps a moment, as the program's destructors may have let a kernel end meanwhile. */
     const int64_t waited_ns = clock_steady_ns() - start_ns;
@@ -117,8 +117,11 @@ static void read_ticket(struct context *context) {
     if (!context_read(context, CONTROL_ADDRESS(context, channels[DEVLOG_CHANNEL_LOG].ticket), &ticket, sizeof ticket))
         return;
     context->ticket_read = ticket;
-    struct ring_state *state = context_state(context);
-    ticket_widen(context->store.ring, ticket, &state->final_position, &state->final_count);
+    uint64_t position;
+    uint64_t count;
+    ticket_widen(context->store.ring, ticket, &position, &count);
+    STATE_STORE(context_state(context)->final_position, position);
+    STATE_STORE(context_state(context)->final_count, count);
 }
 
 bool shutdown_flush(void) {
@@ -136,14 +139,14 @@ bool shutdown_flush(void) {
 
 /* Stops the writers, and delivers what they wrote. Returns false if an output stood still. */
 static bool stop_writers(void) {
-    context_state(context_first())->ending = RING_SETTLED;
+    STATE_STORE(context_state(context_first())->ending, RING_SETTLED);
     for (struct context *context = context_first(); context != NULL; context = context->next) {
         const uint32_t stopped = DEVLOG_STOPPED;
         if (!context_write(context, CONTROL_ADDRESS(context, level), &stopped, sizeof stopped))
             continue;
         read_ticket(context);
-        context_state(context)->failures_exact =
-            failure_counts_fetch(context) && context_state(context)->ending == RING_SETTLED;
+        STATE_STORE(context_state(context)->failures_exact,
+                    failure_counts_fetch(context) && context_state(context)->ending == RING_SETTLED);
     }
     const bool delivered = drain_flush(RING_EVERYTHING);
     for (struct context *context = context_first(); context != NULL; context = context->next)

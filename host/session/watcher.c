@@ -154,6 +154,7 @@ static void *watch(void *generation) {
         if (due) {
             due_ns = clock_steady_ns() + WATCH_NS;
             look_for_stall(&still);
+            store_keep_lock(&context_first()->store);
             descriptors_stderr_is_stream(); /* It remembers a stderr that is closed now and reused later. */
             exiting = exiting || exit_if_program_ended();
         }

@@ -18,6 +18,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -109,6 +110,21 @@ void child(text how) {
         std::exit(0);
     }
     wait(nullptr);
+}
+
+// Starts a process that keeps this one's mappings and none of its files, as a child does that inherits /dev/nvidia-uvm.
+void keep_mappings(text) {
+    alignas(16) static char stack[1 << 16];
+    static std::atomic<bool> closed{false};
+    const auto wait_for_stdin = [](void *) {
+        for (int fd = 1; fd < 1024; ++fd)
+            syscall(SYS_close, fd);
+        closed = true;
+        return static_cast<int>(syscall(SYS_read, 0, stack, 1));
+    };
+    require(clone(wait_for_stdin, std::end(stack), CLONE_VM | SIGCHLD, nullptr) > 0);
+    while (!closed)
+        std::this_thread::yield();
 }
 
 // Becomes a shell that prints its argument and a variable. The variants that take an environment set that variable.
@@ -247,6 +263,7 @@ const struct {
     {"limit_files", limit_files},
     {"warn", [](text) { devlog_bind_module(nullptr); }},
     {"child", child},
+    {"keep_mappings", keep_mappings},
     {"shell", become_shell},
     {"exec", [](text) { execv("/proc/self/exe", take_command().data()); }},
     {"kill", [](text) { std::raise(SIGKILL); }},

@@ -6,13 +6,15 @@ import subprocess
 import sys
 import unittest
 
-from harness import BUILD, DEVLOG, Case
+from harness import BUILD, DEVLOG, Case, wait_until
 
 STEPS = BUILD / "bin/session_steps"
 RUN = DEVLOG, "run"
 PRELOAD = BUILD / "lib/devlog/libdevlog-preload.so"
 FAKE_DRIVER = BUILD / "tests/unit/cuda/current"
-SANITIZED = b"san.so" in subprocess.check_output(["ldd", STEPS])
+LIBRARIES = subprocess.check_output(["ldd", STEPS], text=True)
+SANITIZED = "san.so" in LIBRARIES
+CLOSES_OURS = unittest.skipIf("tsan" in LIBRARIES, "TSan takes the closing of another thread's descriptor for a race")
 KILLED = -signal.SIGKILL
 
 
@@ -31,6 +33,7 @@ class StepsCase(Case):
         return [self.report(folder)["processes"][0]["state"] for folder in sorted(self.rings.iterdir())]
 
 
+@CLOSES_OURS
 class Descriptors(StepsCase):
     def assert_data_is_untouched(self):
         self.assertEqual([file.name for file in self.folder.glob("data*") if file.stat().st_size != 0], [])
@@ -201,6 +204,18 @@ class WithDriver(StepsCase):
     def test_the_drivers_threads_do_not_keep_a_linked_program_alive(self):
         for name in "cuda-EvtHandlr", "cuda00001400006":
             self.assertEqual(self.paused("start leave_main pause", FAKE_DRIVER_THREAD=name).resume().status(), 0)
+
+    @unittest.skipIf(SANITIZED, "a sanitizer doesn't expect clone")
+    def test_a_killed_process_is_dead_though_its_mappings_live_on(self):
+        process = self.paused("start keep_mappings pause")
+        process.kill()
+        process.status()
+        self.assertEqual(self.states(), ["killed"])
+
+    @CLOSES_OURS
+    def test_a_daemon_takes_its_lock_again(self):
+        self.paused("start sweep=3 pause")
+        wait_until(lambda: self.states() == ["running"])
 
     def test_a_stop_waits_for_the_whole_context(self):
         (self.folder / "busy").touch()
