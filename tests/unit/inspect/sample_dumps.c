@@ -26,7 +26,8 @@ static const struct buffer *archive(void) {
         return &tar;
     struct buffer command = {0};
     buffer_printf(&command, "xz -dc '%.*s/dumps/dumps.tar.xz'", (int)(strrchr(THIS_FILE, '/') - THIS_FILE), THIS_FILE);
-    FILE *pipe = popen(buffer_text(&command), "r"); /* NOLINT(cert-env33-c): The command is fixed. */
+    /* NOLINTNEXTLINE(cert-env33-c,bugprone-command-processor): The command is fixed. */
+    FILE *pipe = popen(buffer_text(&command), "r");
     require(pipe != NULL, "can't run xz");
     for (size_t got = 1; got > 0; tar.size += got)
         got = fread(buffer_reserve(&tar, 1U << 16), 1, 1U << 16, pipe);

@@ -287,7 +287,7 @@ static void the_source_is_quoted_unless_it_has_changed(void **state) {
     const struct bytes source = sample_member("faults.cu");
     for (size_t cut = 0; cut < 2; cut++) {
         FILE *file = fopen("faults.cu", "w");
-        assert_true(fwrite(source.start, source.size - cut, 1, file) == 1 && fclose(file) == 0);
+        assert_true(file != NULL && fwrite(source.start, source.size - cut, 1, file) == 1 && fclose(file) == 0);
         inspect_sample();
         assert_string_equal(fault->place.text, cut == 0 ? "    out[me()] = in[index[me()]] + 1; // at load" : "");
     }
