@@ -302,6 +302,42 @@ static void time_in_which_a_writer_did_not_run_is_no_wait_for_the_drain(void **s
     check_nothing_is_lost(drain_after_a_stop);
 }
 
+struct crowd {
+    struct rig *rig;
+    uint64_t ticket; /* As it was when the first thread had taken its own. */
+    unsigned naps_without_ticket;
+};
+
+static void nap_behind_the_first(void *user) {
+    struct crowd *crowd = user;
+    crowd->naps_without_ticket += crowd->rig->log->ticket == crowd->ticket;
+    if (crowd->rig->log->ticket != crowd->ticket)
+        crowd->rig->store.ring->header->words.drain += UNITS;
+}
+
+static void let_another_thread_log(void *user) {
+    struct crowd *crowd = user;
+    crowd->ticket = crowd->rig->log->ticket;
+    struct warp warp = rig_warp(crowd->rig, 1);
+    warp.in_nap = nap_behind_the_first;
+    warp.user = crowd;
+    rig_log(crowd->rig, &warp, SHAPE_THREE_WORDS);
+}
+
+/* Each sleeper with a ticket is a hole that the drain thread must wait at, so a crowd of them would stall it. */
+static void host_threads_sleep_without_a_ticket_while_one_waits_for_room_but_not_for_ever(void **state) {
+    (void)state;
+    struct crowd crowd = {.rig = rig_open(DEVLOG_FULL_WAIT)};
+    log_small(crowd.rig, UNITS / SMALL_UNITS);
+    struct warp warp = rig_warp(crowd.rig, 1);
+    warp.in_nap = let_another_thread_log;
+    warp.user = &crowd;
+    rig_log(crowd.rig, &warp, SHAPE_THREE_WORDS);
+    assert_in_range(crowd.naps_without_ticket, 2, 100);
+    assert_int_equal(crowd.rig->log->blocked, 0);
+    rig_close(crowd.rig);
+}
+
 static void writers_wait_once_for_a_drain_that_stands_still(void **state) {
     (void)state;
     struct rig *rig = rig_open(DEVLOG_FULL_WAIT);
@@ -422,6 +458,7 @@ int main(void) {
         cmocka_unit_test(a_live_reader_waits_at_a_hole_and_then_steps_over_it),
         cmocka_unit_test(time_in_which_a_reader_did_not_run_is_no_wait_at_a_hole),
         cmocka_unit_test(time_in_which_a_writer_did_not_run_is_no_wait_for_the_drain),
+        cmocka_unit_test(host_threads_sleep_without_a_ticket_while_one_waits_for_room_but_not_for_ever),
         cmocka_unit_test(counts_stay_exact_through_many_wraps_that_nobody_watched),
         cmocka_unit_test(writers_wait_for_a_slow_drain_and_lose_nothing),
         cmocka_unit_test(writers_wait_once_for_a_drain_that_stands_still),
