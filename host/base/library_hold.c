@@ -11,16 +11,21 @@ struct search {
     char name[PATH_MAX]; /* A copy, since another thread may unload the library once the search is over. */
 };
 
+bool library_has_address(const struct dl_phdr_info *object, uintptr_t address) {
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; ++part) {
+        if (part->p_type == PT_LOAD && address - object->dlpi_addr - part->p_vaddr < part->p_memsz)
+            return true;
+    }
+    return false;
+}
+
 static int copy_name_if_inside(struct dl_phdr_info *object, size_t size, void *user) {
     (void)size;
     struct search *search = user;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; ++part) {
-        if (part->p_type == PT_LOAD && search->address - object->dlpi_addr - part->p_vaddr < part->p_memsz) {
-            (void)snprintf(search->name, sizeof search->name, "%s", object->dlpi_name);
-            return 1;
-        }
-    }
-    return 0;
+    if (!library_has_address(object, search->address))
+        return 0;
+    (void)snprintf(search->name, sizeof search->name, "%s", object->dlpi_name);
+    return 1;
 }
 
 void *library_hold(uintptr_t address) {

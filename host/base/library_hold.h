@@ -3,6 +3,7 @@
 #ifndef DEVLOG_BASE_LIBRARY_HOLD_H
 #define DEVLOG_BASE_LIBRARY_HOLD_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Takes a reference to the shared library that contains `address`. Returns NULL if the address is in the program
@@ -11,5 +12,9 @@ void *library_hold(uintptr_t address);
 
 /* Drops the reference, unless it is NULL. If the program has closed the library meanwhile, it is unloaded now. */
 void library_release(void *library);
+
+/* Whether an object that dl_iterate_phdr describes has loaded this address. */
+struct dl_phdr_info;
+bool library_has_address(const struct dl_phdr_info *object, uintptr_t address);
 
 #endif

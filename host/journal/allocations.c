@@ -187,10 +187,11 @@ static struct allocation_owner next_owner(unsigned long long after) {
     return found;
 }
 
-void allocations_check_contexts(const struct stack *stack) {
+void allocations_check_contexts(void) {
     for (struct allocation_owner owner = next_owner(0); owner.id != 0; owner = next_owner(owner.id)) {
         if (!is_gone(owner))
             continue;
+        const struct stack *stack = stack_take(0);
         take_lock();
         for (const struct record *record = table.records; record < table.records + table.used; ++record) {
             if (record->allocation.died == 0 && record->owner.id == owner.id)

@@ -29,7 +29,7 @@ void allocations_add(uint64_t base, uint64_t bytes, enum ring_memory_kind kind, 
 uint64_t allocations_free(uint64_t base, uint64_t called, enum ring_free_order order, const struct stack *stack);
 
 /* Asks the driver which contexts are gone, and notes their allocations as freed. */
-void allocations_check_contexts(const struct stack *stack);
+void allocations_check_contexts(void);
 
 /* Copies the table into a context's ring, and keeps that copy up to date until the context fails. */
 void allocations_mirror(struct context *context);

@@ -129,7 +129,7 @@ bool graph_describe_kernel(struct context *context, CUgraphNode node, const CUDA
                                    {params->gridDimX, params->gridDimY, params->gridDimZ},
                                    {params->blockDimX, params->blockDimY, params->blockDimZ},
                                    params->sharedMemBytes};
-    const struct callers callers = {0};
+    const struct callers callers = {.stack = is_new ? stack_take((uintptr_t)found.handle) : NULL};
     struct ring_origin origin[ORIGIN_ROOM(&found)];
     origin_begin(origin, context, callers);
     origin_add_arguments(origin, context, &found, (struct kernel_arguments){params->kernelParams, params->extra});

@@ -238,6 +238,7 @@ int launcher_run_kernel(struct context *context, const struct devlog_launch_call
     struct pending pending = {.context = context,
                               .call = call,
                               .details = details,
+                              .callers = stack_take_for_launch((uintptr_t)call->function),
                               .kernel = kernels_find(context, call->function, call->name),
                               .launch.flags = details->dependent ? RING_LAUNCH_DEPENDENT : 0};
     struct ring_origin origin[ORIGIN_ROOM(&pending.kernel)];
@@ -264,7 +265,7 @@ int launcher_run_graph(struct context *context, const struct devlog_launch_call 
         struct ring_origin origin;
         uint64_t nodes;
     } made = {.nodes = graph->position};
-    origin_begin(&made.origin, context, (struct callers){0});
+    origin_begin(&made.origin, context, (struct callers){.stack = stack_take(0)});
     made.origin.bytes = sizeof made.nodes;
     return run(&(struct pending){.context = context,
                                  .origin = &made.origin,

@@ -49,7 +49,7 @@ void memory_note_call(const struct forwarded *call, uint64_t called) {
     if ((node != NULL && node->type != CU_GRAPH_NODE_TYPE_MEM_ALLOC && node->type != CU_GRAPH_NODE_TYPE_MEM_FREE) ||
         driver_load(&ignored) != DRIVER_READY)
         return;
-    const struct stack *stack = NULL;
+    const struct stack *stack = stack_take(role);
     switch (role) {
     case ROLE_ALLOCATE:
         add(result_at(call, 0), words[1], RING_MEMORY_DEVICE, stack);

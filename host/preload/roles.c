@@ -77,6 +77,7 @@ void role_before(const struct forwarded *call) {
         break;
     case ROLE_UNLOAD:
         kernels_expire();
+        stack_expect_unload();
         break;
     case ROLE_END_CONTEXT:
         /* An error goes with its context, and so do the events behind its launches, so both are looked at first. */
@@ -173,7 +174,7 @@ CUresult role_after(const struct forwarded *call, CUresult result) {
         for (struct context *context = context_first(); context != NULL; context = context->next)
             context_present(context);
         watcher_resume();
-        allocations_check_contexts(NULL);
+        allocations_check_contexts();
     }
     result = role_note_result(result);
     errno = saved;

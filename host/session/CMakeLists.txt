@@ -20,6 +20,20 @@ target_compile_options(devlog_runtime PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-ex
 target_link_libraries(devlog_runtime PUBLIC devlog_core ${CMAKE_DL_LIBS})
 devlog_strict(devlog_runtime)
 
+# libbacktrace names native frames. Most distributions ship it with GCC, as a static library, so it adds nothing that
+# must be installed where devlog runs. stack/symbols.c says why dl_iterate_phdr is wrapped.
+option(DEVLOG_LIBBACKTRACE "Give native frames their files and lines, if libbacktrace is found" ON)
+find_library(DEVLOG_LIBBACKTRACE_FILE libbacktrace.a HINTS ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
+get_filename_component(libbacktrace_folder ${DEVLOG_LIBBACKTRACE_FILE} DIRECTORY)
+find_file(DEVLOG_LIBBACKTRACE_HEADER backtrace.h HINTS ${libbacktrace_folder}/include)
+if(DEVLOG_LIBBACKTRACE AND DEVLOG_LIBBACKTRACE_FILE AND DEVLOG_LIBBACKTRACE_HEADER)
+  target_compile_definitions(devlog_runtime PUBLIC LIBBACKTRACE_HEADER="${DEVLOG_LIBBACKTRACE_HEADER}")
+  target_link_libraries(devlog_runtime PUBLIC ${DEVLOG_LIBBACKTRACE_FILE})
+  target_link_options(devlog_runtime PUBLIC LINKER:--wrap=dl_iterate_phdr LINKER:--exclude-libs=libbacktrace.a)
+else()
+  message(STATUS "Without libbacktrace, native frames will have no files or lines")
+endif()
+
 function(devlog_add_library target version_script)
   add_library(${target} SHARED ${ARGN})
   target_link_libraries(${target} PRIVATE devlog_runtime PUBLIC devlog_headers)

@@ -4,6 +4,8 @@
 #ifndef DEVLOG_STACK_STACK_H
 #define DEVLOG_STACK_STACK_H
 
+#include "base/buffer.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -34,5 +36,20 @@ struct callers {
     const struct stack *stack;
     const struct stack *forward; /* In PyTorch's backward pass: the stack of the forward operator. */
 };
+
+/* Takes this thread's stack. A stack that has been seen from the same place costs no lock and no system call. A new one
+ * is unwound and named there and then, which may take the loader's lock and read files, so the caller holds no lock.
+ * `hint` is anything that tends to tell callers apart, such as the kernel. It leaves errno alone. */
+const struct stack *stack_take(uintptr_t hint);
+
+/* The same for a kernel's launch, which also ties PyTorch's backward kernels to their forward operators. */
+struct callers stack_take_for_launch(uintptr_t hint);
+
+/* Call this when a library may be about to be unloaded, since another may then get its addresses. */
+void stack_expect_unload(void);
+
+/* Adds a traceback of every Python thread, or nothing if there is no known Python. It reads their frames without the
+ * GIL, as faulthandler does, so call it only when the process is about to end. */
+void stack_add_python_threads(struct buffer *text);
 
 #endif
