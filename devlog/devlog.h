@@ -35,6 +35,20 @@ typedef enum devlog_output {
 
 typedef enum devlog_on_full { DEVLOG_ON_FULL_WAIT = 0, DEVLOG_ON_FULL_OVERWRITE = 1 } devlog_on_full;
 
+/* Inspection reads the GPU's state at a fault. It has to be asked for before the program's first CUDA call. */
+typedef enum devlog_inspect {
+    DEVLOG_INSPECT_DEFAULT = 0, /* on under `devlog run` or if `journal` is set, and otherwise off */
+    DEVLOG_INSPECT_ON = 1,
+    DEVLOG_INSPECT_OFF = 2
+} devlog_inspect;
+
+/* Setting either of these, or DEVLOG_INSPECT_ON, makes the library journal every launch as `devlog run` does. */
+typedef enum devlog_journal {
+    DEVLOG_JOURNAL_DEFAULT = 0,
+    DEVLOG_JOURNAL_FULL = 1,
+    DEVLOG_JOURNAL_LIGHT = 2 /* Nothing is added to the program's streams, and a fault ends the process. */
+} devlog_journal;
+
 /* One thread's firing of one statement, or a gap in the log. It is valid until the callback returns. */
 typedef struct devlog_record devlog_record;
 
@@ -55,10 +69,15 @@ typedef struct devlog_options {
     const char *dir;          /* DEVLOG_DIR */
     devlog_callback callback; /* Runs on the drain thread. */
     void *user;
+    devlog_inspect inspect; /* DEVLOG_INSPECT */
+    devlog_journal journal; /* DEVLOG_JOURNAL */
 } devlog_options;
 
 #define DEVLOG_OPTIONS_INIT                                                                                            \
-    { sizeof(devlog_options), DEVLOG_OUTPUT_DEFAULT, DEVLOG_LEVEL_DEFAULT, DEVLOG_ON_FULL_WAIT, 0, 0, 0, 0, 0, 0, 0 }
+    {                                                                                                                  \
+        sizeof(devlog_options), DEVLOG_OUTPUT_DEFAULT, DEVLOG_LEVEL_DEFAULT, DEVLOG_ON_FULL_WAIT, 0, 0, 0, 0, 0, 0, 0, \
+            DEVLOG_INSPECT_DEFAULT, DEVLOG_JOURNAL_DEFAULT                                                             \
+    }
 
 /* Starts logging for host code and for the current device. Call it once for each device, and again after
  * cudaDeviceReset. The first call's options hold until devlog_stop. With no GPU it succeeds. */

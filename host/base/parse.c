@@ -127,6 +127,15 @@ bool parse_choice(const char *text, const char *const *words, size_t *index, str
     return false;
 }
 
+bool parse_switch(const char *text, bool *on, struct problem *problem) {
+    size_t index;
+    if (!parse_choice(text, (const char *const[]){"off", "on", "no", "yes", "false", "true", "0", "1", NULL}, &index,
+                      problem))
+        return problem_set(problem, "expected on or off");
+    *on = index % 2 == 1;
+    return true;
+}
+
 static const char *const level_names[] = {"debug", "info", "warn", "error", "off", NULL};
 static const devlog_level levels[] = {DEVLOG_LEVEL_DEBUG, DEVLOG_LEVEL_INFO, DEVLOG_LEVEL_WARN, DEVLOG_LEVEL_ERROR,
                                       DEVLOG_LEVEL_OFF};

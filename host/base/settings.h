@@ -11,6 +11,8 @@
 struct settings {
     devlog_output output; /* Already resolved: never DEVLOG_OUTPUT_DEFAULT. */
     devlog_level level;   /* Already resolved: never DEVLOG_LEVEL_DEFAULT. */
+    devlog_inspect inspect;
+    devlog_journal journal;
     bool overwrite;
     bool filtered;
     struct devlog_range filter[6];

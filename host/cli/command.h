@@ -21,7 +21,7 @@ struct command {
 
 #define ANY_NUMBER SIZE_MAX
 
-extern const struct command command_run, command_tail, command_top, command_dump, command_report, command_save,
-    command_ls, command_clean, command_flags;
+extern const struct command command_run, command_tail, command_top, command_dump, command_report, command_inspect,
+    command_save, command_ls, command_clean, command_flags;
 
 #endif

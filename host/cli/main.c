@@ -8,9 +8,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&command_run,  &command_tail,   &command_top,
-                                                 &command_dump, &command_report, &command_save,
-                                                 &command_ls,   &command_clean,  &command_flags};
+static const struct command *const commands[] = {&command_run,    &command_tail,    &command_top,  &command_dump,
+                                                 &command_report, &command_inspect, &command_save, &command_ls,
+                                                 &command_clean,  &command_flags};
 #define COMMAND_COUNT (sizeof commands / sizeof commands[0])
 
 static const char about_sources[] = "A SOURCE is a pid, an archive, a ring, or a process's folder of rings. With none\n"
@@ -20,7 +20,7 @@ static void add_overview(struct buffer *help) {
     buffer_add_text(help, "devlog is a black box for CUDA kernels: it shows what they logged, and why they\n"
                           "died or hang.\n\nUsage: devlog COMMAND [OPTION...] [SOURCE...]\n\nCommands:\n");
     for (size_t i = 0; i < COMMAND_COUNT; i++)
-        buffer_printf(help, "  %-8s%s\n", commands[i]->name, commands[i]->summary);
+        buffer_printf(help, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
     buffer_printf(help,
                   "\nOptions:\n"
                   "  -h, --help      show this help; `devlog COMMAND --help` shows a command's\n"

@@ -31,6 +31,10 @@ static const struct option_text {
     [OPTION_FOLLOW] = {'f', "follow", NULL, "changes nothing, as tail always follows"},
     [OPTION_CFLAGS] = {0, "cflags", NULL, "the flags for compiling"},
     [OPTION_LIBS] = {0, "libs", NULL, "the flags for linking"},
+    [OPTION_LIGHT] = {0, "light", NULL, "add nothing to streams; a fault ends the process"},
+    [OPTION_NO_INSPECT] = {0, "no-inspect", NULL, "don't read the GPU's state at a fault"},
+    [OPTION_TIMEOUT] = {0, "timeout", "TIME", "inspect and end it if a launch stands still so long"},
+    [OPTION_YES] = {'y', "yes", NULL, "don't ask before destroying its CUDA context"},
     [OPTION_HELP] = {'h', "help", NULL, "show this help"},
 };
 
@@ -129,6 +133,8 @@ static bool read_value(enum option_name name, const char *text, struct options *
         return read_index(text, filter->block, problem);
     case OPTION_THREAD:
         return read_index(text, filter->thread, problem);
+    case OPTION_TIMEOUT:
+        return parse_duration(text, &options->timeout_ns, problem);
     case OPTION_SINCE:
         return parse_time(text, &options->since, problem);
     case OPTION_UNTIL:

@@ -21,6 +21,10 @@ enum option_name {
     OPTION_FOLLOW,
     OPTION_CFLAGS,
     OPTION_LIBS,
+    OPTION_LIGHT,
+    OPTION_NO_INSPECT,
+    OPTION_TIMEOUT,
+    OPTION_YES,
     OPTION_HELP,
     OPTION_COUNT
 };
@@ -36,6 +40,7 @@ struct options {
     enum output_format output;
     enum color_choice color;
     uint64_t last;
+    int64_t timeout_ns;
     struct filter filter; /* Its times are not set, since `since` and `until` can depend on the sources. */
     struct typed_time since;
     struct typed_time until;

@@ -1,7 +1,9 @@
 /* devlog run: runs a command with the library preloaded, and stands in for it towards the caller. */
+#include "base/clock.h"
 #include "base/environment.h"
 #include "cli/command.h"
 #include "cli/group_signals.h"
+#include "cli/hangs.h"
 #include "cli/locate.h"
 #include "cli/run_exit.h"
 #include "cli/say.h"
@@ -17,7 +19,9 @@
 
 #define STDERR_TIMEOUT_MS 5000
 
-enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
+#define KILL_TIMEOUT_NS (2 * NS_PER_S)
+
+enum { STATUS_TIMED_OUT = 124, STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, STATUS_SIGNAL_BASE = 128 };
 
 /* Sets a variable to two parts of a list, joined by a colon. Either part may be NULL or empty. */
 static void set_list(const char *name, const char *first, const char *last) {
@@ -105,11 +109,38 @@ static void raise_unblocked(int number) {
     sigprocmask(SIG_BLOCK, &only, NULL);
 }
 
+/* What --timeout needs while the command runs. */
+struct timeout {
+    struct hang_watch watch;
+    struct process_list *list;
+    const struct job *job;
+    int64_t next_ns; /* When to look again, or to kill a command that has ignored SIGTERM. */
+    bool expired;
+};
+
+static void check_timeout(struct timeout *timeout, pid_t child) {
+    if (timeout->expired)
+        kill(child, SIGKILL);
+    else if ((timeout->expired = hangs_look(&timeout->watch, timeout->list, timeout->job)))
+        kill(child, SIGTERM);
+    timeout->next_ns = clock_steady_ns() + (timeout->expired ? KILL_TIMEOUT_NS : hangs_period_ns(&timeout->watch));
+}
+
+static int await_signal(const sigset_t *signals, siginfo_t *info, struct timeout *timeout, pid_t child) {
+    if (timeout->watch.timeout_ns == 0)
+        return sigwaitinfo(signals, info);
+    if (clock_steady_ns() >= timeout->next_ns)
+        check_timeout(timeout, child);
+    const int64_t left_ns = timeout->next_ns - clock_steady_ns();
+    const struct timespec left = clock_timespec(left_ns > 0 ? left_ns : 0);
+    return sigtimedwait(signals, info, &left);
+}
+
 /* Passes on signals until the command ends, and returns its wait status. */
-static int attend(pid_t child, const sigset_t *signals, struct witness *witness) {
+static int attend(pid_t child, const sigset_t *signals, struct witness *witness, struct timeout *timeout) {
     for (bool stop_passed = false;;) {
         siginfo_t info;
-        const int number = sigwaitinfo(signals, &info);
+        const int number = await_signal(signals, &info, timeout, child);
         int status = 0;
         if (number == SIGCHLD && waitpid(child, &status, WNOHANG | WUNTRACED) == child) {
             if (!WIFSTOPPED(status))
@@ -133,7 +164,7 @@ static int end_like(int status) {
     return STATUS_SIGNAL_BASE + WTERMSIG(status);
 }
 
-static int supervise(char **words, struct process_list *list, const struct job *job) {
+static int supervise(char **words, struct process_list *list, const struct job *job, int64_t timeout_ns) {
     struct inherited inherited;
     sigset_t signals;
     sigfillset(&signals);
@@ -155,14 +186,16 @@ static int supervise(char **words, struct process_list *list, const struct job *
     struct witness witness = witness_start(words);
     eventfd_write(gate, 1);
     close(gate);
-    const int status = attend(child, &signals, &witness);
+    struct timeout timeout = {.watch.timeout_ns = timeout_ns, .list = list, .job = job};
+    const int status = attend(child, &signals, &witness, &timeout);
+    hangs_close(&timeout.watch);
     witness_stop(&witness);
 
     /* Signals stay blocked, so that a launcher that is ending the job doesn't cut the report short. */
     write_set_timeout(STDERR_TIMEOUT_MS);
     if (list->fd >= 0)
         run_exit_report(list, job, child, status);
-    return end_like(status);
+    return timeout.expired ? STATUS_TIMED_OUT : end_like(status);
 }
 
 static int run(const struct options *options) {
@@ -170,13 +203,17 @@ static int run(const struct options *options) {
     struct problem problem;
     if (!prepare_environment(&job, &problem))
         return say_problem(&problem);
+    if (options_have(options, OPTION_LIGHT))
+        setenv("DEVLOG_JOURNAL", "light", 1);
+    if (options_have(options, OPTION_NO_INSPECT))
+        setenv("DEVLOG_INSPECT", "off", 1);
     /* If the folder is bad, the library says so once the command needs it. */
     struct process_list list;
     if (process_list_open(&list, true, &problem))
         presence_show(list.fd, PRESENCE_RUNNING, job.name, true);
     char folder[PATH_MAX];
     setenv(RUN_FOLDER_VARIABLE, list.fd >= 0 && realpath(list.path, folder) != NULL ? folder : "", 1);
-    const int status = supervise(options->operands, &list, &job);
+    const int status = supervise(options->operands, &list, &job, options->timeout_ns);
     process_list_close(&list);
     return status;
 }
@@ -187,12 +224,15 @@ const struct command command_run = {
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .options_first = true,
+    .options = OPTION_BIT(OPTION_LIGHT) | OPTION_BIT(OPTION_NO_INSPECT) | OPTION_BIT(OPTION_TIMEOUT),
     .summary = "run any CUDA program, and report if it fails",
     .description = "Runs a program and its children with logging on and every launch journalled. The\n"
                    "program needs no start call and no linking. If anything fails, one report over\n"
-                   "all its processes goes to stderr. It exits as the program did.\n",
+                   "all its processes goes to stderr, with the line and thread of a fault. It exits\n"
+                   "as the program did, or with 124 after --timeout.\n",
     .examples = "  devlog run -- ./a.out\n"
                 "  devlog run -- torchrun --nproc-per-node 8 train.py\n"
+                "  devlog run --timeout 30s -- python train.py\n"
                 "  mpirun -n 4 devlog run -- ./solver\n"
                 "  DEVLOG_FILE=rank%r.dlog DEVLOG_STALL=30s devlog run -- python train.py\n",
     .run = run,

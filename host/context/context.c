@@ -11,6 +11,7 @@
 
 static _Atomic(struct context *) contexts;
 static struct context *retired;
+static atomic_bool explanations_follow;
 
 struct context *context_first(void) {
     return contexts;
@@ -68,7 +69,7 @@ bool context_present(struct context *context) {
     const CUresult result = driver.context_id(context->handle, &id);
     if (driver_error_is_sticky(result) || (result == CUDA_SUCCESS && id == context->id))
         return true;
-    context_state(context)->ending = RING_CONTEXT_GONE;
+    STATE_STORE(context_state(context)->ending, RING_CONTEXT_GONE);
     context->dead = true;
     return false;
 }
@@ -146,9 +147,9 @@ bool context_configure(struct context *context, const struct settings *settings)
                context_write(context, CONTROL_ADDRESS(context, channels[DEVLOG_CHANNEL_LOG].limit),
                              &(uint32_t){(uint32_t)ticket}, 4);
         struct ring_state *state = context_state(context);
-        state->overwrites = settings->overwrite;
-        state->ending = RING_OPEN;
-        state->failures_exact = false;
+        STATE_STORE(state->overwrites, settings->overwrite);
+        STATE_STORE(state->ending, RING_OPEN);
+        STATE_STORE(state->failures_exact, false);
     }
     if (done && filtered)
         done = context_write(context, CONTROL_ADDRESS(context, filter), settings->filter, sizeof settings->filter);
@@ -171,11 +172,26 @@ struct context *context_append(struct context *context) {
     return context;
 }
 
-const struct context *context_retired_in(unsigned long long context_id) {
-    const struct context *old = retired;
+static struct context *find_retired(unsigned long long context_id) {
+    struct context *old = retired;
     while (old != NULL && (old->ordinal < 0 || old->id != context_id))
         old = old->next;
     return old;
+}
+
+const struct context *context_retired_in(unsigned long long context_id) {
+    return find_retired(context_id);
+}
+
+void context_release_predecessor(const struct context *context) {
+    struct context *old = find_retired(context->id);
+    if (old == NULL || !old->drained || old->reclaimed)
+        return;
+    old->reclaimed = true;
+    void *overflow = ring_overflow(old->store.ring);
+    if ((overflow == NULL || driver.unregister_memory(overflow) == CUDA_SUCCESS) &&
+        driver.unregister_memory(old->store.ring->header) == CUDA_SUCCESS)
+        store_retire(&old->store);
 }
 
 void context_retire_all(void) {
@@ -203,8 +219,19 @@ void context_store_error(struct context *context, CUresult result) {
     if (!driver_error_is_sticky(result) ||
         !__atomic_compare_exchange_n(&state->error, &none, result, false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
         return;
-    __atomic_store_n(&state->error_ns, clock_wall_ns(), __ATOMIC_RELAXED);
+    /* If a core dump came first, its start is nearer to the fault. */
+    __atomic_compare_exchange_n(&state->error_ns, &(int64_t){0}, clock_wall_ns(), false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
     context->dead = true;
+}
+
+void context_await_explanations(void) {
+    explanations_follow = true;
+}
+
+bool context_is_over(const struct context *context) {
+    return context->dead && (!explanations_follow || context->explained ||
+                             __atomic_load_n(&context_state(context)->error, __ATOMIC_RELAXED) == 0);
 }
 
 void context_check_error(struct context *context) {

@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#define CONTEXT_BRANCH_WORDS 32768U /* A GPU's ring has this many words for the progress of graphs. */
+#define CONTEXT_BRANCH_WORDS 16384U /* A GPU's ring has this many words for the progress of graphs. */
 
 /* Contexts are never freed, so any thread may walk the list and keep what it finds. The members above `logging` don't
  * change once a context is in the list. */
@@ -29,9 +29,10 @@ struct context {
     struct feed *feed;             /* Read position and accounts. Only the drain thread touches this. */
 
     atomic_bool logging;
-    atomic_bool dead;    /* The CUDA context has failed or is gone, so nothing more will be written. */
-    atomic_bool drained; /* It is dead, and the drain thread has read its ring to the end. */
-    bool reclaimed;      /* Its ring's memory has been given back. The session's lock guards this. */
+    atomic_bool dead;      /* The CUDA context has failed or is gone, so nothing more will be written. */
+    atomic_bool explained; /* It has failed, and its ring has all that inspection will add. */
+    atomic_bool drained;   /* It is dead, and the drain thread has read its ring to the end. */
+    bool reclaimed;        /* Its ring's memory has been given back. The session's lock guards this. */
 
     atomic_bool may_hide_loss;    /* The drain thread tells devlog_flush that only the ticket can show a loss. */
     _Atomic uint64_t ticket_read; /* devlog_flush hands that ticket to the drain thread. It is 0 when there is none. */
@@ -61,6 +62,10 @@ void context_retire_all(void);
 /* The last context that was retired with this id, or NULL. */
 const struct context *context_retired_in(unsigned long long context_id);
 
+/* Unpins and frees the ring that this context's replaced. Call it with the context current, just after a wait for all
+ * its kernels: any later kernel writes to the new ring. It may block as that wait does. */
+void context_release_predecessor(const struct context *context);
+
 /* Empties the list in a forked child. It makes no CUDA call. */
 void context_after_fork(void);
 
@@ -83,6 +88,12 @@ bool context_configure(struct context *context, const struct settings *settings)
 
 /* Stores `result` in the ring if it is a sticky error. It never blocks. */
 void context_store_error(struct context *context, CUresult result);
+
+/* From this call on, a context that fails is not over until it is `explained`. */
+void context_await_explanations(void);
+
+/* Whether nothing more will be added to its ring. */
+bool context_is_over(const struct context *context);
 
 /* Asks the driver whether the context has failed, and stores the answer. */
 void context_check_error(struct context *context);

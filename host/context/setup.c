@@ -6,10 +6,12 @@
 #include "process/process_dir.h"
 
 #include <stdlib.h>
+#include <sys/statvfs.h>
 
 #define NO_MEMORY "there is no memory to start logging"
 #define HIGHEST_PRIORITY (-100) /* The driver clamps it. */
-#define JOURNAL_SLOTS 16384U
+#define SMALLEST_AREA_BYTES (UINT64_C(1) << 20)
+#define JOURNAL_SLOTS 4096U
 #define ARCHIVED_JOURNAL_SLOTS 65536U /* An archive should get every launch, so the drain thread is given longer. */
 
 static uint32_t host_depths[HOST_THREAD_SLOTS * 32];
@@ -46,12 +48,18 @@ struct context *setup_host(const struct settings *settings, struct problem *prob
     return context_append(context);
 }
 
+/* A GPU's control block is followed by the depths, and then by the writers' words for the overflow table of sites. */
+static size_t overflow_offset(uint32_t warp_slots) {
+    return sizeof(struct devlog_control) + (size_t)warp_slots * 32 * sizeof(uint32_t);
+}
+
 static bool write_control_head(struct context *context) {
     struct devlog_control *control = malloc(sizeof *control);
     if (control == NULL)
         return false;
     store_describe(&context->store, context->address, control);
     control->depths = context->control + sizeof *control;
+    control->overflow = context->control + overflow_offset(control->warp_slots);
     const bool written = context_write(context, context->control, control, CONTROL_HEAD_BYTES);
     free(control);
     return written;
@@ -107,6 +115,17 @@ static void load_own_kernels(struct context *context) {
         calibrate_now(context, show_clock);
 }
 
+/* The area grows with use. In a container's small /dev/shm it must leave room for other ranks, and for the program. */
+static uint64_t choose_area_bytes(const char *folder) {
+    struct statvfs system;
+    uint64_t bytes = STORE_AREA_BYTES;
+    if (statvfs(folder, &system) == 0 && system.f_blocks != 0) {
+        while (bytes > SMALLEST_AREA_BYTES && bytes > system.f_blocks * system.f_frsize / 64)
+            bytes /= 2;
+    }
+    return bytes;
+}
+
 static bool prepare_gpu(struct context *context, const struct settings *settings, struct problem *problem) {
     driver.context_id(context->handle, &context->id);
     driver.context_device(&context->ordinal);
@@ -117,6 +136,7 @@ static bool prepare_gpu(struct context *context, const struct settings *settings
                                             context->warps_per_sm,
                               .has_journal = true,
                               .branch_count = CONTEXT_BRANCH_WORDS,
+                              .area_bytes = choose_area_bytes(settings->dir),
                               .journal_slots = settings->file[0] != 0 ? ARCHIVED_JOURNAL_SLOTS : JOURNAL_SLOTS,
                               .sections = {{RING_SECTION_TRACKS, RING_JOURNAL, sizeof(struct ring_streams)}}};
     plan.sections[1] = (struct store_section){RING_SECTION_MEMORY, RING_JOURNAL, ring_memory_bytes(plan.area_bytes)};
@@ -124,8 +144,7 @@ static bool prepare_gpu(struct context *context, const struct settings *settings
     plan.identity.has_watchdog = context_attribute(context, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
     driver.device_name(plan.identity.gpu, sizeof plan.identity.gpu, context->ordinal);
 
-    const CUresult result =
-        obtain_control(context, sizeof(struct devlog_control) + (size_t)plan.warp_slots * 32 * sizeof(uint32_t));
+    const CUresult result = obtain_control(context, overflow_offset(plan.warp_slots) + sizeof(struct devlog_overflow));
     if (result != CUDA_SUCCESS)
         return problem_set(problem, "can't set up on GPU %d (%s); start before its memory runs out or a kernel fails",
                            context->ordinal, driver_error_name(result));

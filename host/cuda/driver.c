@@ -9,6 +9,7 @@
 #include <string.h>
 
 struct driver driver;
+void *(*_Atomic driver_unwrap)(void *found);
 
 /* What one thread's loading found. */
 struct attempt {
@@ -19,6 +20,7 @@ struct attempt {
 
 static bool find(struct attempt *attempt, void *handle, const char *symbol, void *member) {
     void *function = build_variant_dlsym(handle, symbol);
+    function = driver_unwrap != NULL ? driver_unwrap(function) : function;
     memcpy(member, &function, sizeof function);
     if (function != NULL)
         return true;
@@ -108,13 +110,36 @@ void driver_leave(CUstreamCaptureMode mode) {
     pushed >>= 1;
 }
 
+static CUresult ask_context_of(CUstream stream, CUcontext *context) {
+    void *green;
+    return driver.stream_contexts != NULL ? driver.stream_contexts(stream, context, &green)
+                                          : driver.stream_context(stream, context);
+}
+
+/* Asking about the legacy stream would break a capture, so this asks about a new stream, once for each context. */
+static CUcontext primary_of_current(CUcontext current) {
+    static _Thread_local unsigned long long known_id;
+    static _Thread_local CUcontext known;
+    unsigned long long id;
+    CUstream stream;
+    if (driver.context_id(current, &id) != CUDA_SUCCESS)
+        return current;
+    if (known == NULL || known_id != id) {
+        known = current;
+        known_id = id;
+        if (driver.create_stream(&stream, CU_STREAM_NON_BLOCKING, 0) == CUDA_SUCCESS) {
+            ask_context_of(stream, &known);
+            driver.destroy_stream(stream);
+        }
+    }
+    return known;
+}
+
 CUcontext driver_context_of(CUstream stream) {
     CUcontext context = NULL;
-    void *green;
-    const CUresult result = driver.stream_contexts != NULL ? driver.stream_contexts(stream, &context, &green)
-                                                           : driver.stream_context(stream, &context);
+    const bool is_default = stream == NULL || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
     /* A context that has failed or been reset answers nothing about its streams. */
-    if (result != CUDA_SUCCESS && driver.current_context(&context) != CUDA_SUCCESS)
-        return NULL;
-    return context;
+    if (!is_default && ask_context_of(stream, &context) == CUDA_SUCCESS)
+        return context;
+    return driver.current_context(&context) == CUDA_SUCCESS && context != NULL ? primary_of_current(context) : NULL;
 }

@@ -31,6 +31,7 @@ struct graph_edge_data {
     X(synchronize, cuCtxSynchronize, (void))                                                                           \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, (CUstreamCaptureMode *))                               \
     X(register_memory, cuMemHostRegister_v2, (void *, size_t, unsigned))                                               \
+    X(unregister_memory, cuMemHostUnregister, (void *))                                                                \
     X(device_address, cuMemHostGetDevicePointer_v2, (CUdeviceptr *, void *, unsigned))                                 \
     X(allocate, cuMemAlloc_v2, (CUdeviceptr *, size_t))                                                                \
     X(free_memory, cuMemFree_v2, (CUdeviceptr))                                                                        \
@@ -81,6 +82,7 @@ struct graph_edge_data {
     X(kernel_name, cuKernelGetName, (const char **, CUkernel))                                                         \
     X(kernel_library, cuKernelGetLibrary, (CUlibrary *, CUkernel))                                                     \
     X(stream_contexts, cuStreamGetCtx_v2, (CUstream, CUcontext *, void **))                                            \
+    X(primary_state, cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *))                                        \
     X(get_dump_setting, cuCoredumpGetAttributeGlobal, (int, void *, size_t *))                                         \
     X(set_dump_setting, cuCoredumpSetAttributeGlobal, (int, void *, size_t *))                                         \
     X(set_context_dump_setting, cuCoredumpSetAttribute, (int, void *, size_t *))
@@ -95,6 +97,9 @@ struct driver {
 
 /* The members are valid once driver_load has given DRIVER_READY. They are never wrappers. */
 extern struct driver driver;
+
+/* If this is set, it turns what dlsym finds in the driver, which may be a wrapper, into the driver's own function. */
+extern void *(*_Atomic driver_unwrap)(void *found);
 
 enum driver_state { DRIVER_READY, DRIVER_ABSENT, DRIVER_BROKEN };
 

@@ -16,8 +16,7 @@ enum marker_action {
     MARKER_ONLY_STORE = 0,
     MARKER_TAG_LAUNCH = 1, /* Tags the kernel that is launched next, in a stream. */
     MARKER_TAG_NODE = 2,   /* Tags the kernel that follows in a graph. */
-    MARKER_UNTAG_NODE = 3,
-    MARKER_IN_CHAIN = 4 /* Stands between two programmatically dependent launches, and lets them overlap. */
+    MARKER_UNTAG_NODE = 3
 };
 
 /* Addresses are as the GPU sees them, and 0 leaves that step out. */

@@ -12,23 +12,11 @@ extern "C" __global__ void devlog_show_clock(volatile uint64_t *shown, const vol
     } while (*stop == 0 && now - first < 2000000);
 }
 
-static __device__ void wait_at_gate(const marker &work) {
-    while (marker_is_held(&work))
-        __nanosleep(100000);
-}
-
 // In a graph this also stands in for stream writes. A graph of kernels alone is launched in one step, while one with
 // memory operations costs the host as much as launching each node would.
 extern "C" __global__ void devlog_marker(const marker work) {
-    wait_at_gate(work);
-#if __CUDA_ARCH__ >= 900
-    // The next kernel may start now, as it could have without this marker. Its own wait is for this marker's end.
-    if (work.action == MARKER_IN_CHAIN) {
-        asm volatile("griddepcontrol.launch_dependents;");
-        asm volatile("griddepcontrol.wait;" ::: "memory");
-        wait_at_gate(work);
-    }
-#endif
+    while (marker_is_held(&work))
+        __nanosleep(100000);
     uint64_t grid_id = 0;
     asm volatile("mov.u64 %0, %%gridid;" : "=l"(grid_id));
     marker_run(&work, threadIdx.x, static_cast<uint32_t>(grid_id));

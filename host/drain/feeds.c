@@ -55,6 +55,7 @@ void feeds_close(void) {
             reader_close(context->feed->reader);
         free(context->feed);
         context->feed = NULL;
+        context->drained = true;
     }
 }
 
@@ -82,7 +83,7 @@ static void find_feeds(void) {
         struct feed *feed = context->drained ? NULL : feed_of(context);
         if (feed == NULL)
             continue;
-        if (context->dead && !feed->finishing) {
+        if (context_is_over(context) && !feed->finishing) {
             reader_finish(feed->reader);
             feed->finishing = true;
         }

@@ -1,6 +1,7 @@
-/* Keeps the work that is queued behind a fault from running while the fault is inspected. */
+/* Keeps the program, and the work that it has queued, from getting past a fault while the fault is inspected. */
 #include "journal/gate.h"
 
+#include "base/clock.h"
 #include "base/notice.h"
 #include "journal/stream_ops.h"
 
@@ -10,29 +11,54 @@
 
 #define DUMP_ON_EXCEPTION 1 /* CU_COREDUMP_ENABLE_ON_EXCEPTION, which toolkits before 12.1 lack. */
 
+/* Each side stream that is waiting takes up one of the GPU's eight hardware queues. */
+#define SIDE_STREAMS 4U
+#define PROBE_SPIN_NS (100 * NS_PER_US)
+#define PROBE_TIMEOUT_NS (250 * NS_PER_MS)
+
 /* Gates are never freed, so any thread may walk the list. Two threads may each add one for the same context. */
 struct gate {
     struct gate *next;
     CUcontext context;
     unsigned long long context_id;
-    uint32_t *page;      /* The word is at its start. The rest is where small copies land. */
+    uint32_t *page;      /* The gate's word is at its start. The word after it is always 0, and probes wait for that. */
     CUdeviceptr address; /* This is 0 if the page couldn't be pinned. */
-    CUdeviceptr source;  /* Device memory for those copies. */
+    CUstream probes;
+    CUstream sides[SIDE_STREAMS];
+    _Atomic unsigned long long side_users[SIDE_STREAMS]; /* The id of the stream that each side last served. */
+    atomic_bool probe_is_overdue;
     atomic_bool given_up;
+    _Atomic CUresult error;
 };
 
 static _Atomic(struct gate *) gates;
 static atomic_bool enabled;
+static atomic_bool in_streams;
 static atomic_bool closed;
 static atomic_bool kernels_see_host;
 static atomic_bool device_is_shared;
+static _Atomic uint64_t copies;
+static _Atomic(const char *) reason_given_up;
 
-void gates_enable(void) {
+void gates_enable(bool with_gates) {
+    in_streams = with_gates;
     enabled = true;
+}
+
+void gates_disable(void) {
+    enabled = false;
 }
 
 bool gates_are_enabled(void) {
     return enabled;
+}
+
+void gate_note_copy(void) {
+    ++copies;
+}
+
+uint64_t gate_copies_so_far(void) {
+    return copies;
 }
 
 bool gates_are_closed(void) {
@@ -63,14 +89,14 @@ bool gate_is_needed_for(uint64_t destination) {
 }
 
 static void give_up(struct gate *gate, const char *reason) {
-    static atomic_flag said = ATOMIC_FLAG_INIT;
     if (atomic_exchange(&gate->given_up, true))
         return;
     const CUstreamCaptureMode mode = driver_enter(gate->context);
     driver.set_context_dump_setting(DUMP_ON_EXCEPTION, &(bool){false}, &(size_t){sizeof(bool)});
     driver_leave(mode);
-    if (!atomic_flag_test_and_set(&said))
-        notice("faults won't be inspected, because %s. The report will still name the launch", reason);
+    if (atomic_exchange(&reason_given_up, reason) == NULL)
+        notice("faults won't be inspected, because %s. The report will still name the launch, but the error may be 719",
+               reason);
 }
 
 /* The page is this library's own, and not the driver's, so that it can still be written after its context has gone. */
@@ -93,7 +119,9 @@ static struct gate *add_gate(CUcontext context, unsigned long long context_id) {
         gate_note_shared_memory(false);
     CUresult result = driver.register_memory(page, bytes, CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_PORTABLE);
     if (result == CUDA_SUCCESS)
-        result = driver.allocate(&gate->source, sizeof(uint64_t));
+        result = driver.create_stream(&gate->probes, CU_STREAM_NON_BLOCKING, 0);
+    for (unsigned i = 0; result == CUDA_SUCCESS && in_streams && i < SIDE_STREAMS; ++i)
+        result = driver.create_stream(&gate->sides[i], CU_STREAM_NON_BLOCKING, 0);
     if (result == CUDA_SUCCESS)
         result = driver.device_address(&gate->address, page, 0);
     driver_leave(mode);
@@ -102,7 +130,7 @@ static struct gate *add_gate(CUcontext context, unsigned long long context_id) {
     if (closed)
         __atomic_store_n(gate->page, 1, __ATOMIC_SEQ_CST);
     if (result != CUDA_SUCCESS && !driver_error_is_sticky(result))
-        give_up(gate, "there is no pinned or device memory left for a gate");
+        give_up(gate, "the driver gave no pinned memory or no stream for a gate");
     return gate;
 }
 
@@ -114,31 +142,106 @@ static struct gate *gate_of(CUcontext context) {
     while (gate != NULL && gate->context_id != id)
         gate = gate->next;
     gate = gate != NULL ? gate : add_gate(context, id);
-    return gate != NULL && !gate->given_up ? gate : NULL;
+    return gate != NULL && !gate->given_up && gate->address != 0 ? gate : NULL;
 }
 
 uint64_t gate_address(CUcontext context) {
-    const struct gate *gate = gate_of(context);
+    const struct gate *gate = in_streams ? gate_of(context) : NULL;
     return gate != NULL ? gate->address : 0;
 }
 
-void gate_stream(CUstream stream, bool before_copy) {
-    CUstreamCaptureStatus capture;
-    if (!enabled || driver.capture_info(stream, &capture, NULL, NULL, NULL, NULL) != CUDA_SUCCESS ||
-        capture != CU_STREAM_CAPTURE_STATUS_NONE)
-        return;
-    const struct gate *gate = gate_of(driver_context_of(stream));
-    if (gate == NULL || gate->address == 0)
-        return;
-    /* A gate right behind a kernel holds up the other streams on that kernel's hardware queue, and a copy to the host
-     * doesn't. A small copy first moves the stream, and so the gate, to the queue where the program's copy will wait.
-     */
-    if (before_copy)
-        driver.copy_out(gate->page + 16, gate->source, sizeof(uint64_t), stream);
+static bool queue_wait(CUstream stream, uint64_t address) {
     struct stream_ops ops;
     ops.count = 0;
-    stream_ops_add_gate(&ops, gate->address);
-    stream_ops_queue(&ops, stream);
+    stream_ops_add_gate(&ops, address);
+    return stream_ops_queue(&ops, stream);
+}
+
+/* Returns CUDA_ERROR_NOT_READY if the probe hasn't come through. */
+static CUresult await_probe(CUevent event, int64_t timeout_ns) {
+    const int64_t start_ns = clock_steady_ns();
+    for (;;) {
+        const CUresult result = driver.query_event(event);
+        const int64_t waited_ns = clock_steady_ns() - start_ns;
+        if (result != CUDA_ERROR_NOT_READY || closed || waited_ns > timeout_ns)
+            return result;
+        if (waited_ns > PROBE_SPIN_NS)
+            clock_sleep_ns(waited_ns / 16);
+    }
+}
+
+/* A probe can also be stuck behind the program's own work, which may be waiting for this very thread. If no dump has
+ * begun by the timeout, that is taken to be the cause, and nobody waits for a probe again until that one is through. */
+static bool probe(struct gate *gate) {
+    const CUstreamCaptureMode mode = driver_enter(gate->context);
+    CUevent event = NULL;
+    CUresult result = gate->probe_is_overdue ? driver.query_stream(gate->probes) : CUDA_SUCCESS;
+    if (result == CUDA_SUCCESS)
+        result = driver.create_event(&event, CU_EVENT_DISABLE_TIMING);
+    if (result == CUDA_SUCCESS) {
+        queue_wait(gate->probes, gate->address + sizeof *gate->page);
+        driver.record_event(event, gate->probes);
+        result = await_probe(event, PROBE_TIMEOUT_NS);
+        driver.destroy_event(event);
+    }
+    gate->probe_is_overdue = result == CUDA_ERROR_NOT_READY;
+    driver_leave(mode);
+    return !closed && !driver_error_is_sticky(result);
+}
+
+bool gate_confirm_health(CUcontext context) {
+    if (closed)
+        return false;
+    struct gate *gate = gate_of(context);
+    return gate != NULL ? probe(gate) : !enabled || gate_error_of(context) == CUDA_SUCCESS;
+}
+
+/* A side stream makes each stream that it serves wait for those that it served before. So a stream gets the side that
+ * it had last, or else an idle one, and shares only when all are busy. */
+static CUstream choose_side(struct gate *gate, CUstream stream) {
+    unsigned long long id = 0;
+    driver.stream_id(stream, &id);
+    unsigned side = 0;
+    while (side < SIDE_STREAMS && gate->side_users[side] != id)
+        ++side;
+    for (unsigned i = 0; side == SIDE_STREAMS && i < SIDE_STREAMS; ++i)
+        side = driver.query_stream(gate->sides[i]) == CUDA_SUCCESS ? i : side;
+    side = side < SIDE_STREAMS ? side : SIDE_STREAMS - 1;
+    gate->side_users[side] = id;
+    return gate->sides[side];
+}
+
+void gate_stream(CUstream stream) {
+    CUstreamCaptureStatus capture;
+    if (!enabled || !in_streams || driver.capture_info(stream, &capture, NULL, NULL, NULL, NULL) != CUDA_SUCCESS ||
+        capture != CU_STREAM_CAPTURE_STATUS_NONE)
+        return;
+    struct gate *gate = gate_of(driver_context_of(stream));
+    CUevent event = NULL;
+    if (gate == NULL)
+        return;
+    const CUstreamCaptureMode mode = driver_enter(gate->context);
+    const CUresult created = driver.create_event(&event, CU_EVENT_DISABLE_TIMING);
+    driver_leave(mode);
+    if (created != CUDA_SUCCESS) {
+        queue_wait(stream, gate->address);
+        return;
+    }
+    /* A default stream is the calling thread's own, so its context stays current from here on. */
+    CUstreamCaptureMode relaxed = CU_STREAM_CAPTURE_MODE_RELAXED;
+    driver.exchange_capture_mode(&relaxed);
+    driver.record_event(event, stream);
+    /* An idle stream has nothing to wait for. It may be the one that will end the others' kernels, so it takes no side.
+     */
+    if (driver.query_event(event) != CUDA_SUCCESS || !probe(gate)) {
+        CUstream side = choose_side(gate, stream);
+        driver.wait_for_event(side, event, 0);
+        queue_wait(side, gate->address);
+        driver.record_event(event, side);
+        driver.wait_for_event(stream, event, 0);
+    }
+    driver.destroy_event(event);
+    driver.exchange_capture_mode(&relaxed);
 }
 
 void gate_give_up(const char *reason) {
@@ -147,22 +250,54 @@ void gate_give_up(const char *reason) {
         give_up(gate, reason);
 }
 
+const char *gate_reason_given_up(void) {
+    return reason_given_up;
+}
+
 void gates_close(void) {
     closed = true;
     for (const struct gate *gate = gates; gate != NULL; gate = gate->next)
         __atomic_store_n(gate->page, 1, __ATOMIC_SEQ_CST);
 }
 
+/* A context that has been reset keeps its handle, and its old gate's stream is gone. */
+static CUresult check(struct gate *gate) {
+    unsigned long long id;
+    CUresult result = driver.context_id(gate->context, &id);
+    if (result == CUDA_SUCCESS && id == gate->context_id && gate->probes != NULL) {
+        const CUstreamCaptureMode mode = driver_enter(gate->context);
+        result = driver.query_stream(gate->probes);
+        driver_leave(mode);
+    }
+    return driver_error_is_sticky(result) ? result : CUDA_SUCCESS;
+}
+
+CUresult gate_error_of(CUcontext context) {
+    struct gate *gate = gates;
+    while (gate != NULL && gate->context != context)
+        gate = gate->next;
+    return gate != NULL ? check(gate) : CUDA_SUCCESS;
+}
+
+void gates_await_error(int64_t deadline_ns) {
+    for (bool failed = false; !failed && clock_steady_ns() < deadline_ns; clock_sleep_ns(NS_PER_MS)) {
+        for (struct gate *gate = gates; gate != NULL; gate = gate->next) {
+            if (gate->error == CUDA_SUCCESS)
+                failed |= (gate->error = check(gate)) != CUDA_SUCCESS;
+        }
+    }
+}
+
 void gates_reopen(void) {
-    closed = false;
     for (const struct gate *gate = gates; gate != NULL; gate = gate->next) {
-        unsigned long long id;
-        if (!driver_error_is_sticky(driver.context_id(gate->context, &id)))
+        if (gate->error == CUDA_SUCCESS)
             __atomic_store_n(gate->page, 0, __ATOMIC_SEQ_CST);
     }
+    closed = false;
 }
 
 void gates_after_fork(void) {
     gates = NULL;
-    enabled = closed = false;
+    enabled = false;
+    closed = false;
 }

@@ -1,23 +1,35 @@
-/* Keeps the work that is queued behind a fault from running while the fault is inspected.
+/* Keeps the program, and the work that it has queued, from getting past a fault while the fault is inspected.
  *
- * After it has written a core dump, the driver lets the GPU run on for a while before it reports the error. So whatever
- * could reach the host waits first for a word in pinned memory to be zero, and that word is set when a dump begins.
- * docs/protocol.md explains it. Any thread may make these calls. They take no lock. */
+ * With core dumps on, a fault stops the GPU's compute queues, but not its copy engines. The driver begins the dump some
+ * 40 ms later. When that is written the queues run on for a while, and only then is the error reported. A kernel whose
+ * faulting warp has exited even counts as finished. Two things make up for all this:
+ *
+ * - A gate is a wait for a pinned word to be zero. It goes ahead of whatever could reach the host, always on a compute
+ *   queue, so it is looked at only after the dump has begun, and by then the word is set.
+ * - When the driver says that work has finished, a probe through a compute queue confirms that the GPU isn't stopped.
+ *
+ * Any thread may make these calls. They take no lock. */
 #ifndef DEVLOG_JOURNAL_GATE_H
 #define DEVLOG_JOURNAL_GATE_H
 
 #include "cuda/driver.h"
 
-/* Turns gates on, before the first launch. Until then the other calls do nothing. */
-void gates_enable(void);
+/* Call this when dumps are turned on, before the first launch. Until then the other calls do nothing. Without
+ * `with_gates` there are only probes, which is enough where a fault ends the process. */
+void gates_enable(bool with_gates);
+void gates_disable(void);
 bool gates_are_enabled(void);
 
-/* The address of a context's word, or 0 if the context needs none. */
+/* The address of a context's word, or 0 if its streams get no gates. */
 uint64_t gate_address(CUcontext context);
 
-/* Queues a gate in a stream, unless the stream is being captured. `before_copy` says that a copy to the host follows.
- */
-void gate_stream(CUstream stream, bool before_copy);
+/* Holds a stream at a gate, unless it is being captured. The gate stands in a stream of the library's, since one right
+ * behind a kernel would hold up all the other streams on that kernel's hardware queue. */
+void gate_stream(CUstream stream);
+
+/* Counts a copy that the program is about to queue. The count is 0 until there has been one. */
+void gate_note_copy(void);
+uint64_t gate_copies_so_far(void);
 
 /* Notes that kernels can now write memory that the host sees. `device_too` says that another GPU, context or process
  * can also see this GPU's own memory or events. */
@@ -29,21 +41,33 @@ bool gate_kernels_see_host(void);
 /* Whether a copy or a store to this address would outlast the context. */
 bool gate_is_needed_for(uint64_t destination);
 
-/* A gate between a kernel and its event would hold up other streams. So while only this process and this context can
- * see an event, it has no gate, and whatever waits for it has one. */
+/* While only this process and this context can see an event, it needs no gate, since whatever waits for it has one. */
 bool gate_is_needed_for_events(void);
+
+/* Returns false if a fault has stopped the context, so that what the driver has just said of it can't be believed. It
+ * takes a few microseconds, and at most a quarter of a second when every hardware queue is held up. */
+bool gate_confirm_health(CUcontext context);
 
 /* Turns inspection off in the calling thread's context, and says why, once. */
 void gate_give_up(const char *reason);
+
+/* The last such reason, which was a literal, or NULL. */
+const char *gate_reason_given_up(void);
 
 /* Closes the gates of every context. It makes no CUDA call, since the driver is busy with its dump. */
 void gates_close(void);
 bool gates_are_closed(void);
 
-/* Opens the gates of the contexts that have not failed. Call it once the one that faulted has given its error. */
+/* Waits, until the deadline at most, for a context to give its error. */
+void gates_await_error(int64_t deadline_ns);
+
+/* Opens the gates of the contexts that have not given one. */
 void gates_reopen(void);
 
-/* In a forked child. */
+/* The sticky error of a context, or CUDA_SUCCESS. */
+CUresult gate_error_of(CUcontext context);
+
+/* For a forked child. */
 void gates_after_fork(void);
 
 #endif

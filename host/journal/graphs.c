@@ -139,7 +139,7 @@ CUresult graphs_launch(struct context *context, CUgraphExec handle, const struct
     if (runs_now)
         check_gates(executable);
     if (context == NULL) {
-        gate_stream(call->stream, false);
+        gate_stream(call->stream);
         return (CUresult)call->launch(call->context);
     }
     struct graph_launch graph = {0};

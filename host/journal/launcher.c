@@ -107,15 +107,23 @@ static void add_graph_writes(const struct pending *pending, struct stream_ops *o
                                ring_tag_in_graph(pending->launch.number, graph->number, graph->replay));
 }
 
+/* A stream that has just made a copy carries out memory operations on the copy engine, which a fault doesn't stop. So
+ * there a gate could be passed before it is closed. A marker is a kernel, and no kernel starts after a fault. */
+static bool may_follow_copy(struct track *track) {
+    const uint64_t copies = gate_copies_so_far();
+    const bool changed = track == NULL || track->copies_seen != copies;
+    if (track != NULL)
+        track->copies_seen = copies;
+    return changed;
+}
+
 /* `track` may be NULL. A stream write between two dependent launches would make the second wait for the first. */
-static void queue_ahead(const struct pending *pending, const struct track *track, bool tagged) {
+static void queue_ahead(const struct pending *pending, struct track *track, bool tagged) {
     CUstream stream = pending->call->stream;
-    if (tagged && queue_tagging_marker(pending, track))
+    if (is_dependent(pending) || (tagged && queue_tagging_marker(pending, track)))
         return;
-    if (is_dependent(pending) &&
-        (pending->gate == 0 || stream_queue_marker(pending->context, stream,
-                                                   &(struct marker){.gate = pending->gate, .action = MARKER_IN_CHAIN})))
-        return;
+    if (pending->gate != 0 && may_follow_copy(track))
+        stream_queue_marker(pending->context, stream, &(struct marker){.gate = pending->gate});
     struct stream_ops ops;
     ops.count = 0;
     stream_ops_add_gate(&ops, pending->gate);
@@ -160,6 +168,9 @@ static int run_in_stream(struct pending *pending) {
     const bool known = driver.stream_id(pending->call->stream, &stream_id) == CUDA_SUCCESS;
     pending->launch.stream = stream_id;
     pending->gate = gate_address(pending->context->handle);
+    /* A gate ends the overlap of two dependent launches, so a chain has none unless the host could see its effects. */
+    if (pending->gate != 0 && (pending->kernel.has_statements || gate_kernels_see_host()))
+        pending->launch.flags &= ~(uint32_t)RING_LAUNCH_DEPENDENT;
     struct track *track = known ? track_take(pending->context, stream_id) : NULL;
     int status;
     if (track != NULL) {

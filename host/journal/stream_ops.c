@@ -24,10 +24,7 @@ bool stream_ops_queue(struct stream_ops *ops, CUstream stream) {
 }
 
 bool stream_queue_marker(const struct context *context, CUstream stream, struct marker *marker) {
-    CUlaunchAttribute dependent = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                                   .value.programmaticStreamSerializationAllowed = 1};
-    const CUlaunchConfig config = {1, 1, 1,      MARKER_THREADS, 1,
-                                   1, 0, stream, &dependent,     marker->action == MARKER_IN_CHAIN};
+    const CUlaunchConfig config = {1, 1, 1, MARKER_THREADS, 1, 1, 0, stream, NULL, 0};
     return context->marker_kernel != NULL &&
            driver.launch_extended(&config, context->marker_kernel, (void *[]){marker}, NULL) == CUDA_SUCCESS;
 }

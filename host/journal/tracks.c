@@ -48,6 +48,8 @@ static struct track *claim(struct launches *launches, uint64_t stream_id, bool a
     if (any && track == NULL)
         track = add_track(launches);
     if (track != NULL) {
+        if (launches->stream_ids[track->index] != stream_id)
+            track->copies_seen = 0;
         launches->stream_ids[track->index] = stream_id;
         ++track->users;
     }
@@ -94,16 +96,15 @@ void track_accept(struct context *context, struct track *track, CUstream stream,
 
 /* The launch's number is read before its event is queried. If the event is recorded again in between, it is for a later
  * launch, so its completion still shows that this one has finished. */
-static CUresult poll_track(struct track *track) {
+static CUresult poll_track(struct track *track, uint64_t *finished) {
     for (unsigned end; track->first != (end = track->end); ++track->first) {
         const struct milestone *milestone = &track->milestones[track->first % TRACK_MILESTONES];
         const uint64_t launch = milestone->launch;
         if (launch > track_finished(track)) {
             const CUresult result = driver.query_event(milestone->event);
-            /* While a fault is inspected, the driver completes events that are behind it. */
-            if (result != CUDA_SUCCESS || gates_are_closed())
-                return result != CUDA_SUCCESS ? result : CUDA_ERROR_NOT_READY;
-            __atomic_store_n(&track->in_ring->seen_finished, launch, __ATOMIC_RELEASE);
+            if (result != CUDA_SUCCESS)
+                return result;
+            *finished = launch;
         }
         if (track->first + 1 == end)
             break;
@@ -124,13 +125,16 @@ bool tracks_poll(struct context *context) {
 
     const int64_t start_ns = clock_steady_ns();
     const int64_t wall_ns = clock_wall_ns();
+    const uint32_t first_busy = index;
     bool unfinished = false;
+    bool any_finished = false;
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     driver.exchange_capture_mode(&mode);
     /* The events of a context that has been reset are gone with it. */
     for (bool present = context_present(context); present && index < launches->track_count; ++index) {
         struct track *track = launches->tracks[index];
-        const CUresult result = poll_track(track);
+        const CUresult result = poll_track(track, &track->said_finished);
+        any_finished |= track->said_finished > track_finished(track);
         if (result == CUDA_ERROR_NOT_READY)
             __atomic_store_n(&track->in_ring->seen_running_ns, wall_ns, __ATOMIC_RELAXED);
         unfinished |= result == CUDA_ERROR_NOT_READY;
@@ -138,6 +142,11 @@ bool tracks_poll(struct context *context) {
         present = !context->dead;
     }
     driver.exchange_capture_mode(&mode);
+    /* While dumps are on, the driver may call a launch finished that has faulted, or that was behind a fault. */
+    const bool believed = any_finished && gate_confirm_health(context->handle);
+    for (uint32_t i = first_busy; believed && i < index; ++i)
+        __atomic_store_n(&launches->tracks[i]->in_ring->seen_finished, launches->tracks[i]->said_finished,
+                         __ATOMIC_RELEASE);
     launches->next_poll_ns = start_ns + (clock_steady_ns() - start_ns) * 20;
     pthread_mutex_unlock(&launches->poll_lock);
     return unfinished;

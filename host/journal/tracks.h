@@ -22,6 +22,7 @@ struct track {
      * guards the members down to `first`. */
     pthread_mutex_t lock;
     uint64_t chain_waits_for; /* The launch before the latest one that was not programmatically dependent. */
+    uint64_t copies_seen;     /* What gate_copies_so_far gave at its last launch, or 0 if its stream is new. */
     uint64_t entered;
     uint64_t recent[TRACK_QUEUED_GRAPHS]; /* The numbers of its latest launches. */
 
@@ -30,6 +31,8 @@ struct track {
     atomic_uint first;
     atomic_uint end;
     struct milestone milestones[TRACK_MILESTONES];
+
+    uint64_t said_finished; /* The last launch whose event has completed. The polling thread owns this. */
 
     uint32_t index;
     struct ring_stream *in_ring;

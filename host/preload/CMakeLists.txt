@@ -17,7 +17,7 @@ set_target_properties(devlog_preload PROPERTIES OUTPUT_NAME devlog-preload NO_SO
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/devlog)
 target_link_options(devlog_preload PRIVATE LINKER:-soname,libdevlog.so.1 LINKER:-Bsymbolic-functions)
 
-foreach(library devlog_preload)
+foreach(library devlog devlog_preload)
   target_link_libraries(${library} PRIVATE devlog_wrappers)
 endforeach()
 

@@ -50,7 +50,11 @@ any_function *entry_real(size_t entry) {
     return reals[entry] != NULL ? reals[entry] : (any_function *)absent;
 }
 
-static void *wrapper_of(size_t entry) {
+size_t entry_count(void) {
+    return ROW_COUNT;
+}
+
+void *entry_wrapper(size_t entry) {
     return (union address){.function = entry_row(entry)->typed != NULL ? entry_row(entry)->typed : forward_thunk(entry)}
         .object;
 }
@@ -61,7 +65,7 @@ static void *wrap_unlisted(void *found) {
     for (size_t entry = ROW_COUNT; entry < FORWARD_THUNKS; ++entry) {
         any_function *known = NULL;
         if (reals[entry] == real || atomic_compare_exchange_strong(&reals[entry], &known, real) || known == real)
-            return wrapper_of(entry);
+            return entry_wrapper(entry);
     }
     return found;
 }
@@ -71,7 +75,7 @@ void *entry_wrap_symbol(const char *symbol, void *found) {
         return found;
     for (size_t entry = 0; entry < ROW_COUNT; ++entry) {
         if (strcmp(rows[entry].symbol, symbol) == 0)
-            return entry_real(entry) == (union address){found}.function ? wrapper_of(entry) : found;
+            return entry_real(entry) == (union address){found}.function ? entry_wrapper(entry) : found;
     }
     return find_in_driver(symbol) == (union address){found}.function ? wrap_unlisted(found) : found;
 }
@@ -87,7 +91,7 @@ static void *wrap_found(const char *base, void *found) {
             REAL(address_2)(base, &known, rows[entry].version, flags, NULL) == CUDA_SUCCESS && known == found) {
             if (reals[entry] == NULL)
                 reals[entry] = (union address){found}.function;
-            return wrapper_of(entry);
+            return entry_wrapper(entry);
         }
     }
     return wrap_unlisted(found);

@@ -44,6 +44,10 @@ static inline CUstream stream_meant(CUstream stream, bool per_thread) {
     return stream == NULL && per_thread ? CU_STREAM_PER_THREAD : stream;
 }
 
+/* How many entry points the table lists, and the wrapper of each. */
+size_t entry_count(void);
+void *entry_wrapper(size_t entry);
+
 /* The wrapper for what dlsym found under this name, or `found` itself if that isn't a function of the driver's. */
 void *entry_wrap_symbol(const char *symbol, void *found);
 

@@ -152,6 +152,8 @@
     X("cuGraphExecDestroy", "", 10000, 0, DESTROY_GRAPH, NONE, NONE)                                                   \
     /* Modules and contexts */                                                                                         \
     X("cuInit", "", 2000, 0, INIT, NONE, NONE)                                                                         \
+    X("cuCoredumpSetAttribute", "", 12010, 0, DUMP_SETTING, NONE, NONE)                                                \
+    X("cuCoredumpSetAttributeGlobal", "", 12010, 0, DUMP_SETTING, NONE, NONE)                                          \
     X("cuModuleUnload", "", 2000, 0, UNLOAD, NONE, NONE)                                                               \
     X("cuLibraryUnload", "", 12000, 0, UNLOAD, NONE, NONE)                                                             \
     X("cuDevicePrimaryCtxRetain", "", 7000, 0, NEW_CONTEXT, NONE, NONE)                                                \

@@ -54,7 +54,7 @@ static CUresult journal(struct arguments *arguments) {
     CUstream stream = stream_meant(config->hStream, entry_row(arguments->entry)->per_thread);
     struct context *context = role_start_context(stream);
     if (context == NULL) {
-        gate_stream(stream, false);
+        gate_stream(stream);
         return role_note_result((CUresult)call_driver(arguments));
     }
     const struct devlog_launch_call call = {.function = arguments->function,

@@ -33,18 +33,26 @@ struct context *role_start_context(CUstream stream) {
     return context;
 }
 
+/* A driver that calls its own exported functions would otherwise bring this back here without end. */
 static void check_every_context(void) {
+    static _Thread_local bool is_checking;
+    if (is_checking)
+        return;
+    is_checking = true;
     for (struct context *context = context_first(); context != NULL; context = context->next)
         context_check_error(context);
+    is_checking = false;
 }
 
 static void queue_gate(const struct forwarded *call) {
     const struct entry_row *row = call->row;
+    if (row->role != ROLE_EVENT)
+        gate_note_copy();
     if (!gates_are_enabled() || (row->role == ROLE_EVENT && !gate_is_needed_for_events()) ||
         (row->argument != ARGUMENT_NONE && !gate_is_needed_for(call->words[row->argument])))
         return;
     CUstream stream = row->stream >= 0 ? pointer_at(call, row->stream) : NULL;
-    gate_stream(stream_meant(stream, row->per_thread), row->role == ROLE_COPY);
+    gate_stream(stream_meant(stream, row->per_thread));
 }
 
 /* The memory clock when this thread's call began. */
@@ -74,6 +82,9 @@ void role_before(const struct forwarded *call) {
         break;
     case ROLE_NEW_CONTEXT:
         inspector_after_driver_init(); /* The CUDA runtime may have initialised the driver by a way of its own. */
+        break;
+    case ROLE_DUMP_SETTING:
+        inspector_yield();
         break;
     case ROLE_UNLOAD:
         kernels_expire();
@@ -134,15 +145,27 @@ static bool shows_progress(const struct entry_row *row) {
            (row->role == ROLE_COPY && row->stream == ARGUMENT_DEFAULT);
 }
 
-static void after_success(const struct forwarded *call) {
-    const struct entry_row *row = call->row;
-    for (struct context *context = shows_progress(row) ? context_first() : NULL; context != NULL;
-         context = context->next) {
+/* The driver has said that some work is finished. Returns what it would have said with no inspection. */
+static CUresult after_progress(const struct entry_row *row) {
+    for (struct context *context = context_first(); context != NULL; context = context->next) {
         if (row->role == ROLE_QUERY)
             launches_poll_if_cheap(context);
         else
             launches_poll(context);
     }
+    if (!gates_are_enabled())
+        return CUDA_SUCCESS;
+    /* The journal calls a launch finished only once that is confirmed. */
+    struct context *context = context_current();
+    const bool is_confirmed = context != NULL && context->logging && !context->dead && !gates_are_closed() &&
+                              gate_address(context->handle) != 0 && !launches_in_flight(context);
+    if (is_confirmed || gate_confirm_health(driver_context_of(CU_STREAM_LEGACY)))
+        return CUDA_SUCCESS;
+    return inspector_correct_result(CUDA_SUCCESS);
+}
+
+static void after_success(const struct forwarded *call) {
+    const struct entry_row *row = call->row;
     if (row->role == ROLE_OLD_KERNEL_NODE || row->role == ROLE_KERNEL_NODE || row->role == ROLE_ANY_NODE)
         note_kernel_node(call);
     if (row->role >= ROLE_ANY_NODE)
@@ -165,9 +188,8 @@ CUresult role_after(const struct forwarded *call, CUresult result) {
     if (call->row->role == ROLE_PLAIN && result == CUDA_SUCCESS)
         return result;
     const int saved = errno;
-    /* The driver completes a wait that is behind a fault once it has written its dump. */
-    if (result == CUDA_SUCCESS && shows_progress(call->row) && gates_are_closed())
-        result = inspector_correct_result(result);
+    if (result == CUDA_SUCCESS && shows_progress(call->row))
+        result = after_progress(call->row);
     if (result == CUDA_SUCCESS)
         after_success(call);
     if (call->row->role == ROLE_END_CONTEXT) {

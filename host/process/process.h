@@ -7,6 +7,7 @@
 #include "ring/ring_set.h"
 
 #define PROCESS_HOST_RING "host.ring"
+#define PROCESS_TRIGGER "trigger.fifo" /* A byte that is written here makes the driver dump the GPU's state. */
 
 /* Opens a process's folder, or a single ring's file. On success the process has at least one ring, and the caller
  * must call process_close. A ring that is open stays readable after its file is removed. */

@@ -59,7 +59,8 @@ int ring_dir_open(const char *path, bool create, struct problem *problem) {
 
 /* Matches a ring, or one that is still being made. Nothing else in a folder is ever counted or removed. */
 static int is_ring_name(const struct dirent *item) {
-    return fnmatch("*.ring", item->d_name, 0) == 0 || fnmatch("*.ring.new", item->d_name, 0) == 0;
+    return fnmatch("*.ring", item->d_name, 0) == 0 || fnmatch("*.ring.new", item->d_name, 0) == 0 ||
+           strcmp(item->d_name, PROCESS_TRIGGER) == 0;
 }
 
 /* Sums the room that a process's rings take, and removes them if asked. A ring is sparse, so its length says more. */

@@ -123,6 +123,9 @@ static void add_no_suspect(struct buffer *out, const struct findings *findings, 
     if (launches->launched == 0) {
         if (cut_short || findings->outcome == OUTCOME_KILLED || findings->live)
             buffer_add_text(out, "No launch was journalled: to name it, use DEVLOG_LAUNCH or devlog run.\n");
+    } else if (found->ring->header->state.overran != 0) {
+        buffer_add_text(out,
+                        "The launch is unknown, since core dumps are on and let the launches behind a fault finish.\n");
     } else if (cut_short && launches->untracked == 0) {
         buffer_printf(out, "Every journalled launch had finished, so %s unjournalled work.\n",
                       ring_is_dead(found) ? "the fault was in" : "what was running was");

@@ -72,8 +72,10 @@ struct ring_state {
     uint32_t inspection;         /* Where the result of reading this context's core dump is in the heap, or 0. */
     uint32_t inspection_bytes;   /* The size of that result. */
     uint32_t inspection_problem; /* Where the heap has a line that says why there is no result, or 0. */
-    uint32_t parent_signals; /* Bit N is set if the parent sent signal N to end this process. The parent stores it. */
-    char reserved[100];
+    uint32_t parent_signals;   /* Bit N is set if the parent sent signal N to end this process. The parent stores it. */
+    uint32_t inspection_asked; /* `devlog inspect` stores this in the host's ring, just before it triggers a dump. */
+    uint32_t overran;          /* The user's own dump settings may have let the launches behind a fault finish. */
+    char reserved[92];
     char archive[768]; /* The absolute path of this process's archive, or empty. */
 };
 DEVLOG_SIZE_IS(ring_state, 1024);

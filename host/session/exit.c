@@ -10,6 +10,7 @@
 #include "journal/gate.h"
 #include "process/process_dir.h"
 #include "session/fault.h"
+#include "session/inspector.h"
 #include "session/rings.h"
 #include "session/shutdown.h"
 #include "session/state.h"
@@ -122,6 +123,7 @@ static void in_forked_child(void) {
     drain_after_fork();
     watcher_after_fork();
     fault_after_fork();
+    inspector_after_fork();
     modules_after_fork();
     gates_after_fork();
     context_after_fork();

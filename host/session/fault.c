@@ -9,6 +9,7 @@
 #include "process/process_dir.h"
 #include "report/report.h"
 #include "ring/failures.h"
+#include "session/inspector.h"
 
 /* Ranks that die together within this time get one report from `devlog run`, and not one each. */
 #define SURVIVAL_NS (1500 * NS_PER_MS)
@@ -96,6 +97,7 @@ static void announce_report(const struct context *failed) {
 }
 
 void fault_report(void) {
+    inspector_wait();
     if (!lock_unless_loading(&lock))
         return;
     unsigned errors = 0;

@@ -18,7 +18,8 @@ static void find(void *handle, const char *name, void *member) {
         memcpy(member, &function, sizeof function);
 }
 
-__attribute__((constructor)) static void find_first_copy(void) {
+/* This runs ahead of the library's other constructors, which may need to know. */
+__attribute__((constructor(101))) static void find_first_copy(void) {
     /* Of several libraries with one soname, the loader gives the first. A preloaded one is always that. */
     void *handle = build_variant_preloaded ? NULL : dlopen(DEVLOG_LIBRARY_NAME, RTLD_LAZY | RTLD_NOLOAD);
     if (handle == NULL)

@@ -10,8 +10,28 @@
  * the settings say otherwise. Only the first call does anything. */
 void inspector_after_driver_init(void);
 
-/* Call this when a driver call has given a sticky error, or has said that work is finished while the gates are closed.
+/* Call this when a driver call has given a sticky error, or has said that work is finished and gate_confirm_health
+ * disagrees.
  * It waits for an inspection that is under way, and returns what the call would have given without one. */
 CUresult inspector_correct_result(CUresult result);
+
+/* Call this before the program changes the driver's settings for core dumps. devlog's own are withdrawn. */
+void inspector_yield(void);
+
+/* Waits for an inspection that is under way. Then every context that has failed has its result in its ring, or the
+ * reason why there is none. */
+void inspector_wait(void);
+
+/* Call this once the program's kernels have been waited for. A fault may still be on its way, and this waits for it. */
+void inspector_wait_for_late_fault(void);
+
+/* Whether a dump is being written or read, during which the GPU stands still. */
+bool inspector_is_busy(void);
+
+/* Keeps inspection off, for this reason, which is a literal. Call it before the driver is initialised. */
+void inspector_forbid(const char *reason);
+
+/* For a forked child. */
+void inspector_after_fork(void);
 
 #endif

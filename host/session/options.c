@@ -38,6 +38,23 @@ static bool read_on_full(const char *text, struct settings *settings, struct pro
     return true;
 }
 
+static bool read_inspect(const char *text, struct settings *settings, struct problem *problem) {
+    bool on;
+    if (!parse_switch(text, &on, problem))
+        return false;
+    settings->inspect = on ? DEVLOG_INSPECT_ON : DEVLOG_INSPECT_OFF;
+    return true;
+}
+
+static bool read_journal(const char *text, struct settings *settings, struct problem *problem) {
+    size_t index;
+    if (!parse_choice(text, (const char *const[]){"full", "light", NULL}, &index, problem))
+        return false;
+    if (index == 1 || settings->journal != DEVLOG_JOURNAL_DEFAULT)
+        settings->journal = index == 1 ? DEVLOG_JOURNAL_LIGHT : DEVLOG_JOURNAL_FULL;
+    return true;
+}
+
 static bool read_stall(const char *text, struct settings *settings, struct problem *problem) {
     return parse_duration(text, &settings->stall_ns, problem);
 }
@@ -119,6 +136,23 @@ static bool copy_options(const devlog_options *options, devlog_options *copy) {
     return true;
 }
 
+bool options_ask_for_wrappers(const devlog_options *options) {
+    struct settings settings = {0};
+    if (options != NULL && options->size >= offsetof(devlog_options, journal) + sizeof options->journal) {
+        settings.inspect = options->inspect;
+        settings.journal = options->journal;
+    }
+    struct problem said_later;
+    const char *inspect = getenv("DEVLOG_INSPECT");
+    const char *journal = getenv("DEVLOG_JOURNAL");
+    if (!is_blank(inspect))
+        read_inspect(inspect, &settings, &said_later);
+    if (!is_blank(journal))
+        read_journal(journal, &settings, &said_later);
+    return settings.inspect == DEVLOG_INSPECT_ON || settings.journal == DEVLOG_JOURNAL_FULL ||
+           settings.journal == DEVLOG_JOURNAL_LIGHT;
+}
+
 int options_read(const devlog_options *options, struct settings *settings) {
     devlog_options given;
     if (!copy_options(options, &given))
@@ -132,9 +166,17 @@ int options_read(const devlog_options *options, struct settings *settings) {
         given.level = DEVLOG_LEVEL_DEFAULT;
         status = DEVLOG_ERROR_SETTING;
     }
+    if ((unsigned)given.inspect > DEVLOG_INSPECT_OFF || (unsigned)given.journal > DEVLOG_JOURNAL_LIGHT) {
+        notice("devlog_start: inspect or journal is not one of its constants in devlog.h; both are ignored");
+        given.inspect = DEVLOG_INSPECT_DEFAULT;
+        given.journal = DEVLOG_JOURNAL_DEFAULT;
+        status = DEVLOG_ERROR_SETTING;
+    }
     const devlog_output usual_output = given.callback != NULL ? DEVLOG_OUTPUT_NONE : DEVLOG_OUTPUT_TEXT;
     *settings = (struct settings){.output = given.output != DEVLOG_OUTPUT_DEFAULT ? given.output : usual_output,
                                   .level = given.level != DEVLOG_LEVEL_DEFAULT ? given.level : DEVLOG_LEVEL_INFO,
+                                  .inspect = given.inspect,
+                                  .journal = given.journal,
                                   .overwrite = given.on_full == DEVLOG_ON_FULL_OVERWRITE,
                                   .stall_ns = given.stall_ms * NS_PER_MS,
                                   .device_ring_bytes = DEVICE_RING_BYTES,
@@ -156,6 +198,8 @@ int options_read(const devlog_options *options, struct settings *settings) {
                    {"DEVLOG_OUTPUT", getenv("DEVLOG_OUTPUT"), read_output},
                    {"DEVLOG_LEVEL", getenv("DEVLOG_LEVEL"), read_level},
                    {"DEVLOG_ON_FULL", getenv("DEVLOG_ON_FULL"), read_on_full},
+                   {"DEVLOG_INSPECT", getenv("DEVLOG_INSPECT"), read_inspect},
+                   {"DEVLOG_JOURNAL", getenv("DEVLOG_JOURNAL"), read_journal},
                    {"DEVLOG_STALL", getenv("DEVLOG_STALL"), read_stall},
                    {"DEVLOG_RING_SIZE", getenv("DEVLOG_RING_SIZE"), read_ring_size},
                    {"DEVLOG_FILTER", getenv("DEVLOG_FILTER"), read_filter},

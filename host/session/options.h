@@ -8,4 +8,7 @@
  * With DEVLOG_ERROR_VERSION, `settings` is unusable. */
 int options_read(const devlog_options *options, struct settings *settings);
 
+/* Whether those settings will need the driver to be wrapped. It says nothing about bad ones. */
+bool options_ask_for_wrappers(const devlog_options *options);
+
 #endif

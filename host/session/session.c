@@ -6,11 +6,13 @@
 #include "base/own_file.h"
 #include "context/modules.h"
 #include "context/setup.h"
+#include "cuda/build_variant.h"
 #include "drain/drain.h"
 #include "journal/launches.h"
 #include "session/callback.h"
 #include "session/exit.h"
 #include "session/first_copy.h"
+#include "session/inspector.h"
 #include "session/options.h"
 #include "session/rings.h"
 #include "session/shutdown.h"
@@ -141,7 +143,7 @@ static bool start_is_under_way(void) {
     return handle == NULL || handle == being_started || (context != NULL && context->logging);
 }
 
-static int start(const devlog_options *options, struct started *started) {
+static int start(const devlog_options *options, bool with_gpu, struct started *started) {
     void *library = callback_hold_library(options);
     if (!session_lock("devlog_start didn't wait for logging to start")) {
         callback_release_library(library);
@@ -155,7 +157,9 @@ static int start(const devlog_options *options, struct started *started) {
         status = start_with_options(options, PHASE_STARTED);
         library = session.phase == PHASE_STARTED ? callback_exchange_library(library) : library;
     }
-    if (session.phase == PHASE_STARTED) {
+    if (session.phase == PHASE_STARTED && with_gpu) {
+        if (build_variant_preloaded)
+            inspector_after_driver_init();
         const int device_status = start_current_device(started);
         status = status != DEVLOG_OK ? status : device_status;
     }
@@ -165,15 +169,41 @@ static int start(const devlog_options *options, struct started *started) {
     return status;
 }
 
+static enum wrapping (*wrap_driver)(void);
+static _Atomic enum wrapping wrapping;
+
+static void wrap_if_asked(const devlog_options *options) {
+    static atomic_flag tried = ATOMIC_FLAG_INIT;
+    if (build_variant_preloaded || wrap_driver == NULL || !options_ask_for_wrappers(options) ||
+        atomic_flag_test_and_set(&tried))
+        return;
+    const unsigned held = descriptors_hold_standard();
+    wrapping = wrap_driver();
+    descriptors_release(held);
+    build_variant_preloaded = wrapping != WRAPPING_IMPOSSIBLE;
+}
+
+void session_offer_wrappers(enum wrapping (*wrap)(void)) {
+    wrap_driver = wrap;
+    if (first_copy.devlog_start == NULL)
+        wrap_if_asked(NULL);
+}
+
 int devlog_start(const devlog_options *options) {
     FORWARD(devlog_start, (options));
     if (session_refused_in_callback(__func__))
         return DEVLOG_ERROR_STATE;
     const int saved = errno;
-    if (session.phase != PHASE_EXITED)
+    wrap_if_asked(options);
+    /* Once it has wrapped the driver, the library starts on each GPU at its first launch, and so leaves CUDA alone
+     * here. A program may still want to fork, or to choose its GPUs. */
+    const bool with_gpu = wrapping == WRAPPING_IMPOSSIBLE;
+    if (session.phase != PHASE_EXITED && with_gpu)
         load_driver();
     struct started started = {0};
-    const int status = start(options, &started);
+    const int status = start(options, with_gpu, &started);
+    if (wrapping == WRAPPED_AFTER_INIT)
+        inspector_after_driver_init();
     /* Binding calls the CUDA runtime, which may load libraries, so the session's lock is not held. */
     if (started.context != NULL)
         modules_bind(started.context);

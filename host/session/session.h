@@ -11,4 +11,10 @@ void session_start_host(void);
  * it is logging or has failed, and otherwise NULL. After the first time it takes no lock. */
 struct context *session_start_context(void);
 
+/* What wrapping the driver from inside the process found. */
+enum wrapping { WRAPPING_IMPOSSIBLE, WRAPPED_BEFORE_INIT, WRAPPED_AFTER_INIT };
+
+/* The wrappers' constructor gives the session their way in. It is used at once if the environment asks for it. */
+void session_offer_wrappers(enum wrapping (*wrap)(void));
+
 #endif

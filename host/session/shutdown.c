@@ -8,6 +8,7 @@
 #include "journal/launches.h"
 #include "ring/reader.h"
 #include "session/fault.h"
+#include "session/inspector.h"
 #include "session/rings.h"
 #include "session/state.h"
 #include "session/watcher.h"
@@ -41,7 +42,10 @@ static CUresult wait_by_freeing(void) {
 static void *wait_in_driver(void *user) {
     struct waiter *waiter = user;
     const CUstreamCaptureMode mode = driver_enter(waiter->context->handle);
-    context_store_error(waiter->context, waiter->at_exit ? driver.synchronize() : wait_by_freeing());
+    const CUresult result = waiter->at_exit ? driver.synchronize() : wait_by_freeing();
+    context_store_error(waiter->context, result);
+    if (result == CUDA_SUCCESS && !waiter->at_exit)
+        context_release_predecessor(waiter->context);
     driver_leave(mode);
     waiter->done = true;
     release_waiter(waiter);
@@ -78,7 +82,7 @@ static bool pause_for_kernels(const struct context *context, int64_t start_ns, i
     *pause_ns += *pause_ns < NS_PER_MS ? *pause_ns : 0;
     const int64_t waited_ns = clock_steady_ns() - start_ns;
     const int64_t silent_ns = clock_wall_ns() - __atomic_load_n(&context_state(context)->moved_ns, __ATOMIC_RELAXED);
-    return waited_ns <= LONGEST_NS && (waited_ns <= SILENT_NS || silent_ns <= SILENT_NS);
+    return inspector_is_busy() || (waited_ns <= LONGEST_NS && (waited_ns <= SILENT_NS || silent_ns <= SILENT_NS));
 }
 
 static bool wait_for_kernels(struct context *context, bool at_exit, int64_t start_ns) {
@@ -105,6 +109,7 @@ void shutdown_await_kernels(bool at_exit) {
         else if (!context->dead && at_exit)
             STATE_STORE(context_state(context)->ending, RING_UNSETTLED);
     }
+    inspector_wait_for_late_fault();
     /* A second wait keeps a moment, as the program's destructors may have let a kernel end meanwhile. */
     const int64_t waited_ns = clock_steady_ns() - start_ns;
     if (at_exit)

@@ -12,10 +12,10 @@
 #include "drain/drain.h"
 #include "drain/outputs.h"
 #include "journal/launches.h"
-#include "ring/journal.h"
-#include "ring/marks.h"
+#include "ring/activity.h"
 #include "session/callback.h"
 #include "session/fault.h"
+#include "session/inspector.h"
 #include "session/rings.h"
 
 #include <semaphore.h>
@@ -52,16 +52,9 @@ struct stillness {
     bool told;
 };
 
-static void note_inside(const struct sighting *sighting, void *inside) {
-    *(bool *)inside |= sighting->inside;
-}
-
-/* A launch that isn't journalled shows only by a warp inside a mark. */
 static bool has_work_in_flight(const struct context *context) {
     struct ring *view = store_view(&context->store);
-    bool busy = view != NULL && journal_running(view, NULL, 0) > 0;
-    if (view != NULL && !busy)
-        marks_visit(view, note_inside, &busy);
+    const bool busy = view != NULL && activity_in_flight(view);
     ring_close(view);
     return busy;
 }
@@ -80,10 +73,9 @@ static void look_for_stall(struct stillness *still) {
         if (context->dead || !has_work_in_flight(context))
             continue;
         busy = true;
-        digest += marks_digest(context->store.ring) +
-                  (uint64_t)__atomic_load_n(&context_state(context)->moved_ns, __ATOMIC_RELAXED);
+        digest += activity_digest(context->store.ring);
     }
-    if (!busy || digest != still->digest) {
+    if (!busy || inspector_is_busy() || digest != still->digest) {
         *still = (struct stillness){now_ns, now_ns, digest, false};
     } else if (!still->told && now_ns - still->since_ns >= watcher.stall_ns) {
         fault_report_stall(now_ns - still->since_ns);

@@ -18,6 +18,9 @@ class Stops(GpuTest):
     def test_the_process_exits_when_main_has_called_pthread_exit(self):
         self.assertEqual(messages(self.stream("gpu_stops", "main_thread_leaves")), ["step 1"])
 
+    def test_rings_of_a_new_size_give_back_their_pinned_memory(self):
+        self.assertLess(int(self.execute("gpu_stops", "resized").stdout), 1024)
+
 
 if __name__ == "__main__":
     main()

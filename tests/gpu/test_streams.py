@@ -35,10 +35,9 @@ class Overlap(GpuTest):
 class Following(GpuTest):
     @needs_hopper
     def test_a_chain_overlaps_and_is_no_suspect_once_it_has_ended(self):
-        for inspect in "on", "off":
-            program, ring = self.post_mortem("chain", *RUN, "gpu_streams", "chain", DEVLOG_INSPECT=inspect)
-            self.assertIn("1 met", program.stdout)
-            self.assert_suspect(ring, "store", launch=1003)
+        program, ring = self.post_mortem("chain", *RUN, "gpu_streams", "chain", DEVLOG_INSPECT="off")
+        self.assertIn("1 met", program.stdout)
+        self.assert_suspect(ring, "store", launch=1003)
 
     @needs_hopper
     def test_a_chain_in_a_graph_overlaps(self):

@@ -3,6 +3,7 @@
 
 #include <devlog/devlog.cuh>
 
+#include <fstream>
 #include <thread>
 
 __global__ void say_late(int step) {
@@ -69,10 +70,31 @@ static void main_thread_leaves() {
     pthread_exit(nullptr);
 }
 
+static long resident_kib() {
+    long mapped = 0, resident = 0;
+    std::ifstream("/proc/self/statm") >> mapped >> resident;
+    return resident * 4;
+}
+
+// Prints the memory that each restart takes, in KiB.
+static void resized() {
+    long before = 0;
+    for (int round = -4; round < 40; ++round) {
+        before = round == 0 ? resident_kib() : before;
+        devlog_options options = DEVLOG_OPTIONS_INIT;
+        options.ring_bytes = round % 2 != 0 ? 2 << 20 : 4 << 20;
+        CHECK(devlog_start(&options));
+        devlog_stop();
+    }
+    finish();
+    std::printf("%ld\n", (resident_kib() - before) / 40);
+}
+
 int main(int argc, char **argv) {
     return run_case(argc, argv,
                     {{"non_blocking", non_blocking},
                      {"during_capture", during_capture},
                      {"outlasted", outlasted},
+                     {"resized", resized},
                      {"main_thread_leaves", main_thread_leaves}});
 }

@@ -83,12 +83,13 @@ static std::vector<cudaStream_t> new_streams() {
     return streams;
 }
 
-// With the argument 1 an event follows each kernel, and with 2 a copy to the host.
+// With the argument 1 an event follows each kernel, and with 2 a copy to the host. An event that records a time
+// would hold up the other streams, with or without devlog.
 static void kernels() {
     int *counts = new_counts();
     int *host = const_cast<int *>(new_flag());
     cudaEvent_t event = nullptr;
-    CHECK(cudaEventCreate(&event));
+    CHECK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
     for (cudaStream_t stream : new_streams()) {
         meet<false><<<1, 1, 0, stream>>>(counts, stream_count);
         if (argument == 1)

@@ -42,6 +42,7 @@ struct CUstream_st {
     unsigned long long id;
     CUcontext context;
     bool is_green;
+    bool has_priority;
     struct work *last;
     CUgraph capture;
     CUgraphNode last_captured;

@@ -349,10 +349,10 @@ FAKE_ENTRY(cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void *from, size_t bytes
     return fake_leave(CUDA_SUCCESS);
 }
 
-/* The library's own streams have a priority, and so a queue to themselves. Their copies are made at once. */
+/* The library's stream for transfers has a priority. Its copies are made at once. */
 FAKE_ENTRY(cuMemcpyDtoHAsync_v2, (void *to, CUdeviceptr from, size_t bytes, CUstream stream)) {
     fake_enter();
-    if (fake_stream(stream)->context == NULL)
+    if (fake_stream(stream)->has_priority)
         memcpy(to, (const void *)(uintptr_t)from, bytes);
     else
         fake_queue(stream, (struct work){.kind = WORK_COPY, .destination = to});
@@ -360,8 +360,9 @@ FAKE_ENTRY(cuMemcpyDtoHAsync_v2, (void *to, CUdeviceptr from, size_t bytes, CUst
 }
 
 FAKE_ENTRY(cuStreamCreateWithPriority, (CUstream * stream, unsigned flags, int priority)) {
-    (void)flags, (void)priority;
-    *stream = new_stream(NULL, false);
+    (void)flags;
+    *stream = new_stream(current_context(), false);
+    (*stream)->has_priority = priority != 0;
     return CUDA_SUCCESS;
 }
 

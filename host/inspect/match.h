@@ -1,0 +1,12 @@
+/* Finds which of a journal's launches each grid of a core dump is. */
+#ifndef DEVLOG_INSPECT_MATCH_H
+#define DEVLOG_INSPECT_MATCH_H
+
+#include "inspect/inspection.h"
+#include "ring/ring.h"
+
+/* Fills in each grid's launch and node, where its kernel, shape and arguments fit only one. With `finished_too`, work
+ * behind the fault may have run, so launches that the journal shows as finished are candidates as well. */
+void inspection_match(struct inspection *inspection, const struct ring *ring, bool finished_too);
+
+#endif

@@ -1,0 +1,6 @@
+devlog_gpu_program(behind behind.cu)
+devlog_gpu_program(behind_linked behind.cu LINK devlog::devlog)
+target_compile_definitions(gpu_behind_linked PRIVATE LINKED)
+foreach(target gpu_behind gpu_behind_linked)
+  target_compile_options(${target} PRIVATE -lineinfo -UNDEBUG)
+endforeach()
