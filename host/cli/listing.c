@@ -3,12 +3,14 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
+#include "cli/launch_lines.h"
 #include "cli/say.h"
 #include "cli/stale_build.h"
 #include "reader/backlog.h"
 #include "reader/launch_stream.h"
 #include "render/printer.h"
 #include "render/trace.h"
+#include "report/origin_views.h"
 #include "ring/batch.h"
 
 #include <errno.h>
@@ -30,6 +32,7 @@ struct listing {
     struct pool *pool;
     struct printer *printer;
     struct batch *batch;
+    struct launch_lines *launch_lines;
 
     struct trace *trace;
     struct buffer trace_text;
@@ -47,10 +50,7 @@ static void write_trace(struct listing *listing, size_t least_bytes) {
 
 static void trace_launch(const struct ring *ring, const struct launch *launch, void *user) {
     struct listing *listing = user;
-    const struct filter *filter = &listing->filter;
-    if (listing->error != 0 || launch->queued_ns > filter->until_ns ||
-        (launch->finished_ns != 0 && launch->finished_ns < filter->since_ns) ||
-        (filter->launch.given && (launch->number < filter->launch.first || launch->number > filter->launch.last)))
+    if (listing->error != 0 || !launch_passes(&listing->filter, launch))
         return;
     trace_add_launch(listing->trace, ring, launch);
     write_trace(listing, TRACE_WRITE_BYTES);
@@ -65,6 +65,8 @@ static bool open_trace(struct listing *listing) {
     listing->launches = (struct launch_stream){.each = trace_launch, .user = listing};
     for (size_t i = 0; i < listing->merge->count; i++)
         source_watch_tables(listing->merge->sources[i], collect_launches, listing);
+    if (listing->trace != NULL)
+        trace_extend_launches(listing->trace, origin_add_brief_json);
     return listing->trace != NULL;
 }
 
@@ -113,6 +115,7 @@ static void free_listing(struct listing *listing) {
         printer_close(listing->printer);
     pool_destroy(listing->pool);
     backlog_close(listing->backlog);
+    launch_lines_free(listing->launch_lines);
     buffer_free(&listing->scratch);
     buffer_free(&listing->trace_text);
     free(listing->batch);
@@ -135,20 +138,10 @@ struct listing *listing_open(const struct options *options, struct merge *merge,
     return NULL;
 }
 
-/* Lines name their process and their GPU only if the log has more than one. */
-static void choose_labels(struct listing *listing) {
-    const struct merge *merge = listing->merge;
-    int32_t first_device = -1;
-    bool several_devices = false;
-    for (size_t i = 0; i < merge->count; i++) {
-        const struct process *process = source_process(merge->sources[i]);
-        for (size_t r = 0; r < process->ring_count; r++) {
-            const int32_t device = process->rings[r]->identity.device;
-            first_device = first_device < 0 ? device : first_device;
-            several_devices |= device >= 0 && device != first_device;
-        }
-    }
-    printer_set_labels(listing->printer, merge->count > 1, several_devices || (merge->count > 1 && first_device >= 0));
+bool listing_add_launches(struct listing *listing, struct merge *merge, const struct options *options) {
+    listing->launch_lines = launch_lines_gather(merge, options, &listing->filter);
+    listing->failed |= listing->launch_lines == NULL;
+    return is_well(listing);
 }
 
 bool listing_flush(struct listing *listing) {
@@ -157,11 +150,17 @@ bool listing_flush(struct listing *listing) {
     } else if (listing->error == 0 && listing->batch->count == 0) {
         printer_idle(listing->printer);
     } else if (listing->error == 0) {
-        choose_labels(listing);
+        const struct text_style labels = merge_labels(listing->merge);
+        printer_set_labels(listing->printer, labels.label_process, labels.label_device);
         listing->error = printer_write(listing->printer, listing->batch->entries, listing->batch->count);
         batch_clear(listing->batch);
     }
     return is_well(listing);
+}
+
+static void show_launches(struct listing *listing, int64_t time_ns) {
+    if (listing->launch_lines != NULL && launch_lines_are_due(listing->launch_lines, time_ns) && listing_flush(listing))
+        listing->error = launch_lines_write(listing->launch_lines, time_ns);
 }
 
 static void show(const struct entry *entry, void *user) {
@@ -173,6 +172,7 @@ static void show(const struct entry *entry, void *user) {
         write_trace(listing, TRACE_WRITE_BYTES);
         return;
     }
+    show_launches(listing, entry->time_ns);
     batch_add(listing->batch, entry);
     if (batch_full(listing->batch))
         listing_flush(listing);
@@ -206,6 +206,7 @@ int listing_close(struct listing *listing) {
         launch_stream_finish(&listing->launches);
         trace_end(listing->trace);
     }
+    show_launches(listing, INT64_MAX);
     listing_flush(listing);
     if (listing->error == 0 && (listing->launches.out_of_memory || listing->scratch.failed))
         listing->error = ENOMEM;

@@ -28,6 +28,7 @@ static const struct option_text {
     [OPTION_SINCE] = {'S', "since", "TIME", "from then on: 12:00:03, 2026-03-01T12:00Z, 5min"},
     [OPTION_UNTIL] = {'U', "until", "TIME", "up to then"},
     [OPTION_COLOR] = {0, "color", "WHEN", "auto (the default), always or never"},
+    [OPTION_LAUNCHES] = {0, "launches", NULL, "also print launches, with their callers"},
     [OPTION_FOLLOW] = {'f', "follow", NULL, "changes nothing, as tail always follows"},
     [OPTION_CFLAGS] = {0, "cflags", NULL, "the flags for compiling"},
     [OPTION_LIBS] = {0, "libs", NULL, "the flags for linking"},

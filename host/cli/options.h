@@ -18,6 +18,7 @@ enum option_name {
     OPTION_SINCE,
     OPTION_UNTIL,
     OPTION_COLOR,
+    OPTION_LAUNCHES,
     OPTION_FOLLOW,
     OPTION_CFLAGS,
     OPTION_LIBS,

@@ -82,7 +82,7 @@ static void end_string(struct buffer *buffer, size_t start) {
     buffer_add_char(buffer, '"');
 }
 
-static void add_value(struct buffer *buffer, const struct value *value) {
+void json_add_value(struct buffer *buffer, const struct value *value) {
     if (value->scalar == DEVLOG_SCALAR_STRING && value->text == NULL) {
         buffer_add_text(buffer, "null");
     } else if (value->scalar == DEVLOG_SCALAR_STRING) {
@@ -109,7 +109,7 @@ static void add_arguments(struct buffer *buffer, const struct devlog_record *rec
         for (uint32_t i = 0; i < values.count; ++i) {
             escape_add_json_after(buffer, i == 0 ? "" : ",", site->arguments[i].name);
             buffer_add_char(buffer, ':');
-            add_value(buffer, &values.of[i]);
+            json_add_value(buffer, &values.of[i]);
         }
     }
     buffer_add_char(buffer, '}');
@@ -137,10 +137,21 @@ static void add_origin(struct buffer *buffer, const struct devlog_record *record
     add_if_known(buffer, ",\"replay\":", entry->replay);
 }
 
+void json_add_source(struct buffer *buffer, const struct ring *ring, int64_t time_ns) {
+    const struct ring_identity *identity = &ring->identity;
+    buffer_add_text(buffer, ",\"time\":");
+    add_time(buffer, time_ns);
+    escape_add_json_after(buffer, ",\"host\":", identity->host);
+    add_number(buffer, ",\"pid\":", (uint32_t)identity->pid);
+    if (identity->rank >= 0)
+        add_number(buffer, ",\"rank\":", (uint32_t)identity->rank);
+    if (identity->device >= 0)
+        add_number(buffer, ",\"device\":", (uint32_t)identity->device);
+}
+
 void json_add_record(struct buffer *buffer, const struct devlog_record *record) {
     const struct entry *entry = record->entry;
     const struct site *site = entry->site;
-    const struct ring_identity *identity = &entry->ring->identity;
     const bool failure = site != NULL && site_is_failure(site);
     struct bar_reading reading;
     const bool progress = site != NULL && message_read_bar(record, &reading);
@@ -151,14 +162,7 @@ void json_add_record(struct buffer *buffer, const struct devlog_record *record) 
                           : progress   ? "progress"
                                        : "log");
     add_number(buffer, ",\"seq\":", site == NULL ? entry->seq : record_seq(record));
-    buffer_add_text(buffer, ",\"time\":");
-    add_time(buffer, entry->time_ns);
-    escape_add_json_after(buffer, ",\"host\":", identity->host);
-    add_number(buffer, ",\"pid\":", (uint32_t)identity->pid);
-    if (identity->rank >= 0)
-        add_number(buffer, ",\"rank\":", (uint32_t)identity->rank);
-    if (identity->device >= 0)
-        add_number(buffer, ",\"device\":", (uint32_t)identity->device);
+    json_add_source(buffer, entry->ring, entry->time_ns);
     if (site != NULL)
         escape_add_json_after(buffer, ",\"level\":", level_name(site->level));
 

@@ -8,6 +8,11 @@
 /* Adds one object, with no newline. For a loss, pass any record of its entry. */
 void json_add_record(struct buffer *buffer, const struct devlog_record *record);
 
+/* Adds the fields that say when and in which process something happened, each after a comma. */
+void json_add_source(struct buffer *buffer, const struct ring *ring, int64_t time_ns);
+
+void json_add_value(struct buffer *buffer, const struct value *value);
+
 /* Adds a number. One beyond 2^53 is added as a string, since a reader's doubles would round it. */
 void json_add_unsigned(struct buffer *buffer, uint64_t number);
 

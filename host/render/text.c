@@ -19,7 +19,7 @@ static void add_color(struct buffer *buffer, const struct text_style *style, con
         buffer_add_text(buffer, color);
 }
 
-static void add_time(struct buffer *buffer, int64_t time_ns) {
+void text_add_time(struct buffer *buffer, int64_t time_ns) {
     /* Each thread caches the last second that it converted, since localtime_r takes a lock. */
     static _Thread_local struct {
         int64_t second;
@@ -55,7 +55,7 @@ void text_add_labels(struct buffer *buffer, const struct ring *ring, const struc
 
 static void add_loss(struct buffer *buffer, const struct entry *entry, const struct text_style *style) {
     add_color(buffer, style, YELLOW);
-    add_time(buffer, entry->time_ns);
+    text_add_time(buffer, entry->time_ns);
     text_add_labels(buffer, entry->ring, style);
     buffer_add_text(buffer, "--- ");
     message_add(buffer, &(struct devlog_record){entry, 0, 0});
@@ -72,7 +72,7 @@ static bool on_host(const struct entry *entry) {
 static void add_prefix(struct buffer *buffer, const struct entry *entry, const struct text_style *style) {
     const struct site *site = entry->site;
     add_color(buffer, style, DIM);
-    add_time(buffer, entry->time_ns);
+    text_add_time(buffer, entry->time_ns);
     text_add_labels(buffer, entry->ring, style);
     if (site->level != DEVLOG_LEVEL_INFO) {
         if (site->level >= DEVLOG_LEVEL_WARN)

@@ -19,6 +19,9 @@ void text_add_entry(struct buffer *buffer, const struct entry *entry, const stru
 void text_add_bar(struct buffer *buffer, const char *label, uint64_t done, uint64_t total, double per_second,
                   unsigned width);
 
+/* Adds the local time of day and a space, as a line begins. */
+void text_add_time(struct buffer *buffer, int64_t time_ns);
+
 /* Adds a duration such as 350 ms, 4.2 s or 3 min 05 s. */
 void text_add_duration(struct buffer *buffer, int64_t ns);
 

@@ -45,6 +45,7 @@ struct track {
 
 struct trace {
     struct buffer *buffer;
+    launch_fields_function *add_more;
     bool has_events;
     uint32_t process_count;
     uint32_t tid_count;
@@ -90,6 +91,10 @@ struct trace *trace_begin(struct buffer *buffer) {
         buffer_add_text(buffer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     }
     return trace;
+}
+
+void trace_extend_launches(struct trace *trace, launch_fields_function *add_more) {
+    trace->add_more = add_more;
 }
 
 static void begin_event(struct trace *trace, const char *phase, uint32_t pid, uint32_t tid) {
@@ -234,11 +239,11 @@ void trace_add_entry(struct trace *trace, const struct entry *entry) {
         add_instant(trace, &record, track);
 }
 
-static void add_launch_details(struct buffer *buffer, const struct launch *launch) {
+void trace_add_launch_fields(struct buffer *buffer, const struct launch *launch) {
     static const char *const states[] = {
         [LAUNCH_REFUSED] = "refused", [LAUNCH_CAPTURED] = "captured", [LAUNCH_UNTRACKED] = "untracked",
         [LAUNCH_QUEUED] = "queued",   [LAUNCH_RUNNING] = "running",   [LAUNCH_FINISHED] = "finished"};
-    buffer_add_text(buffer, ",\"args\":{\"launch\":");
+    buffer_add_text(buffer, "\"launch\":");
     json_add_unsigned(buffer, launch->number);
     escape_add_json_after(buffer, ",\"state\":", states[launch->state]);
     buffer_add_text(buffer, ",\"stream\":");
@@ -256,7 +261,6 @@ static void add_launch_details(struct buffer *buffer, const struct launch *launc
     }
     if (launch->state == LAUNCH_REFUSED && launch->reason != NULL)
         escape_add_json_after(buffer, ",\"reason\":", launch->reason);
-    buffer_add_text(buffer, "}}");
 }
 
 void trace_add_launch(struct trace *trace, const struct ring *ring, const struct launch *launch) {
@@ -282,8 +286,11 @@ void trace_add_launch(struct trace *trace, const struct ring *ring, const struct
         buffer_printf(buffer, ",\"name\":\"graph %" PRIu32 "\"", launch->graph);
     else
         escape_add_json_after(buffer, ",\"name\":", launch->name);
-    buffer_add_text(buffer, ",\"cat\":\"launch\"");
-    add_launch_details(buffer, launch);
+    buffer_add_text(buffer, ",\"cat\":\"launch\",\"args\":{");
+    trace_add_launch_fields(buffer, launch);
+    if (trace->add_more != NULL)
+        trace->add_more(buffer, ring, launch);
+    buffer_add_text(buffer, "}}");
 }
 
 void trace_end(struct trace *trace) {

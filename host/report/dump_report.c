@@ -28,7 +28,7 @@ static void add_dump(struct buffer *out, const struct inspected_dump *dump) {
     add_conclusion(out, dump);
     buffer_add_char(out, '\n');
     if (inspection->fault.kind != FAULT_NONE)
-        fault_add_text(out, inspection);
+        fault_add_text(out, inspection, &(struct fault_memory){0});
     for (size_t i = 0; i < inspection->grid_count && i < LISTED_GRIDS; ++i) {
         const struct launch launch = launch_of_grid(&inspection->grids[i]);
         buffer_add_text(out, &inspection->grids[i] == faulted ? "Died in " : "In flight: ");
@@ -64,7 +64,7 @@ void dumps_add_json(struct buffer *out, const struct inspected_dump *dumps, size
         open_array(out, "rings");
         open_object(out);
         add_count(out, "device", dump->inspection.device);
-        inspection_add_json(out, &dump->inspection);
+        inspection_add_json(out, &dump->inspection, &(struct fault_memory){0});
         buffer_add_text(
             out, ",\"suspects\":[],\"refused\":[],\"failures\":[],\"last_records\":[],\"marks\":[],\"progress\":[]}]}");
         out->failed |= conclusion.failed;

@@ -134,11 +134,8 @@ static void add_memory(struct buffer *out, uint64_t address, const struct inspec
         buffer_add_text(out,
                         memory->state == MEMORY_UNMAPPED ? " is in no allocation" : " is in memory that was freed");
     } else {
-        const bool before = (int64_t)offset < 0;
-        const bool inside = offset < memory->bytes;
         buffer_add_text(out, " is ");
-        place_add_size(out, before ? 0 - offset : inside ? offset : offset - memory->bytes);
-        buffer_add_text(out, before ? " before " : inside ? " into " : " past the end of ");
+        place_add_offset(out, offset, memory->bytes);
         buffer_add_text(out, memory->state == MEMORY_FREED ? "a freed allocation of " : "an allocation of ");
         place_add_size(out, memory->bytes);
     }
@@ -246,7 +243,7 @@ static void add_overflow(struct buffer *out, const struct inspected_fault *fault
     buffer_add_text(out, ". Recurse less, or raise cudaLimitStackSize with cudaDeviceSetLimit.\n");
 }
 
-void fault_add_text(struct buffer *out, const struct inspection *inspection) {
+void fault_add_text(struct buffer *out, const struct inspection *inspection, const struct fault_memory *history) {
     const struct inspected_fault *fault = &inspection->fault;
     const size_t frames = add_first_line(out, fault);
     place_add_source(out, &fault->place, "  ");
@@ -268,6 +265,7 @@ void fault_add_text(struct buffer *out, const struct inspection *inspection) {
             buffer_add_text(out, ", ");
         }
         add_address(out, inspection, shown);
+        fault_memory_add_text(out, history, &shown->memory);
     }
     add_pointer(out, inspection, shown);
     if (fault->other_warps > 0) {

@@ -253,6 +253,9 @@ void findings_gather(struct findings *findings, struct process *process, struct 
         found->launches.unfinished = asserted_in_suspect(found);
         found->launches.begun |= found->launches.unfinished;
         inspection_name_launches(found);
+        found->fault_memory =
+            fault_memory_gather(found->ring, found->launches.suspect_count == 1 ? found->launches.suspects : NULL,
+                                &found->inspection.fault);
         gather_last_records(found);
         findings->failed |= !warps_gather(found);
         findings->failed |= !gather_bars(found) || history_of(found)->failed;

@@ -8,6 +8,7 @@
 #include "inspect/inspection.h"
 #include "process/process.h"
 #include "report/history.h"
+#include "report/origin_views.h"
 
 #define FINDINGS_MAX_SUSPECTS 256U
 
@@ -80,6 +81,7 @@ struct ring_findings {
     bool hung;      /* It was inspected as a hang, which destroyed its context. */
     bool inspected; /* `inspection` holds a result. */
     struct inspection inspection;
+    struct fault_memory fault_memory;
     const char *not_inspected; /* Why there is no result, as unescaped text, or NULL if there is nothing to say. */
     int64_t until_ns;          /* When the context died or the process ended, or else the present. */
     struct buffer failures;    /* Array of struct found_failure, with assertions first. */

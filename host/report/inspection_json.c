@@ -4,16 +4,6 @@
 #include "report/json_fields.h"
 #include "report/places_text.h"
 
-static void add_address(struct buffer *out, const char *key, uint64_t address) {
-    add_key(out, key);
-    buffer_printf(out, "\"0x%" PRIx64 "\"", address);
-}
-
-static void add_offset(struct buffer *out, const char *key, uint64_t address, uint64_t base) {
-    add_key(out, key);
-    buffer_printf(out, "%" PRId64, (int64_t)(address - base));
-}
-
 static void add_named(struct buffer *out, const char *key, const char *const *names, size_t count, uint32_t value) {
     if (value < count && names[value] != NULL)
         add_text(out, key, names[value]);
@@ -67,35 +57,37 @@ static void add_kernel(struct buffer *out, const struct inspected_grid *grid) {
 /* An address that is in no allocation is measured from the one that it just missed, or else from the one that the
  * code computed it from. */
 static void add_memory(struct buffer *out, const struct inspected_thread *thread,
-                       const struct inspected_pointer *pointer) {
+                       const struct inspected_pointer *pointer, const struct fault_memory *history) {
     static const char *const states[] = {"unknown", "live", "freed", "host", "null", "unknown"};
     const struct inspected_memory *memory = &thread->memory;
     const bool is_miss = memory->state == MEMORY_UNMAPPED && memory->bytes != 0;
     add_key(out, "memory");
     open_object(out);
     add_text(out, "state", states[is_miss ? MEMORY_LIVE : memory->state <= MEMORY_UNMAPPED ? memory->state : 0]);
-    if (memory->state == MEMORY_UNMAPPED && !is_miss && pointer->derived)
+    if ((memory->state == MEMORY_UNMAPPED || memory->state == MEMORY_UNKNOWN) && memory->bytes == 0 && pointer->derived)
         memory = &pointer->memory;
     if (memory->bytes != 0) {
         add_address(out, "base", memory->base);
         add_count(out, "bytes", memory->bytes);
         add_offset(out, "offset", thread->address, memory->base);
+        fault_memory_add_json(out, history, memory);
     }
     buffer_add_char(out, '}');
 }
 
-static void add_thread(struct buffer *out, const struct inspected_fault *fault, const struct inspected_thread *thread) {
+static void add_thread(struct buffer *out, const struct inspected_fault *fault, const struct inspected_thread *thread,
+                       const struct fault_memory *history) {
     add_key(out, "thread");
     add_triple(out, thread->index);
     if (thread->has_address)
         add_address(out, "address", thread->address);
     if (thread->has_address && fault->space != SPACE_SHARED && fault->space != SPACE_LOCAL)
-        add_memory(out, thread, &fault->pointer);
+        add_memory(out, thread, &fault->pointer, history);
 }
 
-static void add_threads(struct buffer *out, const struct inspected_fault *fault) {
+static void add_threads(struct buffer *out, const struct inspected_fault *fault, const struct fault_memory *history) {
     if (fault->settled) {
-        add_thread(out, fault, fault->threads);
+        add_thread(out, fault, fault->threads, history);
         add_count(out, "threads", fault->thread_count);
         return;
     }
@@ -106,7 +98,7 @@ static void add_threads(struct buffer *out, const struct inspected_fault *fault)
     open_array(out, "candidates");
     for (size_t i = 0; i < fault->thread_count; ++i) {
         open_object(out);
-        add_thread(out, fault, &fault->threads[i]);
+        add_thread(out, fault, &fault->threads[i], history);
         buffer_add_char(out, '}');
     }
     buffer_add_char(out, ']');
@@ -126,7 +118,7 @@ static void add_pointer(struct buffer *out, const struct inspected_fault *fault)
     buffer_add_char(out, '}');
 }
 
-static void add_fault(struct buffer *out, const struct inspection *inspection) {
+static void add_fault(struct buffer *out, const struct inspection *inspection, const struct fault_memory *history) {
     static const char *const accesses[] = {NULL, "load", "store", "atomic"};
     static const char *const spaces[] = {NULL, "global", "shared", "local"};
     const struct inspected_fault *fault = &inspection->fault;
@@ -146,7 +138,7 @@ static void add_fault(struct buffer *out, const struct inspection *inspection) {
     add_named(out, "space", spaces, sizeof spaces / sizeof *spaces, fault->space);
     if (fault->access_bytes != 0)
         add_count(out, "access_bytes", fault->access_bytes);
-    add_threads(out, fault);
+    add_threads(out, fault, history);
     add_pointer(out, fault);
     if (fault->assertion[0] != '\0')
         add_text(out, "assertion", fault->assertion);
@@ -188,9 +180,9 @@ static void add_grid(struct buffer *out, const struct inspected_grid *grid) {
     buffer_add_char(out, '}');
 }
 
-void inspection_add_json(struct buffer *out, const struct inspection *inspection) {
+void inspection_add_json(struct buffer *out, const struct inspection *inspection, const struct fault_memory *history) {
     if (inspection->fault.kind != FAULT_NONE) {
-        add_fault(out, inspection);
+        add_fault(out, inspection, history);
     } else {
         open_array(out, "positions");
         for (size_t i = 0; i < inspection->position_count; ++i)

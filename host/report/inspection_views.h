@@ -2,7 +2,7 @@
 #ifndef DEVLOG_REPORT_INSPECTION_VIEWS_H
 #define DEVLOG_REPORT_INSPECTION_VIEWS_H
 
-#include "inspect/inspection.h"
+#include "report/origin_views.h"
 
 struct fault_names {
     const char *key;   /* Its `kind` in JSON. */
@@ -13,7 +13,7 @@ struct fault_names {
 const struct fault_names *fault_names(uint32_t kind);
 
 /* Adds whole lines that say what faulted, where, and why. The inspection must have a fault. */
-void fault_add_text(struct buffer *out, const struct inspection *inspection);
+void fault_add_text(struct buffer *out, const struct inspection *inspection, const struct fault_memory *history);
 
 /* Adds whole lines on at most `most` groups of warps, and on blocks that never began. */
 void positions_add_text(struct buffer *out, const struct inspection *inspection, size_t most);
@@ -22,6 +22,6 @@ void positions_add_text(struct buffer *out, const struct inspection *inspection,
 void positions_add_summary(struct buffer *out, const struct inspection *inspection);
 
 /* Adds the fields `fault`, or `positions` and `grids`, to an open JSON object. */
-void inspection_add_json(struct buffer *out, const struct inspection *inspection);
+void inspection_add_json(struct buffer *out, const struct inspection *inspection, const struct fault_memory *history);
 
 #endif

@@ -37,6 +37,7 @@ static void add_launch(struct buffer *out, const struct ring_findings *found, co
         add_text(out, "reason", launch->reason);
         add_count(out, "count", launch->refusals);
     }
+    origin_add_json(out, found->ring, launch);
     buffer_add_char(out, '}');
 }
 
@@ -123,7 +124,7 @@ static void add_ring(struct buffer *out, const struct ring_findings *found) {
     if (found->error != 0)
         add_error(out, found);
     if (found->inspected)
-        inspection_add_json(out, &found->inspection);
+        inspection_add_json(out, &found->inspection, &found->fault_memory);
     if (found->not_inspected != NULL)
         add_text(out, "not_inspected", found->not_inspected);
     add_bool(out, "has_watchdog", found->ring->identity.has_watchdog != 0);

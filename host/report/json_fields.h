@@ -46,6 +46,16 @@ static inline void add_signed(struct buffer *out, const char *key, int32_t numbe
     buffer_printf(out, "%" PRId32, number);
 }
 
+static inline void add_address(struct buffer *out, const char *key, uint64_t address) {
+    add_key(out, key);
+    buffer_printf(out, "\"0x%" PRIx64 "\"", address);
+}
+
+static inline void add_offset(struct buffer *out, const char *key, uint64_t address, uint64_t base) {
+    add_key(out, key);
+    buffer_printf(out, "%" PRId64, (int64_t)(address - base));
+}
+
 static inline void add_bool(struct buffer *out, const char *key, bool truth) {
     add_key(out, key);
     buffer_add_text(out, truth ? "true" : "false");

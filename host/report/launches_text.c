@@ -87,7 +87,8 @@ static void add_doubts(struct buffer *out, const struct ring_findings *found) {
         buffer_printf(out, "  %s, so a kernel that isn't journalled could be at fault.\n", no_start);
 }
 
-static void add_one_suspect(struct buffer *out, const struct findings *findings, const struct ring_findings *found) {
+static void add_one_suspect(struct buffer *out, const struct findings *findings, const struct ring_findings *found,
+                            size_t most) {
     const struct launch *launch = found->launches.suspects;
     const bool unrelated = found->assertion != NULL && !found->launches.begun;
     if (ring_is_dead(found) && !unrelated)
@@ -98,6 +99,7 @@ static void add_one_suspect(struct buffer *out, const struct findings *findings,
         buffer_add_text(out, findings->live && !unrelated && !found->hung ? "In flight: " : "Unfinished: ");
     phrase_add_launch(out, launch);
     buffer_add_char(out, '\n');
+    origin_add_text(out, found->ring, launch, ring_is_dead(found) ? most : most / 4);
     if (end_is_in_doubt(found) && !unrelated) {
         buffer_add_text(out, "  It may have finished unseen, as no journalled launch was queued behind it");
         buffer_add_text(out, ring_is_dead(found) ? ", so the fault may be in a later kernel that isn't journalled.\n"
@@ -149,7 +151,7 @@ void section_add_launches(struct buffer *out, const struct findings *findings, c
     } else if (launches->suspect_count == 0) {
         add_no_suspect(out, findings, found);
     } else if (launches->suspect_count == 1) {
-        add_one_suspect(out, findings, found);
+        add_one_suspect(out, findings, found, most);
     } else {
         const size_t count = launches->suspect_count + launches->unlisted;
         if (ring_is_dead(found))

@@ -2,6 +2,7 @@
 #include "report/phrases.h"
 
 #include "base/escape.h"
+#include "report/kernel_name.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -117,14 +118,16 @@ void phrase_add_mark(struct buffer *out, const struct found_warps *warps, const 
 }
 
 void phrase_add_kernel(struct buffer *out, const struct launch *launch, size_t columns) {
-    static const char result[] = "void "; /* A template's name starts with its return type, which is always void. */
-    const size_t skip = strncmp(launch->name, result, sizeof result - 1) == 0 ? sizeof result - 1 : 0;
+    struct buffer name = {0};
+    kernel_name_add_short(&name, launch->name, columns);
     if (launch->name[0] != '\0')
-        phrase_add_text(out, launch->name + skip, columns);
+        phrase_add_text(out, buffer_text(&name), columns);
     else if (launch->is_graph)
         buffer_printf(out, "graph %" PRIu32, launch->graph);
     else
         buffer_add_text(out, "an unnamed kernel");
+    out->failed |= name.failed;
+    buffer_free(&name);
 }
 
 void phrase_add_kernel_and_shape(struct buffer *out, const struct launch *launch) {

@@ -1,6 +1,7 @@
 /* Phrases for places in GPU code, and for sizes. */
 #include "report/places_text.h"
 
+#include "base/source_file.h"
 #include "report/phrases.h"
 
 #include <inttypes.h>
@@ -8,8 +9,11 @@
 #define SOURCE_COLUMNS 140U
 
 static void add_file_and_line(struct buffer *out, const struct inspected_frame *frame) {
-    const char *slash = strrchr(frame->file, '/');
-    phrase_add_text(out, slash != NULL ? slash + 1 : frame->file, SHORT_COLUMNS);
+    const char *name = source_file_name(frame->file, NULL);
+    if (name != NULL)
+        phrase_add_text(out, name, SHORT_COLUMNS);
+    else
+        place_add_function(out, frame->function);
     buffer_printf(out, ":%" PRIu32, frame->line);
 }
 
@@ -97,4 +101,11 @@ void place_add_size(struct buffer *out, uint64_t bytes) {
             ++unit;
         buffer_printf(out, "%" PRIu64 ".%" PRIu64 " %s", (bytes + 5) / 100, (bytes + 5) / 10 % 10, units[unit]);
     }
+}
+
+void place_add_offset(struct buffer *out, uint64_t offset, uint64_t bytes) {
+    const bool before = (int64_t)offset < 0;
+    const bool inside = offset < bytes;
+    place_add_size(out, before ? 0 - offset : inside ? offset : offset - bytes);
+    buffer_add_text(out, before ? " before " : inside ? " into " : " past the end of ");
 }

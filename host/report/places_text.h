@@ -22,6 +22,9 @@ void place_add_function(struct buffer *out, const char *function);
 /* Adds a number of bytes, such as "12,064 bytes", "64 MiB" or "8.4 GB". */
 void place_add_size(struct buffer *out, uint64_t bytes);
 
+/* Adds where an offset lies in something of that size, such as "16 bytes into " or "4 bytes past the end of ". */
+void place_add_offset(struct buffer *out, uint64_t offset, uint64_t bytes);
+
 static inline bool place_has_line(const struct inspected_place *place) {
     return place->frame_count > 0 && place->frames->line != 0;
 }

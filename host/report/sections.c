@@ -20,6 +20,7 @@ void section_add_suspects(struct buffer *out, const struct ring_findings *found,
         const struct launch *launch = &launches->suspects[i];
         buffer_add_text(out, "  ");
         phrase_add_launch(out, launch);
+        origin_add_caller(out, found->ring, launch);
         if (launch->started_ns > 0) {
             buffer_add_text(out, "  for ");
             text_add_duration(out, span_ns(launch->started_ns, found->until_ns));
@@ -33,6 +34,17 @@ void section_add_suspects(struct buffer *out, const struct ring_findings *found,
     section_add_rest(out, launches->suspect_count + launches->unlisted, most, "");
 }
 
+/* A reason's remedy follows a semicolon. It gets a line of its own if the two together would be cut. */
+static void add_reason(struct buffer *out, const char *reason) {
+    const char *remedy = strlen(reason) > SCREEN_COLUMNS - SHORT_COLUMNS / 2 ? strstr(reason, "; ") : NULL;
+    if (remedy != NULL) {
+        phrase_add_bytes(out, reason, (size_t)(remedy + 1 - reason), SIZE_MAX);
+        buffer_add_text(out, "\n    ");
+    }
+    phrase_add_text(out, remedy != NULL ? remedy + 2 : reason, SIZE_MAX);
+    buffer_add_char(out, '\n');
+}
+
 void section_add_refusals(struct buffer *out, const struct ring_findings *found, size_t most) {
     for (size_t i = 0; i < found->launches.refusal_count && i < most; ++i) {
         const struct launch *launch = &found->launches.refusals[i];
@@ -42,8 +54,8 @@ void section_add_refusals(struct buffer *out, const struct ring_findings *found,
         if (launch->refusals > 1)
             buffer_printf(out, ", in %" PRIu64 " tries", launch->refusals);
         buffer_add_text(out, ": ");
-        phrase_add_text(out, launch->reason, SIZE_MAX);
-        buffer_add_char(out, '\n');
+        add_reason(out, launch->reason);
+        origin_add_text(out, found->ring, launch, 0);
     }
     section_add_rest(out, found->launches.refusal_count, most, " refused");
 }

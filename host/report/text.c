@@ -56,7 +56,7 @@ static void add_inspected_fault(struct buffer *out, const struct ring_findings *
     }
     /* A DEVLOG_ASSERT ends in a trap, and its own record says more. */
     if (fault != NULL && (found->assertion == NULL || fault->kind != FAULT_TRAP))
-        fault_add_text(out, &found->inspection);
+        fault_add_text(out, &found->inspection, &found->fault_memory);
 }
 
 static void add_ring(struct buffer *out, const struct findings *findings, const struct ring_findings *found,

@@ -1,6 +1,8 @@
 /* Checks and decodes the sites that writers have published in a ring. */
 #include "ring/site.h"
 
+#include "base/source_file.h"
+
 #include "base/buffer.h"
 #include "ring/names.h"
 
@@ -260,8 +262,7 @@ bool site_find_fragment(struct ring *ring, struct site_fragment *fragment) {
 }
 
 const char *site_file_name(const struct site *site) {
-    const char *slash = strrchr(site->file, '/');
-    return slash != NULL ? slash + 1 : site->file;
+    return source_file_name(site->file, site->function);
 }
 
 bool site_same_statement(const struct site *a, const struct site *b) {

@@ -45,7 +45,7 @@ static inline uint32_t site_limit(const struct ring *ring) {
 /* Where site `number` starts in the ring's file. */
 uint64_t site_offset(const struct ring *ring, uint32_t number);
 
-/* The site's file, without its folders. */
+/* The site's file, without its folders. Where a hash is all its name, this is the site's function. */
 const char *site_file_name(const struct site *site);
 
 /* Returns the site with that number, or NULL unless a whole, valid one starts there. site_get reads a file again if
