@@ -21,7 +21,9 @@ struct search {
     const struct inspected_grid *grid;
     bool finished_too;
     struct tally fitting;
-    struct tally opaque; /* Graphs with kernels that devlog doesn't know. */
+    struct tally opaque;                                   /* Graphs with kernels that devlog doesn't know. */
+    void (*each)(const struct launch *launch, void *user); /* It is told of each that fits, and may be NULL. */
+    void *user;
 };
 
 static void count(struct tally *tally, const struct launch *launch) {
@@ -40,6 +42,12 @@ static bool fits(const struct search *search, const struct launch *launch) {
             origin_has_arguments(search->ring, launch, grid->arguments, grid->argument_bytes) != ORIGIN_DIFFERS);
 }
 
+static void count_fitting(struct search *search, const struct launch *launch) {
+    count(&search->fitting, launch);
+    if (search->each != NULL)
+        search->each(launch, search->user);
+}
+
 /* A graph that is running as a whole has had no marker to say where it is, so any of its kernels may be the one. */
 static void consider(const struct launch *launch, struct search *search) {
     const bool is_whole_graph = launch->is_graph && launch->node == 0;
@@ -47,12 +55,12 @@ static void consider(const struct launch *launch, struct search *search) {
     struct launch node;
     for (uint32_t number = 1; is_whole_graph && journal_get_node(search->ring, launch, number, &node); ++number) {
         if (fits(search, &node))
-            count(&search->fitting, &node);
+            count_fitting(search, &node);
     }
     if (is_whole_graph || is_child_graph)
         count(&search->opaque, launch);
     else if (fits(search, launch))
-        count(&search->fitting, launch);
+        count_fitting(search, launch);
 }
 
 static void consider_unfollowed(const struct launch *launch, void *user) {
@@ -76,4 +84,9 @@ void inspection_match(struct inspection *inspection, const struct ring *ring, bo
         grid->node = found->several ? 0 : found->node;
     }
     free(running);
+}
+
+void inspection_visit_candidates(const struct inspected_grid *grid, const struct ring *ring,
+                                 void (*each)(const struct launch *launch, void *user), void *user) {
+    journal_visit(ring, consider_unfollowed, &(struct search){.ring = ring, .grid = grid, .each = each, .user = user});
 }

@@ -49,6 +49,10 @@ void gates_disable(void) {
     enabled = false;
 }
 
+bool gates_are_in_streams(void) {
+    return enabled && in_streams;
+}
+
 bool gates_are_enabled(void) {
     return enabled;
 }
@@ -245,7 +249,7 @@ void gate_stream(CUstream stream) {
 }
 
 void gate_give_up(const char *reason) {
-    struct gate *gate = enabled ? gate_of(driver_context_of(CU_STREAM_LEGACY)) : NULL;
+    struct gate *gate = gates_are_in_streams() ? gate_of(driver_context_of(CU_STREAM_LEGACY)) : NULL;
     if (gate != NULL)
         give_up(gate, reason);
 }

@@ -19,6 +19,7 @@
 void gates_enable(bool with_gates);
 void gates_disable(void);
 bool gates_are_enabled(void);
+bool gates_are_in_streams(void);
 
 /* The address of a context's word, or 0 if its streams get no gates. */
 uint64_t gate_address(CUcontext context);

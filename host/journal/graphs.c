@@ -56,7 +56,7 @@ static void note_ungated(struct executable *executable, const struct graph_plan 
 static void prepare(struct executable *executable, struct graph_plan *plan, unsigned long long flags) {
     struct context *context = executable->context;
     const bool gated = gate_address(context->handle) != 0;
-    plan->editable &= context->marker_kernel != NULL && plan->step_count > 0 &&
+    plan->editable &= !context->launches->is_light && context->marker_kernel != NULL && plan->step_count > 0 &&
                       (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) == 0 &&
                       graph_layout_choose(&executable->layout, plan, gated, gated && gate_kernels_see_host());
     if (plan->editable && plan->branch_count <= GRAPH_MAX_BRANCHES && plan->step_count <= RING_MAX_NODES)

@@ -12,6 +12,7 @@
 
 struct launches {
     struct ring_streams *streams; /* The ring's section of tracks. */
+    bool is_light;                /* Nothing is added to streams or graphs, so no launch has a track. */
     struct kernels kernels;
 
     /* This lock guards the ring's slots, heap and area, and the members down to `poll_lock`. It is never held across a

@@ -46,6 +46,10 @@ static struct kernel learn(struct context *context, void *handle, const char *na
     const char *symbol = NULL;
     if (kernel.function != NULL && driver.function_name(&symbol, kernel.function) != CUDA_SUCCESS)
         kernel.function = NULL;
+    /* A kernel that can't be loaded has no function, but it still has a name. */
+    if (build_variant_preloaded && handle != NULL && kernel.function == NULL && driver.kernel_name != NULL &&
+        driver.kernel_name(&symbol, handle) != CUDA_SUCCESS)
+        symbol = NULL;
     CUmodule module;
     if (build_variant_preloaded)
         kernel.has_statements = kernel.function != NULL &&
@@ -57,7 +61,7 @@ static struct kernel learn(struct context *context, void *handle, const char *na
         context_attribute(context, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
     driver_leave(mode);
 
-    char *plain = kernel.function != NULL ? demangle(symbol) : NULL;
+    char *plain = symbol != NULL ? demangle(symbol) : NULL;
     kernel.name = slots_add_text(context, plain != NULL ? plain : name);
     free(plain);
     return kernel;

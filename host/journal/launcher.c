@@ -2,6 +2,7 @@
 #include "journal/launcher.h"
 
 #include "base/clock.h"
+#include "base/demangle.h"
 #include "cuda/build_variant.h"
 #include "journal/gate.h"
 #include "journal/slots.h"
@@ -45,7 +46,11 @@ static bool make_launch(struct pending *pending, int *status) {
     context_store_error(context, (CUresult)*status);
     if (!was_dead && driver_error_is_sticky((CUresult)*status) && launches_block())
         return true;
-    slots_refuse(context, &pending->launch, pending->kernel.function, *status);
+    slots_refuse(context, &pending->launch,
+                 &(struct refused_launch){.error = *status,
+                                          .handle = pending->kernel.handle,
+                                          .function = pending->kernel.function,
+                                          .cluster = pending->details != NULL ? pending->details->cluster : NULL});
     return false;
 }
 
@@ -163,15 +168,39 @@ static int run_on_track(struct pending *pending, struct track *track) {
     return status;
 }
 
+/* Returns false if the driver doesn't give it. The stream must not be in a capture. */
+static bool find_stream_id(struct pending *pending) {
+    if (pending->details != NULL && pending->details->stream.context != NULL) {
+        pending->launch.stream = pending->details->stream.id;
+        return true;
+    }
+    unsigned long long id = 0;
+    const bool known = driver.stream_id(pending->call->stream, &id) == CUDA_SUCCESS;
+    pending->launch.stream = id;
+    if (known)
+        known_streams_add(pending->call->stream, (struct known_stream){pending->context, id});
+    return known;
+}
+
+/* A light journal adds nothing to the stream, and so never learns when the launch ends. */
+static int run_lightly(struct pending *pending) {
+    find_stream_id(pending);
+    pending->launch.flags |= RING_LAUNCH_UNTRACKED | RING_LAUNCH_LIGHT;
+    slots_enter(pending->context, &pending->launch, pending->origin, 0);
+    int status;
+    make_launch(pending, &status);
+    return status;
+}
+
 static int run_in_stream(struct pending *pending) {
-    unsigned long long stream_id = 0;
-    const bool known = driver.stream_id(pending->call->stream, &stream_id) == CUDA_SUCCESS;
-    pending->launch.stream = stream_id;
+    if (pending->context->launches->is_light)
+        return run_lightly(pending);
+    const bool known = find_stream_id(pending);
     pending->gate = gate_address(pending->context->handle);
     /* A gate ends the overlap of two dependent launches, so a chain has none unless the host could see its effects. */
     if (pending->gate != 0 && (pending->kernel.has_statements || gate_kernels_see_host()))
         pending->launch.flags &= ~(uint32_t)RING_LAUNCH_DEPENDENT;
-    struct track *track = known ? track_take(pending->context, stream_id) : NULL;
+    struct track *track = known ? track_take(pending->context, pending->launch.stream) : NULL;
     int status;
     if (track != NULL) {
         status = run_on_track(pending, track);
@@ -190,6 +219,8 @@ static int run_in_stream(struct pending *pending) {
 static int run_in_capture(struct pending *pending) {
     struct context *context = pending->context;
     struct marker marker = {0};
+    if (context->launches->is_light)
+        return pending->call->launch(pending->call->context);
     if (context->logging) {
         pending->launch.flags |= RING_LAUNCH_CAPTURED;
         slots_enter(context, &pending->launch, pending->origin, 0);
@@ -234,7 +265,8 @@ static int run(struct pending *pending) {
         return call->launch(call->context);
     CUstreamCaptureStatus capture;
     const CUresult result = driver.capture_info(call->stream, &capture, NULL, NULL, NULL, NULL);
-    context_store_error(context, result);
+    if (result != CUDA_SUCCESS)
+        context_store_error(context, result);
     /* With the wrappers a capture is left as it is, and the graph is looked at when it is instantiated. */
     if (result == CUDA_SUCCESS && capture == CU_STREAM_CAPTURE_STATUS_ACTIVE && pending->graph == NULL)
         return build_variant_preloaded ? run_and_note_node(pending) : run_in_capture(pending);
@@ -262,6 +294,18 @@ int launcher_run_kernel(struct context *context, const struct devlog_launch_call
     memcpy(kernel->grid, call->grid, sizeof kernel->grid);
     memcpy(kernel->block, call->block, sizeof kernel->block);
     return run(&pending);
+}
+
+void launcher_refuse_unloadable(struct context *context, const char *symbol, const struct image_targets *targets,
+                                CUresult error) {
+    char *name = symbol != NULL ? demangle(symbol) : NULL;
+    struct ring_launch launch = {.kernel.name = slots_add_text(context, name != NULL ? name : KERNEL_UNKNOWN),
+                                 .flags = RING_LAUNCH_UNTRACKED};
+    free(name);
+    struct ring_origin origin;
+    origin_begin(&origin, context, (struct callers){.stack = stack_take(0)});
+    slots_enter(context, &launch, &origin, 0);
+    slots_refuse(context, &launch, &(struct refused_launch){.error = (int)error, .targets = targets});
 }
 
 int launcher_run_linked(const struct devlog_launch_call *call) {

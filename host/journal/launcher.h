@@ -4,19 +4,25 @@
 #ifndef DEVLOG_JOURNAL_LAUNCHER_H
 #define DEVLOG_JOURNAL_LAUNCHER_H
 
+#include "journal/known_streams.h"
 #include "journal/origins.h"
+#include "journal/refusal.h"
 #include "journal/stream_ops.h"
 
 /* What the wrappers know of a kernel's launch, beyond what DEVLOG_LAUNCH does. */
 struct launch_details {
     struct kernel_arguments arguments;
+    struct known_stream stream; /* This is zeros if the stream is not known. */
     bool dependent; /* Programmatic dependent launch, by which the kernel may start before the one ahead of it ends. */
-    bool cooperative;
     uint32_t cluster[3]; /* These are zeros unless the launch asks for clusters. */
 };
 
 int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call,
                         const struct launch_details *details);
+
+/* Journals as a refused launch a kernel that the driver couldn't load. `symbol` may be NULL. */
+void launcher_refuse_unloadable(struct context *context, const char *symbol, const struct image_targets *targets,
+                                CUresult error);
 
 /* This is for DEVLOG_LAUNCH in a program that has no wrappers. It finds the context by the stream. */
 int launcher_run_linked(const struct devlog_launch_call *call);

@@ -11,10 +11,11 @@
 #define BUSY_POLL_NS (5 * NS_PER_MS)
 #define IDLE_POLL_NS (40 * NS_PER_MS)
 
-bool launches_attach(struct context *context, struct problem *problem) {
+bool launches_attach(struct context *context, bool is_light, struct problem *problem) {
     struct launches *launches = calloc(1, sizeof *launches);
     if (launches == NULL)
         return problem_set(problem, "there is no memory to start logging");
+    launches->is_light = is_light;
     launches->streams = journal_streams(context->store.ring);
     pthread_mutex_init(&launches->lock, NULL);
     pthread_mutex_init(&launches->poll_lock, NULL);

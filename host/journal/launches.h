@@ -5,7 +5,7 @@
 #include "context/context.h"
 
 /* Gives a new context its journal, before any other thread knows of the context. */
-bool launches_attach(struct context *context, struct problem *problem);
+bool launches_attach(struct context *context, bool is_light, struct problem *problem);
 
 /* Asks the driver which streams' last launches have finished. It waits for no kernel, and does nothing for the host.
  * Returns how many nanoseconds the watcher may let pass before it asks again. */

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/notice.h"
-#include "journal/refusal.h"
 #include "ring/journal_slots.h"
 
 #include <inttypes.h>
@@ -111,12 +110,12 @@ static bool keep_refusal(struct ring_header *header, const struct ring_launch *l
     return false;
 }
 
-void slots_refuse(struct context *context, struct ring_launch *launch, CUfunction function, int status) {
+void slots_refuse(struct context *context, struct ring_launch *launch, const struct refused_launch *refused) {
     /* With a sticky error the launch is not at fault. It is only the first to hear of an earlier one. */
     const bool too_late = context->dead;
     struct problem reason = {"the context had already failed"};
     if (!too_late)
-        refusal_explain(context, function, &launch->kernel, status, &reason);
+        refusal_explain(context, &launch->kernel, refused, &reason);
     launch->flags |= RING_LAUNCH_REFUSED;
     launch->detail = slots_add_text(context, reason.text);
 

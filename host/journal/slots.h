@@ -5,6 +5,7 @@
 #define DEVLOG_JOURNAL_SLOTS_H
 
 #include "journal/journal.h"
+#include "journal/refusal.h"
 
 /* Gives the launch its number and its time, and stores it in the journal, with its origin and the bytes that follow
  * that. If it is programmatically dependent, `chain_waits_for` is the launch that has to finish before any launch of
@@ -12,8 +13,8 @@
 void slots_enter(struct context *context, struct ring_launch *launch, const struct ring_origin *origin,
                  uint64_t chain_waits_for);
 
-/* Marks an entered launch as refused, with the reason, and says so on stderr the first time. `function` may be NULL. */
-void slots_refuse(struct context *context, struct ring_launch *launch, CUfunction function, int status);
+/* Marks an entered launch as refused, with the reason, and says so on stderr the first time. */
+void slots_refuse(struct context *context, struct ring_launch *launch, const struct refused_launch *refused);
 
 /* Stores text in the heap, cut if it is very long. Returns its offset, or 0 if there is no room. */
 uint32_t slots_add_text(struct context *context, const char *text);

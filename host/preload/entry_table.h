@@ -154,6 +154,17 @@
     X("cuInit", "", 2000, 0, INIT, NONE, NONE)                                                                         \
     X("cuCoredumpSetAttribute", "", 12010, 0, DUMP_SETTING, NONE, NONE)                                                \
     X("cuCoredumpSetAttributeGlobal", "", 12010, 0, DUMP_SETTING, NONE, NONE)                                          \
+    X("cuModuleLoadData", "", 2000, 0, LOAD_IMAGE, NONE, NONE)                                                         \
+    X("cuModuleLoadDataEx", "", 2010, 0, LOAD_IMAGE, NONE, NONE)                                                       \
+    X("cuModuleLoadFatBinary", "", 2000, 0, LOAD_IMAGE, NONE, NONE)                                                    \
+    X("cuLibraryLoadData", "", 12000, 0, LOAD_IMAGE, NONE, NONE)                                                       \
+    X("cuModuleLoad", "", 2000, 0, LOAD_FILE, NONE, NONE)                                                              \
+    X("cuLibraryLoadFromFile", "", 12000, 0, LOAD_FILE, NONE, NONE)                                                    \
+    X("cuModuleGetFunction", "", 2000, 0, FIND_KERNEL, NONE, NONE)                                                     \
+    X("cuLibraryGetKernel", "", 12000, 0, FIND_KERNEL, NONE, NONE)                                                     \
+    X("cuKernelGetFunction", "", 12000, 0, KERNEL_FUNCTION, NONE, NONE)                                                \
+    X("cuStreamDestroy", "_v2", 4000, 0, END_STREAM, NONE, NONE)                                                       \
+    X("cuGreenCtxDestroy", "", 12040, 0, END_STREAM, NONE, NONE)                                                       \
     X("cuModuleUnload", "", 2000, 0, UNLOAD, NONE, NONE)                                                               \
     X("cuLibraryUnload", "", 12000, 0, UNLOAD, NONE, NONE)                                                             \
     X("cuDevicePrimaryCtxRetain", "", 7000, 0, NEW_CONTEXT, NONE, NONE)                                                \

@@ -31,15 +31,11 @@ static int call_driver(void *user) {
 
 static struct launch_details details_of(const struct arguments *arguments) {
     const CUlaunchConfig *config = arguments->config;
-    struct launch_details details = {.arguments = {arguments->parameters, arguments->extra},
-                                     .cooperative = arguments->entry == ENTRY_cooperative ||
-                                                    arguments->entry == ENTRY_cooperative_pt};
+    struct launch_details details = {.arguments = {arguments->parameters, arguments->extra}};
     for (unsigned i = 0; config->attrs != NULL && i < config->numAttrs; ++i) {
         const CUlaunchAttribute *attribute = &config->attrs[i];
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
             details.dependent = attribute->value.programmaticStreamSerializationAllowed != 0;
-        if (attribute->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-            details.cooperative = attribute->value.cooperative != 0;
         if (attribute->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             memcpy(details.cluster, &attribute->value.clusterDim, sizeof details.cluster);
     }
@@ -52,7 +48,9 @@ static CUresult journal(struct arguments *arguments) {
     if (config == NULL)
         return (CUresult)call_driver(arguments);
     CUstream stream = stream_meant(config->hStream, entry_row(arguments->entry)->per_thread);
-    struct context *context = role_start_context(stream);
+    struct launch_details details = details_of(arguments);
+    details.stream = known_streams_find(stream);
+    struct context *context = details.stream.context != NULL ? details.stream.context : role_start_context(stream);
     if (context == NULL) {
         gate_stream(stream);
         return role_note_result((CUresult)call_driver(arguments));
@@ -65,7 +63,6 @@ static CUresult journal(struct arguments *arguments) {
                                             .shared_bytes = config->sharedMemBytes,
                                             .launch = call_driver,
                                             .context = arguments};
-    const struct launch_details details = details_of(arguments);
     return role_note_result((CUresult)launcher_run_kernel(context, &call, &details));
 }
 

@@ -6,8 +6,10 @@
 #include "journal/graph_plan.h"
 #include "journal/graphs.h"
 #include "journal/kernels.h"
+#include "journal/known_streams.h"
 #include "journal/launches.h"
 #include "preload/memory_calls.h"
+#include "preload/module_calls.h"
 #include "session/inspector.h"
 #include "session/session.h"
 #include "session/watcher.h"
@@ -48,7 +50,7 @@ static void queue_gate(const struct forwarded *call) {
     const struct entry_row *row = call->row;
     if (row->role != ROLE_EVENT)
         gate_note_copy();
-    if (!gates_are_enabled() || (row->role == ROLE_EVENT && !gate_is_needed_for_events()) ||
+    if (!gates_are_in_streams() || (row->role == ROLE_EVENT && !gate_is_needed_for_events()) ||
         (row->argument != ARGUMENT_NONE && !gate_is_needed_for(call->words[row->argument])))
         return;
     CUstream stream = row->stream >= 0 ? pointer_at(call, row->stream) : NULL;
@@ -90,7 +92,11 @@ void role_before(const struct forwarded *call) {
         kernels_expire();
         stack_expect_unload();
         break;
+    case ROLE_END_STREAM:
+        known_streams_expire();
+        break;
     case ROLE_END_CONTEXT:
+        known_streams_expire();
         /* An error goes with its context, and so do the events behind its launches, so both are looked at first. */
         watcher_pause();
         check_every_context();
@@ -192,10 +198,13 @@ CUresult role_after(const struct forwarded *call, CUresult result) {
         result = after_progress(call->row);
     if (result == CUDA_SUCCESS)
         after_success(call);
+    if (call->row->role >= ROLE_LOAD_IMAGE && call->row->role <= ROLE_KERNEL_FUNCTION)
+        module_note_call(call, result);
     if (call->row->role == ROLE_END_CONTEXT) {
         for (struct context *context = context_first(); context != NULL; context = context->next)
             context_present(context);
         watcher_resume();
+        known_streams_expire();
         allocations_check_contexts();
     }
     result = role_note_result(result);

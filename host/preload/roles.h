@@ -19,6 +19,13 @@ enum role {
     ROLE_UNLOAD,
     ROLE_NEW_CONTEXT,
     ROLE_END_CONTEXT,
+    ROLE_END_STREAM,
+
+    /* These four load code. Each stores a handle through its first argument. */
+    ROLE_LOAD_IMAGE,
+    ROLE_LOAD_FILE,
+    ROLE_FIND_KERNEL,     /* It takes a module or a library, and a kernel's symbol. */
+    ROLE_KERNEL_FUNCTION, /* It takes a CUkernel. */
 
     /* These three give a graph's node a kernel. Their argument is the node's parameters, in one of three forms. */
     ROLE_OLD_KERNEL_NODE,

@@ -108,7 +108,7 @@ static void add_suspects(struct buffer *out, const struct found_launches *launch
     }
     if (launches->suspect_count > SUMMARY_ITEMS)
         buffer_printf(out, " and %zu more", launches->suspect_count + launches->unlisted - SUMMARY_ITEMS);
-    if (launches->suspect_count == 0 && launches->launched > 0)
+    if (launches->suspect_count == 0 && launches->launched > 0 && !launches->is_light)
         buffer_add_text(out, ", with no launch in flight");
 }
 

@@ -26,6 +26,8 @@ struct found_launches {
     uint64_t finished;
     uint64_t queued;
     uint64_t untracked;
+    bool is_light;        /* The journal follows no launch, so only an assertion or an inspection gives a suspect. */
+    struct launch newest; /* In a light journal, the last launch that was accepted. */
     size_t suspect_count;
     struct launch suspects[FINDINGS_MAX_SUSPECTS];
     size_t unlisted;            /* How many more suspects there are than fit in `suspects`. */

@@ -1,8 +1,10 @@
 /* Reads what inspection left in a ring, and lets it overrule the journal on which launches were running. */
 #include "report/findings.h"
 
+#include "inspect/match.h"
 #include "report/errors.h"
 
+#define MOST_CANDIDATES 16U
 #define COMPARED_NAME_BYTES 64U /* The journal and the inspection cut long names at different lengths. */
 
 static void read_result(struct ring_findings *found) {
@@ -69,6 +71,7 @@ static struct launch named_launch(const struct ring_findings *found, const struc
     }
     launch.captured |= launch.state == LAUNCH_CAPTURED;
     if (launch.is_graph && !launch.captured) {
+        journal_get_node(found->ring, &launch, grid->node, &launch);
         launch.node = grid->node;
         take_shape(&launch, grid);
     }
@@ -115,6 +118,16 @@ static void rule_out_others(struct found_launches *launches, const struct inspec
     launches->suspect_count = kept;
 }
 
+/* Keeps the newest candidates, in their order. */
+static void add_candidate(const struct launch *launch, void *user) {
+    struct found_launches *launches = user;
+    if (launches->suspect_count == MOST_CANDIDATES) {
+        memmove(launches->suspects, launches->suspects + 1, --launches->suspect_count * sizeof *launch);
+        ++launches->unlisted;
+    }
+    launches->suspects[launches->suspect_count++] = *launch;
+}
+
 void inspection_name_launches(struct ring_findings *found) {
     enum { MOST_NAMED = 32 };
     const struct inspection *inspection = &found->inspection;
@@ -124,6 +137,8 @@ void inspection_name_launches(struct ring_findings *found) {
     if (faulted != NULL && faulted->launch != 0) {
         named[0] = named_launch(found, faulted);
         set_suspects(found, named, 1);
+    } else if (faulted != NULL && found->launches.is_light && found->launches.suspect_count == 0) {
+        inspection_visit_candidates(faulted, found->ring, add_candidate, &found->launches);
     } else if (faulted != NULL) {
         rule_out_others(&found->launches, faulted);
     }

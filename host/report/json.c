@@ -44,6 +44,8 @@ static void add_launch(struct buffer *out, const struct ring_findings *found, co
 static void add_launches(struct buffer *out, const struct ring_findings *found) {
     const struct found_launches *launches = &found->launches;
     add_count(out, "launched", launches->launched);
+    if (launches->is_light)
+        add_bool(out, "light", true);
     add_count(out, "finished", launches->finished);
     add_count(out, "queued", launches->queued);
     open_array(out, "suspects");

@@ -119,6 +119,42 @@ static void add_one_suspect(struct buffer *out, const struct findings *findings,
     add_doubts(out, found);
 }
 
+static void add_light(struct buffer *out, const struct findings *findings, const struct ring_findings *found) {
+    const struct found_launches *launches = &found->launches;
+    buffer_add_text(out, "The journal is light, so it doesn't know which of its ");
+    phrase_add_count(out, launches->untracked, "launch", "launches");
+    buffer_add_text(out, findings->live && !ring_was_stopped(found)
+                             ? " have finished. If the process has hung, `devlog inspect` says where.\n"
+                             : " had finished.\n");
+    if (launches->newest.number == 0)
+        return;
+    buffer_add_text(out, "  The newest is ");
+    phrase_add_launch(out, &launches->newest);
+    origin_add_caller(out, found->ring, &launches->newest);
+    buffer_add_char(out, '\n');
+}
+
+/* A loop makes such launches, and then the one line of its that made them all says more than a list. */
+static void add_lookalikes(struct buffer *out, const struct ring_findings *found, size_t most) {
+    const struct found_launches *launches = &found->launches;
+    const struct launch *newest = &launches->suspects[launches->suspect_count - 1];
+    buffer_printf(out,
+                  "Died in one of %zu launches with the same kernel, shape and arguments, which a light journal can't "
+                  "tell apart\n",
+                  launches->suspect_count + launches->unlisted);
+    bool has_one_caller = true;
+    for (const struct launch *other = launches->suspects; other < newest; ++other)
+        has_one_caller &= origin_has_same_stack(found->ring, other, newest);
+    if (!has_one_caller) {
+        section_add_suspects(out, found, most);
+        return;
+    }
+    buffer_add_text(out, "  The newest is ");
+    phrase_add_launch(out, newest);
+    buffer_add_char(out, '\n');
+    origin_add_text(out, found->ring, newest, most);
+}
+
 static void add_no_suspect(struct buffer *out, const struct findings *findings, const struct ring_findings *found) {
     const struct found_launches *launches = &found->launches;
     const bool cut_short = ring_is_dead(found) || found->ring->header->state.ending == RING_UNSETTLED;
@@ -128,6 +164,8 @@ static void add_no_suspect(struct buffer *out, const struct findings *findings, 
     } else if (found->ring->header->state.overran != 0) {
         buffer_add_text(out,
                         "The launch is unknown, since core dumps are on and let the launches behind a fault finish.\n");
+    } else if (launches->is_light) {
+        add_light(out, findings, found);
     } else if (cut_short && launches->untracked == 0) {
         buffer_printf(out, "Every journalled launch had finished, so %s unjournalled work.\n",
                       ring_is_dead(found) ? "the fault was in" : "what was running was");
@@ -147,11 +185,15 @@ void section_add_launches(struct buffer *out, const struct findings *findings, c
         phrase_add_kernel_and_shape(out, &launch);
         buffer_add_text(out, ", which matches no unfinished launch in the journal\n");
     } else if (launches->suspect_count == 0 && found->inspection.position_count > 0) {
-        buffer_add_text(out, "The kernels below match no unfinished launch in the journal.\n");
+        buffer_add_text(out, launches->is_light
+                                 ? "The journal is light, and can't tell which launches the kernels below are.\n"
+                                 : "The kernels below match no unfinished launch in the journal.\n");
     } else if (launches->suspect_count == 0) {
         add_no_suspect(out, findings, found);
     } else if (launches->suspect_count == 1) {
         add_one_suspect(out, findings, found, most);
+    } else if (launches->is_light && !launches->named) {
+        add_lookalikes(out, found, most);
     } else {
         const size_t count = launches->suspect_count + launches->unlisted;
         if (ring_is_dead(found))
@@ -165,7 +207,8 @@ void section_add_launches(struct buffer *out, const struct findings *findings, c
     }
     add_neighbours(out, findings, found);
     add_latecomers(out, launches);
-    if (launches->untracked > 0 && (ring_is_dead(found) || found->ring->header->state.ending != RING_SETTLED)) {
+    if (launches->untracked > 0 && !launches->is_light &&
+        (ring_is_dead(found) || found->ring->header->state.ending != RING_SETTLED)) {
         buffer_add_text(out, "  Too many streams were busy to follow ");
         phrase_add_count(out, launches->untracked, "other launch", "other launches");
         buffer_add_text(out, ", which may not have finished.\n");

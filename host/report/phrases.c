@@ -154,6 +154,11 @@ void phrase_add_launch(struct buffer *out, const struct launch *launch) {
         else if (launch->name[0] != '\0')
             buffer_add_text(out, "  ");
     }
+    /* A kernel that couldn't be loaded was never given a shape or a stream. */
+    if (launch->state == LAUNCH_REFUSED && !launch->is_graph && launch->stream == 0 && launch->block[0] == 0) {
+        phrase_add_kernel(out, launch, NAME_COLUMNS);
+        return;
+    }
     if (!launch->is_graph || launch->node != 0 || launch->captured || launch->name[0] != '\0')
         phrase_add_kernel_and_shape(out, launch);
     if (launch->captured)

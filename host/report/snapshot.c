@@ -46,6 +46,9 @@ static void add_ring(struct buffer *out, const struct ring_findings *found, size
         buffer_printf(out, "GPU %" PRId32 "  ", found->ring->identity.device);
         if (launches->launched == 0)
             buffer_add_text(out, "no launch is journalled\n");
+        else if (launches->is_light)
+            buffer_printf(out, "launches: %" PRIu64 ", whose progress a light journal doesn't follow\n",
+                          launches->launched);
         else
             buffer_printf(out, "launches: %zu in flight, %" PRIu64 " queued, %" PRIu64 " finished\n",
                           launches->suspect_count + launches->unlisted, launches->queued, launches->finished);

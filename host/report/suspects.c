@@ -37,6 +37,9 @@ static void count_launch(const struct launch *launch, void *user) {
     tally->captured += launch->state == LAUNCH_CAPTURED;
     tally->refused += launch->state == LAUNCH_REFUSED;
     launches->untracked += launch->state == LAUNCH_UNTRACKED;
+    launches->is_light |= launch->is_light;
+    if (launch->is_light && launch->state == LAUNCH_UNTRACKED)
+        launches->newest = *launch;
     if (launch->state == LAUNCH_QUEUED && launches->queued++ == 0)
         launches->first_queued = *launch;
     if (launch->state != LAUNCH_REFUSED || is_listed(launches, launch))
@@ -63,6 +66,8 @@ static void count_launches(const struct ring *ring, struct found_launches *launc
         running += !launch->captured && !same_graph;
     }
     const uint64_t accepted = less(launches->launched, ever_refused > tally.refused ? ever_refused : tally.refused);
+    if (launches->is_light)
+        launches->untracked = accepted;
     launches->finished = less(less(accepted, tally.captured + launches->untracked + running), launches->queued);
 }
 

@@ -101,6 +101,7 @@ static void describe(const struct ring *ring, const struct ring_launch *slot, en
                               .queued_ns = sane_time(slot->queued_ns),
                               .finished_ns = sane_time(slot->finished_ns),
                               .is_graph = is_graph,
+                              .is_light = has_flag(slot, RING_LAUNCH_LIGHT),
                               .chained = has_flag(slot, RING_LAUNCH_CHAINED | RING_LAUNCH_DEPENDENT),
                               .graph = journal_graph_number(ring, slot),
                               .replay = is_graph ? slot->replay : 0,

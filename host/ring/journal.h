@@ -7,7 +7,7 @@
 enum launch_state {
     LAUNCH_REFUSED,
     LAUNCH_CAPTURED,  /* It was added to a graph. */
-    LAUNCH_UNTRACKED, /* It was accepted, but too many streams were busy to follow it. */
+    LAUNCH_UNTRACKED, /* It was accepted, but the journal is light, or too many streams were busy to follow it. */
     LAUNCH_QUEUED,
     LAUNCH_RUNNING, /* It is first in its stream: running, waiting for other work, dead, or only just finished. */
     LAUNCH_FINISHED
@@ -26,6 +26,7 @@ struct launch {
     int64_t started_ns;  /* When it came first in its stream, or 0. It is good to about ten milliseconds. */
     int64_t finished_ns; /* This is as good, and is 0 if nobody saw it finish. */
     bool is_graph;
+    bool is_light;
     bool captured; /* DEVLOG_LAUNCH put it in a graph, which is being replayed. The replay and stream are unknown. */
     bool chained;  /* It is in a chain of programmatically dependent launches, so it may have finished unseen. */
     bool may_have_finished; /* No checkpoint follows it, and the driver hasn't lately said that it is unfinished. */

@@ -69,6 +69,16 @@ bool origin_read(const struct ring *ring, const struct launch *launch, struct or
     return true;
 }
 
+static uint32_t stack_of(const struct ring *ring, const struct launch *launch) {
+    struct ring_origin stored;
+    return read_head(ring, launch->node != 0 ? launch->node_origin : launch->origin, &stored) ? stored.stack : 0;
+}
+
+bool origin_has_same_stack(const struct ring *ring, const struct launch *one, const struct launch *other) {
+    const uint32_t stack = stack_of(ring, one);
+    return stack != 0 && stack == stack_of(ring, other);
+}
+
 enum origin_match origin_has_arguments(const struct ring *ring, const struct launch *launch, const void *arguments,
                                        size_t bytes) {
     struct origin origin;

@@ -20,6 +20,9 @@ struct origin {
 /* Returns false, with no stacks or arguments, if the ring never had the launch's origin or has dropped it. */
 bool origin_read(const struct ring *ring, const struct launch *launch, struct origin *origin);
 
+/* Whether two launches or nodes are known to have been made from the same stack. */
+bool origin_has_same_stack(const struct ring *ring, const struct launch *one, const struct launch *other);
+
 enum origin_match { ORIGIN_DIFFERS, ORIGIN_UNKNOWN, ORIGIN_MATCHES };
 
 /* Says whether a launch or a node has these arguments, which are laid out as in the kernel's constant bank. */

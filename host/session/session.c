@@ -78,7 +78,8 @@ static struct started start_current_context(void) {
         rings_reclaim_dead();
         const unsigned held = descriptors_hold_standard();
         context = setup_gpu(&session.settings, &problem);
-        context = context != NULL && launches_attach(context, &problem) ? context_append(context) : NULL;
+        const bool is_light = session.settings.journal == DEVLOG_JOURNAL_LIGHT;
+        context = context != NULL && launches_attach(context, is_light, &problem) ? context_append(context) : NULL;
         descriptors_release(held);
     }
     if (context != NULL && (context->logging || context_configure(context, &session.settings)))
