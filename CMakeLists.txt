@@ -10,6 +10,7 @@ endif()
 
 option(DEVLOG_LIBRARY "Build the library, which needs the CUDA Toolkit. The command alone doesn't." ON)
 option(DEVLOG_TESTS "Build the tests, the examples and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+option(DEVLOG_PYTHON "Build the parts of the Python package" ${DEVLOG_TESTS})
 option(DEVLOG_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

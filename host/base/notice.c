@@ -38,7 +38,18 @@ static void take_back(int number, const sigset_t *pending_before) {
         sigtimedwait(&only, NULL, &(struct timespec){0});
 }
 
+static void (*_Atomic diverted_to)(const char *text, size_t size);
+
+void notice_divert(void (*to)(const char *text, size_t size)) {
+    diverted_to = to;
+}
+
 bool notice_lines(const char *text, size_t size) {
+    void (*const to)(const char *, size_t) = diverted_to;
+    if (to != NULL) {
+        to(text, size);
+        return true;
+    }
     if (!descriptors_stderr_is_stream())
         return false;
     const int saved = errno;

@@ -16,4 +16,7 @@ void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Prints whole lines as they are. Returns whether stderr took them all. */
 bool notice_lines(const char *text, size_t size);
 
+/* Sends all later messages to `to` in place of stderr, or to stderr again if it is NULL. `to` must not block. */
+void notice_divert(void (*to)(const char *text, size_t size));
+
 #endif

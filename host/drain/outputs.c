@@ -6,6 +6,7 @@
 #include "base/descriptors.h"
 #include "base/notice.h"
 #include "drain/archive_file.h"
+#include "drain/tap.h"
 #include "process/process_dir.h"
 #include "render/printer.h"
 #include "ring/record.h"
@@ -25,6 +26,7 @@ struct outputs {
     struct printer *printer;        /* NULL if stderr isn't an output, or has failed. */
     bool printer_draws;             /* The printer writes bars even when it is given no record. */
     struct archive_writer *archive; /* NULL if there is no archive, or it has failed. */
+    devlog_output stream;
     devlog_callback callback;
     void *callback_user;
     atomic_bool callback_allowed;
@@ -92,6 +94,7 @@ struct outputs *outputs_open(const struct settings *settings, void (*moved)(void
     if (outputs == NULL)
         return NULL;
     *outputs = (struct outputs){.pool = pool_create(),
+                                .stream = settings->output,
                                 .callback = settings->callback,
                                 .callback_user = settings->user,
                                 .callback_allowed = true,
@@ -209,7 +212,9 @@ void outputs_write(struct outputs *outputs, const struct batch *batch) {
     const bool archived =
         outputs->archive == NULL || archive_add(outputs->archive, batch->entries, batch->count, &problem);
     uint64_t missed = outputs->callback != NULL ? call_back(outputs, batch) : UINT64_MAX;
-    if (outputs->printer != NULL && descriptors_stderr_is_stream()) {
+    if (tap_add(batch, outputs->stream)) {
+        missed = 0;
+    } else if (outputs->printer != NULL && descriptors_stderr_is_stream()) {
         const uint64_t unprinted = print(outputs, batch);
         missed = unprinted < missed ? unprinted : missed;
     }
@@ -330,6 +335,7 @@ void outputs_allow_callback(struct outputs *outputs, bool allowed) {
 
 void outputs_after_fork(struct outputs *outputs) {
     pthread_mutex_init(&shared.lock, NULL);
+    tap_after_fork();
     shared.archive = NULL;
     failed = syncing = false;
     archive_file_keep();

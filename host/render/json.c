@@ -8,8 +8,11 @@
 #include "render/message.h"
 #include "render/real.h"
 
+/* Whether this thread is writing JSON_EXACT. */
+static _Thread_local bool exact;
+
 static void add_integer(struct buffer *buffer, bool negative, uint64_t magnitude) {
-    const char *quote = magnitude > UINT64_C(1) << 53 ? "\"" : "";
+    const char *quote = magnitude > UINT64_C(1) << 53 && !exact ? "\"" : "";
     buffer_add_text(buffer, quote);
     digits_add_after(buffer, negative ? "-" : "", magnitude);
     buffer_add_text(buffer, quote);
@@ -47,7 +50,8 @@ static void add_time(struct buffer *buffer, int64_t time_ns) {
 
 static void add_real(struct buffer *buffer, struct real real) {
     if (real.kind != REAL_FINITE) {
-        buffer_add_text(buffer, real.kind == REAL_NAN ? "\"NaN\"" : real.negative ? "\"-Infinity\"" : "\"Infinity\"");
+        const char *name = real.kind == REAL_NAN ? "NaN" : real.negative ? "-Infinity" : "Infinity";
+        buffer_printf(buffer, exact ? "%s" : "\"%s\"", name);
         return;
     }
     char text[REAL_MAX_BYTES];
@@ -188,4 +192,18 @@ void json_add_record(struct buffer *buffer, const struct devlog_record *record) 
         add_origin(buffer, record);
     }
     buffer_add_char(buffer, '}');
+}
+
+void json_add_record_as(struct buffer *buffer, const struct devlog_record *record, enum json_dialect dialect) {
+    exact = dialect == JSON_EXACT;
+    json_add_record(buffer, record);
+    exact = false;
+}
+
+void json_add_entry(struct buffer *buffer, const struct entry *entry, enum json_dialect dialect) {
+    struct devlog_record record = records_of(entry);
+    for (bool loss = entry->site == NULL; loss || (entry->site != NULL && record_next(&record)); loss = false) {
+        json_add_record_as(buffer, &record, dialect);
+        buffer_add_char(buffer, '\n');
+    }
 }

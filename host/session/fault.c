@@ -22,6 +22,7 @@ static struct told {
     unsigned findings; /* As count_findings gave them for the last report. */
     bool is_pending;   /* A report is to follow if the process survives. */
 } told;
+static atomic_bool is_deferred;
 
 static void count_failure(const struct failure *failure, void *count) {
     (void)failure;
@@ -45,8 +46,8 @@ bool fault_has_findings(void) {
     return count_findings() != 0;
 }
 
-/* The report is a stall's if `still_ns` isn't 0. Returns whether stderr took all of it. */
-static bool print_report(int64_t still_ns) {
+/* The report is a stall's if `still_ns` isn't 0. */
+static struct buffer make_report(int64_t still_ns) {
     struct process process;
     process_init(&process, process_dir_path());
     process.alive = true;
@@ -60,9 +61,15 @@ static bool print_report(int64_t still_ns) {
         report_add_stall(&text, &process, still_ns);
     else if (process.ring_count > 0)
         report_add_process(&text, &process);
+    process_close(&process);
+    return text;
+}
+
+/* Returns whether stderr took all of the report. */
+static bool print_report(int64_t still_ns) {
+    struct buffer text = make_report(still_ns);
     const bool printed = notice_lines(text.bytes, text.size) && !text.failed;
     buffer_free(&text);
-    process_close(&process);
     return printed;
 }
 
@@ -111,11 +118,27 @@ void fault_report(void) {
         told.errors = errors;
         if (!drain_is_this_thread())
             drain_flush_to_disk();
-        if (!process_dir_is_under_run())
+        if (!process_dir_is_under_run() && !(is_deferred && failed != NULL))
             print_report(0);
         else if (failed != NULL)
             announce_report(failed);
     }
+    pthread_mutex_unlock(&lock);
+}
+
+void fault_defer(bool deferred) {
+    is_deferred = deferred;
+}
+
+void fault_take_report(struct buffer *text, bool again) {
+    fault_report();
+    pthread_mutex_lock(&lock);
+    if (again || (told.is_pending && !process_dir_is_under_run())) {
+        drain_flush(RING_EVERYTHING);
+        *text = make_report(0);
+    }
+    if (told.is_pending && !process_dir_is_under_run())
+        told.is_pending = false;
     pthread_mutex_unlock(&lock);
 }
 
@@ -141,5 +164,6 @@ void fault_reset(void) {
 
 void fault_after_fork(void) {
     pthread_mutex_init(&lock, NULL);
+    is_deferred = false;
     told = (struct told){0};
 }

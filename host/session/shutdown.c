@@ -17,6 +17,7 @@
 
 #define SILENT_NS (5 * NS_PER_S)   /* How long a kernel that writes nothing is waited for. */
 #define LONGEST_NS (10 * NS_PER_S) /* How long any kernel is waited for. */
+#define IDLE_TURN_NS (50 * NS_PER_MS)
 
 /* A wait in the driver can't be given a deadline, so a thread of its own makes it, and may be left behind. */
 struct waiter {
@@ -98,6 +99,33 @@ static bool wait_for_kernels(struct context *context, bool at_exit, int64_t star
     if (in_time && !context->dead)
         launches_poll(context);
     return in_time;
+}
+
+struct idle_wait {
+    struct context *context; /* The context that is being waited for, or NULL before the first. */
+    struct waiter *waiter;
+};
+
+bool shutdown_await_idle(bool afresh) {
+    static _Thread_local struct idle_wait wait;
+    if (afresh) {
+        release_waiter(wait.waiter);
+        wait = (struct idle_wait){context_first(), NULL};
+    }
+    const int64_t start_ns = clock_steady_ns();
+    for (int64_t pause_ns = 20 * NS_PER_US; wait.context != NULL;) {
+        if (wait.waiter == NULL || wait.waiter->done) {
+            release_waiter(wait.waiter);
+            wait.context = wait.context->next;
+            wait.waiter =
+                wait.context != NULL && context_present(wait.context) ? start_waiter(wait.context, false) : NULL;
+        } else if (clock_steady_ns() - start_ns < IDLE_TURN_NS) {
+            pause_for_kernels(wait.context, start_ns, &pause_ns);
+        } else {
+            return false;
+        }
+    }
+    return true;
 }
 
 void shutdown_await_kernels(bool at_exit) {

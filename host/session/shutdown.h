@@ -16,4 +16,8 @@ void shutdown_session(const int *exit_status);
  * output stood still. It needs no lock. */
 bool shutdown_flush(void);
 
+/* Waits until every GPU has finished its work or failed, but returns false after 50 ms. The same thread may then call
+ * it again without `afresh`, to go on with that wait. It needs no lock, and changes no ring's ending. */
+bool shutdown_await_idle(bool afresh);
+
 #endif

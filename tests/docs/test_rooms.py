@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PART_OF = dict(re.findall(r"^(\w+) +(\w+)", (ROOT / "host/rooms.txt").read_text(), re.MULTILINE))
 ORDER = list(PART_OF)
-PARTS_WITH_CUDA = ("runtime", "preload")
+PARTS_WITH_CUDA = ("runtime", "preload", "python")
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<](.+?)[">]', re.MULTILINE)
 CUDA_HEADER = re.compile(r"(cuda|cupti|nvrtc|nvml|driver_types|vector_types)\w*\.h|.*\.cuh")
 

@@ -13,7 +13,7 @@ from fixtures import BUILD, HERE, FixtureTest, json_lines
 
 def exports(library):
     listing = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "lib" / library], text=True)
-    return {line.split()[-1] for line in listing.splitlines() if " A " not in line}
+    return {line.split()[-1] for line in listing.splitlines() if " A " not in line and "@DEVLOG_PRIVATE" not in line}
 
 
 class Interface(FixtureTest):

@@ -1,0 +1,264 @@
+"""Finds the first operator that made a NaN from inputs without one."""
+
+import functools
+import linecache
+import math
+import threading
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from devlog._errors import Error, KernelFailure, printable
+from devlog.torch._gpu import INFINITIES, Checker, Found, checker_for
+from devlog.torch._history import History, Operation, name_of
+
+# These give memory that nothing has written yet, or that is still on its way.
+UNWRITTEN = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
+UNWRITTEN |= {"resize_", "resize_as_", "set_", "_unsafe_view", "_resize_output_"}
+UNWRITTEN_NAMESPACES = {"c10d", "_c10d_functional", "c10d_functional"}
+# These write their first argument without reading it.
+OVERWRITING = {"copy_", "fill_", "zero_", "normal_", "uniform_", "bernoulli_", "exponential_", "_foreach_copy_"}
+# The outputs after the first are padded, or are scratch space for the backward pass.
+FIRST_OUTPUT_ONLY = ("_scaled_dot_product", "_efficient_attention", "_flash_attention", "_cudnn_rnn", "_ctc_loss")
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+only_one = threading.Lock()
+next_number = 1
+
+
+@dataclass(frozen=True)
+class NanOrigin:
+    """The operator that made a NaN. In the backward pass, its place is that of the forward operator."""
+
+    operator: str
+    file: str | None
+    line: int | None
+    function: str | None
+    module: str | None
+    backward: str | None  # Autograd's node, or None in the forward pass.
+    occurrence: int  # How many times this line had run this operator in this module, counting this one.
+    output: int
+    shape: tuple[int, ...]
+    index: tuple[int, ...]
+
+    def __str__(self) -> str:
+        place = f" at {self.file}:{self.line} in {self.function}" if self.file else ""
+        if self.backward:
+            place = f" in the backward pass, in {self.backward}" + (f", for the operator{place}" if place else "")
+        lines = [f"{self.operator} made a NaN from inputs without one{place}"]
+        if self.file and self.line and (source := linecache.getline(self.file, self.line).strip()):
+            lines.append(f"  {self.line} | {source}")
+        if self.module:
+            lines.append(f"  in module {self.module}")
+        output = f"output {self.output}" if self.output else "its output"
+        lines.append(f"  first at index {list(self.index)} of {output}, whose shape is {list(self.shape)}")
+        lines.append(f"  on call {self.occurrence} of this operator from there")
+        return "\n".join(map(printable, lines))
+
+
+class Plan(NamedTuple):
+    """How an operator is checked, worked out once from its schema."""
+
+    names: tuple[str, ...]
+    written: tuple[str, ...]
+    unread: tuple[str, ...]
+    most_outputs: int | None
+
+
+@functools.cache
+def plan_for(operator: Any) -> Plan | None:
+    """Returns None for an operator that computes nothing."""
+    schema = getattr(operator, "_schema", None)
+    if schema is None:
+        return None
+    namespace, _, name = schema.name.partition("::")
+    if operator.is_view or torch.Tag.inplace_view in operator.tags:
+        return None
+    if name in UNWRITTEN or namespace in UNWRITTEN_NAMESPACES:
+        return None
+    written = [each for each in schema.arguments if each.alias_info is not None and each.alias_info.is_write]
+    ignores_first = name in OVERWRITING or name.endswith("_like") or name.startswith("new_")
+    unread = (
+        [each.name for each in written if each.kwarg_only] + [schema.arguments[0].name] * ignores_first
+        if schema.arguments
+        else []
+    )
+    return Plan(
+        tuple(each.name for each in schema.arguments),
+        tuple(each.name for each in written),
+        tuple(unread),
+        1 if name.startswith(FIRST_OUTPUT_ONLY) and "backward" not in name else None,
+    )
+
+
+def gather(values: Iterable[Any], tensors: list[torch.Tensor]) -> bool:
+    """Adds the tensors that can hold a NaN. Returns False if a value is a NaN, or a tensor that can't be read."""
+    readable = True
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            if type(value) not in PLAIN_TYPES or value.layout != torch.strided or value.is_nested:
+                readable = False
+            elif value.dtype in INFINITIES:
+                if value.numel() and not value._is_zerotensor():
+                    tensors.append(value)
+            elif value.is_complex() and value.numel():
+                tensors.append(torch.view_as_real(value.conj() if value.is_conj() else value))
+        elif isinstance(value, list | tuple):
+            readable &= gather(value, tensors)
+        elif isinstance(value, float | complex):
+            readable &= value == value
+    return readable
+
+
+def any_nan(tensors: Iterable[torch.Tensor]) -> bool:
+    return any(bool(tensor.isnan().any()) for tensor in tensors)
+
+
+class Finder(TorchDispatchMode):  # type: ignore[misc]
+    """Queues a check behind each operator on a GPU. An operator on the CPU is checked at once."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, history: History) -> None:
+        super().__init__()
+        self.history = history
+        self.checkers: dict[int, Checker] = {}
+        self.on_cpu = Found(0, 0, 0)
+
+    def __torch_dispatch__(self, operator: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        place, node = self.history.locate()
+        plan = plan_for(operator)
+        if plan is None:
+            return operator(*args, **kwargs)
+
+        inputs: list[torch.Tensor] = []
+        written: list[torch.Tensor] = []
+        if plan.written or plan.unread:
+            named = dict(zip(plan.names, args, strict=False), **kwargs)
+            checkable = gather([value for name, value in named.items() if name not in plan.unread], inputs)
+        else:
+            checkable = gather((*args, *kwargs.values()), inputs)
+        if not checkable:
+            return operator(*args, **kwargs)
+        number = self.history.reserve()
+
+        # An operator that works in place destroys its inputs, so they are read before it runs.
+        clean = True
+        reads_first = any(name not in plan.unread for name in plan.written) and bool(inputs)
+        if reads_first:
+            clean = self.check(number, inputs[0].device, [], inputs)
+        result = operator(*args, **kwargs)
+
+        outputs: list[torch.Tensor] = []
+        gather([result[: plan.most_outputs] if isinstance(result, tuple) else result], outputs)
+        if plan.written:
+            gather([named.get(name) for name in plan.written], written)
+            outputs += [tensor for tensor in written if not any(tensor is output for output in outputs)]
+        if outputs:
+            self.history.fill(number, Operation(operator, place, node, tuple([each.shape for each in outputs])))
+            if clean:
+                self.check(number, outputs[0].device, outputs, [] if reads_first else inputs)
+        return result
+
+    def check(self, number: int, device: torch.device, outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
+        """Checks the outputs, or with none only the inputs. Returns False if the operator is known not to be guilty."""
+        if strangers := [tensor for tensor in (*outputs, *inputs) if tensor.device != device]:
+            # A scalar on the CPU may be an operand of a GPU's operator. Any other such operator is a copy.
+            if not all(tensor.is_cpu and tensor.dim() == 0 for tensor in strangers) or any_nan(strangers):
+                return False
+            outputs = [tensor for tensor in outputs if tensor.device == device]
+            inputs = [tensor for tensor in inputs if tensor.device == device]
+        if device.type == "cpu":
+            return self.check_on_cpu(number, outputs, inputs)
+        if device.type != "cuda":
+            return False
+        checker = self.checkers.get(device.index) or self.checkers.setdefault(device.index, checker_for(device.index))
+        if checker.is_capturing():
+            return False
+        if outputs:
+            checker.check_outputs(number, outputs, inputs)
+        else:
+            checker.note_inputs(number, inputs)
+        return True
+
+    def check_on_cpu(self, number: int, outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
+        if not outputs:
+            return not any_nan(inputs)
+        if self.on_cpu.maker or not any_nan(outputs):
+            return True
+        if any_nan(inputs):
+            self.on_cpu = self.on_cpu._replace(carrier=self.on_cpu.carrier or number)
+        else:
+            element = torch.cat([tensor.isnan().flatten() for tensor in outputs]).byte().argmax()
+            self.on_cpu = self.on_cpu._replace(maker=number, element=int(element))
+        return True
+
+
+def origin_of(history: History, found: Found) -> NanOrigin:
+    (operator, (code, line, modules), node, shapes), occurrence = history.recall(found.maker)
+    output, element = 0, found.element
+    while element >= math.prod(shapes[output]):
+        element -= math.prod(shapes[output])
+        output += 1
+    shape = tuple(shapes[output])
+    index = tuple(element // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape))
+    file, function = (code.co_filename, code.co_name) if code else (None, None)
+    return NanOrigin(
+        str(operator), file, line or None, function, name_of(modules), node, occurrence, output, shape, index
+    )
+
+
+def conclude(finder: Finder) -> None:
+    """Waits for the GPUs, and raises or warns of what they found."""
+    __tracebackhide__ = True
+    findings = [finder.on_cpu, *(checker.take() for checker in finder.checkers.values())]
+    if makers := [found for found in findings if found.maker >= finder.history.first]:
+        origin = origin_of(finder.history, min(makers))
+        raise KernelFailure(str(origin), nan=origin)
+    if carriers := [found.carrier for found in findings if found.carrier >= finder.history.first]:
+        (operator, (code, line, _), _, _), _ = finder.history.recall(min(carriers))
+        place = f" at {code.co_filename}:{line}" if code else ""
+        message = f"no operator made a NaN, but {operator}{place} was given one; it was a constant, was there before "
+        warnings.warn(message + "the block, or came from code that find_nan can't see", RuntimeWarning, stacklevel=4)
+
+
+@contextmanager
+def find_nan() -> Iterator[None]:
+    """Raises KernelFailure as it is left, if an operator inside made a NaN from inputs without one.
+
+    Nothing waits for a GPU until then. An infinity is no failure. If the block raises an Exception of its own and a
+    NaN was made, KernelFailure is raised in its place, with that exception as its context.
+    """
+    global next_number
+    if not only_one.acquire(blocking=False):
+        raise Error("find_nan is already running, and only one can at a time")
+    finder = Finder(History(next_number))
+    try:
+        # Loading the kernel may wait for the GPU, so it is done ahead of the block if CUDA is in use.
+        if torch.cuda.is_initialized():
+            checker_for(torch.cuda.current_device())
+        try:
+            with ExitStack() as stack:
+                for end_watch in finder.history.watch_modules():
+                    stack.callback(end_watch)
+                stack.enter_context(finder)
+                yield
+        except BaseException as error:
+            try:
+                conclude(finder)
+            except KernelFailure:
+                if isinstance(error, Exception):
+                    raise
+            except RuntimeError:
+                pass  # The GPU has faulted, which the block's own exception says.
+            raise
+        conclude(finder)
+    finally:
+        next_number += len(finder.history.sequence)
+        only_one.release()

@@ -1,0 +1,137 @@
+"""Launches the kernel of nan_check.cu, and reads what it found."""
+
+import ctypes
+import functools
+import struct
+from collections.abc import Sequence
+from ctypes import byref, c_char_p, c_int, c_uint64, c_void_p
+from typing import NamedTuple
+
+import torch
+
+from devlog._errors import Error
+from devlog._paths import PRIVATE
+
+MAX_DIMENSIONS, MAX_TENSORS, TENSOR_BYTES = 6, 8, 136
+HEADER = struct.Struct("<QII")
+ADDRESS = struct.Struct("<Q")
+CHECK_BYTES = HEADER.size + MAX_TENSORS * TENSOR_BYTES
+THREADS, BLOCKS_PER_SM, BYTES_PER_BLOCK = 512, 4, 32768
+
+# For each type that is checked, the bits above which an element is a NaN.
+INFINITIES = {
+    torch.float8_e4m3fn: 0x7E,
+    torch.float8_e5m2: 0x7C,
+    torch.float16: 0x7C00,
+    torch.bfloat16: 0x7F80,
+    torch.float32: 0x7F800000,
+    torch.float64: 0x7FF << 52,
+}
+
+
+class Found(NamedTuple):
+    maker: int  # The number of the first operator that made a NaN, or 0.
+    element: int  # Where it made one, counting through all its outputs.
+    carrier: int  # The number of the first operator that passed a NaN on, or 0.
+
+
+@functools.lru_cache(maxsize=4096)
+def describe(shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype, first: int) -> bytes | None:
+    """Packs a `struct tensor` but for its address. Returns None if it has too many dimensions that can't be merged."""
+    axes: list[tuple[int, int]] = []
+    for size, stride in zip(shape, strides, strict=True):
+        if axes and axes[-1][1] == size * stride:
+            axes[-1] = axes[-1][0] * size, stride
+        elif size != 1:
+            axes.append((size, stride))
+    if len(axes) > MAX_DIMENSIONS:
+        return None
+    count, dense = 1, True
+    for size, stride in sorted(axes, key=lambda axis: axis[1]):
+        dense &= stride == count
+        count *= size
+    sizes, steps = zip(*[(1, 0)] * (MAX_DIMENSIONS - len(axes)), *axes, strict=True)
+    return struct.pack("<QQIIQ12Q", count, INFINITIES[dtype], dtype.itemsize, dense, first, *sizes, *steps)
+
+
+class Checker:
+    """The kernel and its findings, on one GPU."""
+
+    def __init__(self, device: int) -> None:
+        self.device = device
+        self.most_blocks = torch.cuda.get_device_properties(device).multi_processor_count * BLOCKS_PER_SM
+        self.driver = ctypes.CDLL("libcuda.so.1")
+        self.context, self.kernel, self.state = c_void_p(), c_void_p(), c_uint64()
+        module = c_void_p()
+        self.check(self.driver.cuDevicePrimaryCtxRetain(byref(self.context), device))
+        self.call("cuModuleLoadData", byref(module), (PRIVATE / "nan_check.fatbin").read_bytes())
+        self.call("cuModuleGetFunction", byref(self.kernel), module, b"devlog_check_nan")
+        self.call("cuModuleGetGlobal_v2", byref(self.state), None, module, b"devlog_nan_state")
+
+    def check(self, result: int) -> None:
+        if result != 0:
+            name = c_char_p()
+            self.driver.cuGetErrorName(result, byref(name))
+            raise Error(f"find_nan can't use GPU {self.device}: {(name.value or b'error').decode()} ({result})")
+
+    def call(self, name: str, *arguments: object) -> None:
+        """Calls the driver in this GPU's context. A thread of the backward pass may have no current context."""
+        self.check(self.driver.cuCtxPushCurrent_v2(self.context))
+        result = getattr(self.driver, name)(*arguments)
+        self.driver.cuCtxPopCurrent_v2(None)
+        self.check(result)
+
+    def launch(self, number: int, outputs: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor], first: int) -> None:
+        """Queues one kernel. With no outputs, it only notes whether the operator has a NaN among these inputs."""
+        stream = c_void_p(torch._C._cuda_getCurrentRawStream(self.device))
+        parts = [HEADER.pack(number, len(outputs), len(inputs))]
+        copies = []
+        for tensor in (*outputs, *inputs):
+            layout = describe(tensor.shape, tensor.stride(), tensor.dtype, first)
+            if layout is None:
+                tensor = tensor.contiguous()
+                copies.append(tensor)
+                layout = describe(tensor.shape, tensor.stride(), tensor.dtype, first) or b""
+            parts += ADDRESS.pack(tensor.data_ptr()), layout
+            first = first + tensor.numel() if len(parts) <= 2 * len(outputs) else 0
+        size = max([tensor.nbytes for tensor in outputs or inputs])
+        blocks = min(size // BYTES_PER_BLOCK + 1, self.most_blocks)
+        parameter = c_char_p(b"".join(parts).ljust(CHECK_BYTES, b"\0"))
+        self.call("cuLaunchKernel", self.kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream, byref(parameter), None)
+
+    def is_capturing(self) -> bool:
+        status = c_int()
+        stream = torch._C._cuda_getCurrentRawStream(self.device)
+        # The default stream is never captured.
+        if stream != 0:
+            self.call("cuStreamIsCapturing", c_void_p(stream), byref(status))
+        return status.value != 0
+
+    def note_inputs(self, number: int, inputs: Sequence[torch.Tensor]) -> None:
+        for at in range(0, len(inputs), MAX_TENSORS):
+            self.launch(number, (), inputs[at : at + MAX_TENSORS], 0)
+
+    def check_outputs(self, number: int, outputs: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]) -> None:
+        if len(outputs) + len(inputs) <= MAX_TENSORS:
+            self.launch(number, outputs, inputs, 0)
+            return
+        self.note_inputs(number, inputs)
+        first = 0
+        for at in range(0, len(outputs), MAX_TENSORS):
+            some = outputs[at : at + MAX_TENSORS]
+            self.launch(number, some, (), first)
+            first += sum(tensor.numel() for tensor in some)
+
+    def take(self) -> Found:
+        """Waits for the GPU, and returns and clears the findings."""
+        words = (c_uint64 * 3)()
+        size = ctypes.c_size_t(ctypes.sizeof(words))
+        torch.cuda.synchronize(self.device)
+        self.call("cuMemcpyDtoH_v2", words, self.state, size)
+        if any(words):
+            self.call("cuMemsetD8_v2", self.state, 0, size)
+            torch.cuda.synchronize(self.device)
+        return Found(words[0], ~words[1] & (1 << 64) - 1, words[2])
+
+
+checker_for = functools.cache(Checker)
