@@ -296,14 +296,14 @@ int launcher_run_kernel(struct context *context, const struct devlog_launch_call
     return run(&pending);
 }
 
-void launcher_refuse_unloadable(struct context *context, const char *symbol, const struct image_targets *targets,
-                                CUresult error) {
+void launcher_refuse_unloadable(struct context *context, const char *symbol, const struct stack *stack,
+                                const struct image_targets *targets, CUresult error) {
     char *name = symbol != NULL ? demangle(symbol) : NULL;
     struct ring_launch launch = {.kernel.name = slots_add_text(context, name != NULL ? name : KERNEL_UNKNOWN),
                                  .flags = RING_LAUNCH_UNTRACKED};
     free(name);
     struct ring_origin origin;
-    origin_begin(&origin, context, (struct callers){.stack = stack_take(0)});
+    origin_begin(&origin, context, (struct callers){.stack = stack});
     slots_enter(context, &launch, &origin, 0);
     slots_refuse(context, &launch, &(struct refused_launch){.error = (int)error, .targets = targets});
 }

@@ -21,8 +21,8 @@ int launcher_run_kernel(struct context *context, const struct devlog_launch_call
                         const struct launch_details *details);
 
 /* Journals as a refused launch a kernel that the driver couldn't load. `symbol` may be NULL. */
-void launcher_refuse_unloadable(struct context *context, const char *symbol, const struct image_targets *targets,
-                                CUresult error);
+void launcher_refuse_unloadable(struct context *context, const char *symbol, const struct stack *stack,
+                                const struct image_targets *targets, CUresult error);
 
 /* This is for DEVLOG_LAUNCH in a program that has no wrappers. It finds the context by the stream. */
 int launcher_run_linked(const struct devlog_launch_call *call);

@@ -68,11 +68,13 @@ static bool is_kernels_stub(const struct host_frame *frame, const char *kernel) 
     place_add_function(&own, frame->function);
     place_add_function(&whole, kernel);
     const char *last = strrchr(buffer_text(&whole), ':');
-    const bool is_stub =
-        strchr(frame->function, '(') != NULL && strchr(kernel, '(') != NULL && strchr(kernel, '<') == NULL
-            ? strcmp(frame->function, kernel) == 0
-            : strcmp(buffer_text(&own), buffer_text(&whole)) == 0 ||
-                  (last != NULL && strcmp(buffer_text(&own), last + 1) == 0);
+    /* A static kernel's name has a scope of the compiler's before it. */
+    const char *same = strstr(kernel, frame->function);
+    const bool has_signatures =
+        strchr(frame->function, '(') != NULL && strchr(kernel, '(') != NULL && strchr(kernel, '<') == NULL;
+    const bool is_stub = has_signatures ? same == kernel || (same != NULL && strncmp(kernel, "_INTERNAL_", 10) == 0)
+                                        : strcmp(buffer_text(&own), buffer_text(&whole)) == 0 ||
+                                              (last != NULL && strcmp(buffer_text(&own), last + 1) == 0);
     buffer_free(&own);
     buffer_free(&whole);
     return is_stub;

@@ -87,9 +87,9 @@ class Native(Origins):
         if compute_capability() < (8, 0):
             self.skipTest("this GPU runs code for sm_75")
         sm = "{}{}".format(*compute_capability())
-        for loading in ("LAZY", "EAGER"):
-            text, _ = self.fail_with("gpu_origins_turing", "one_launch", CUDA_MODULE_LOADING=loading)
-            self.assert_says(text, "sm_75 and no PTX", f"this GPU is sm_{sm}", f"arch=compute_{sm},code=sm_{sm}")
+        text, _ = self.fail_with("gpu_origins_turing", "one_launch")
+        self.assert_says(text, "sm_75 and no PTX", f"this GPU is sm_{sm}", f"arch=compute_{sm},code=sm_{sm}")
+        self.assert_says(text, "launched by one_launch at " + self.place("ONLY"))
 
 
 @needs_module("torch")

@@ -27,3 +27,11 @@ foreach(file IN LISTS tests)
   # With the older kind of search path, a real driver that LD_LIBRARY_PATH names doesn't take the fake's place.
   target_link_options(${name} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
+
+# A real fat binary, for the reader of its headers.
+set(image ${CMAKE_CURRENT_BINARY_DIR}/other_gpus.fatbin)
+add_custom_command(OUTPUT ${image}
+  COMMAND ${CMAKE_CUDA_COMPILER} -fatbin -x cu /dev/null -o ${image} -gencode arch=compute_80,code=sm_80
+          -gencode "arch=compute_90a,code=[sm_90a,compute_90a]" VERBATIM)
+target_sources(journal_callers PRIVATE ${image})
+target_compile_definitions(journal_callers PRIVATE OTHER_GPUS_IMAGE="${image}")

@@ -38,6 +38,9 @@ void fake_advance(void);
 
 CUstream fake_new_stream(void);
 
+/* Makes the handle mean another stream. */
+void fake_renew_stream(CUstream stream);
+
 /* A stream of a green context, and one of another GPU's context. Neither context is the current one. */
 CUstream fake_new_green_stream(void);
 CUstream fake_new_stream_on_second_gpu(void);
@@ -57,6 +60,12 @@ uint64_t fake_topology(CUgraph graph);
 
 /* The next allocation from a pool gets this address. Nothing is behind it. */
 void fake_place_next(CUdeviceptr address);
+
+/* How many pieces of work of any kind have been queued, and how many events made, since the last reset. */
+unsigned fake_work_count(void);
+
+/* Makes the next launch or request for a kernel fail. */
+void fake_refuse_next(CUresult error);
 
 /* How many copies have been carried out to this address. */
 unsigned fake_copies_to(const void *address);

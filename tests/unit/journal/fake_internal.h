@@ -57,6 +57,7 @@ struct CUstream_st *fake_stream(CUstream stream);
 struct work *fake_queue(CUstream stream, struct work work);
 struct work fake_kernel_work(const CUDA_KERNEL_NODE_PARAMS_v2 *params);
 uint32_t fake_next_grid_id(void);
+CUresult fake_take_refusal(void);
 void fake_capture(struct CUstream_st *stream, const CUDA_KERNEL_NODE_PARAMS_v2 *params);
 
 #endif

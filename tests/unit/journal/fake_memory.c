@@ -1,4 +1,4 @@
-/* The fake driver's parameters of kernels, and its allocators whose memory is never touched. */
+/* What the fake driver says of kernels and libraries, and its allocators whose memory is never touched. */
 #include "fake_internal.h"
 
 static CUdeviceptr next_address;
@@ -19,6 +19,37 @@ FAKE_ENTRY(cuFuncGetParamInfo, (const struct fake_kernel *kernel, size_t index, 
     return CUDA_SUCCESS;
 }
 
+static CUresult next_refusal;
+
+void fake_refuse_next(CUresult error) {
+    next_refusal = error;
+}
+
+CUresult fake_take_refusal(void) {
+    const CUresult error = next_refusal;
+    next_refusal = CUDA_SUCCESS;
+    return error;
+}
+
+FAKE_ENTRY(cuLibraryLoadData, (const void **library, const void *image)) {
+    *library = image;
+    return CUDA_SUCCESS;
+}
+
+FAKE_ENTRY(cuLibraryGetKernel, (void)) {
+    return fake_take_refusal();
+}
+
+FAKE_ENTRY(cuFuncGetAttribute, (int *value, CUfunction_attribute which)) {
+    *value = which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0;
+    return CUDA_SUCCESS;
+}
+
+FAKE_ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks)) {
+    *blocks = 2;
+    return CUDA_SUCCESS;
+}
+
 FAKE_ENTRY(cuMemAllocAsync, (CUdeviceptr * address)) {
     *address = next_address;
     return CUDA_SUCCESS;
@@ -35,6 +66,7 @@ FAKE_ENTRY(cuMemAllocPitch_v2, (CUdeviceptr * address, size_t *pitch, size_t wid
         return CUDA_SUCCESS;                                                                                           \
     }
 SUCCEEDS(cuMemFreeAsync)
+SUCCEEDS(cuStreamDestroy_v2)
 SUCCEEDS(cuMemMap)
 SUCCEEDS(cuMemUnmap)
 SUCCEEDS(cuMemHostUnregister)

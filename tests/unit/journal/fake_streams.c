@@ -204,12 +204,25 @@ CUstream fake_new_stream(void) {
     return new_stream(contexts, false);
 }
 
+void fake_renew_stream(CUstream stream) {
+    stream->id += MOST_STREAMS;
+}
+
 CUstream fake_new_green_stream(void) {
     return new_stream(contexts, true);
 }
 
 CUstream fake_new_stream_on_second_gpu(void) {
     return new_stream(contexts + 1, false);
+}
+
+unsigned fake_work_count(void) {
+    fake_enter();
+    unsigned count = gpu.event_count;
+    for (const struct work *work = gpu.made; work != NULL; work = work->next_made)
+        ++count;
+    fake_leave(CUDA_SUCCESS);
+    return count;
 }
 
 unsigned fake_copies_to(const void *address) {
@@ -295,9 +308,11 @@ FAKE_ENTRY(cuCtxGetId, (CUcontext context, unsigned long long *id)) {
 
 FAKE_ENTRY(cuDeviceGetAttribute, (int *value, CUdevice_attribute which, CUdevice device)) {
     (void)device;
-    *value = which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT     ? 1
-             : which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS ? 0
-                                                                   : 1024;
+    *value = which == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT       ? 1
+             : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 12
+             : which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0
+             : which == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS   ? 0
+                                                                     : 1024;
     return CUDA_SUCCESS;
 }
 
@@ -475,8 +490,9 @@ FAKE_ENTRY(cuLaunchKernelEx, (const CUlaunchConfig *config, CUfunction function,
                                                config->gridDimZ,  config->blockDimX,         config->blockDimY,
                                                config->blockDimZ, .kernelParams = parameters};
     fake_enter();
-    if (config->blockDimX > 1024)
-        return fake_leave(CUDA_ERROR_INVALID_VALUE);
+    const CUresult refusal = config->blockDimX > 1024 ? CUDA_ERROR_INVALID_VALUE : fake_take_refusal();
+    if (refusal != CUDA_SUCCESS)
+        return fake_leave(refusal);
     struct work work = fake_kernel_work(&params);
     work.dependent = config->numAttrs > 0;
     if (fake_stream(config->hStream)->capture != NULL)

@@ -2,9 +2,11 @@
 #include "program.h"
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "journal/kernels.h"
 #include "journal/launches.h"
 #include "preload/entry_points.h"
+#include "report/report.h"
 #include "session/watcher.h"
 
 #include <devlog/devlog.h>
@@ -13,6 +15,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 struct fake_kernel quick, holding, other_holding, logging, holding_and_logging;
 
@@ -112,6 +115,25 @@ void destroy(CUgraphExec executable) {
     assert_int_equal(entry(executable), CUDA_SUCCESS);
 }
 
+uint64_t reserve(void) {
+    void *start = mmap(NULL, 64 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_ptr_not_equal(start, MAP_FAILED);
+    return (uintptr_t)start + 16 * MIB;
+}
+
+void allocate_at(uint64_t address, size_t bytes, CUstream stream) {
+    static CUresult (*entry)(CUdeviceptr *, size_t, CUstream);
+    entry = entry != NULL ? entry : CALL("cuMemAllocAsync", (CUdeviceptr *, size_t, CUstream));
+    fake_place_next(address);
+    assert_int_equal(entry(&(CUdeviceptr){0}, bytes, stream), CUDA_SUCCESS);
+}
+
+void free_at(uint64_t address, CUstream stream) {
+    static CUresult (*entry)(CUdeviceptr, CUstream);
+    entry = entry != NULL ? entry : CALL("cuMemFreeAsync", (CUdeviceptr, CUstream));
+    assert_int_equal(entry(address, stream), CUDA_SUCCESS);
+}
+
 struct ring *program_ring(void) {
     ring_close(view);
     assert_non_null(context_current());
@@ -133,6 +155,31 @@ const char *suspects(void) {
         buffer_printf(&text, " %s", running[i].name);
     }
     return buffer_text(&text);
+}
+
+const char *program_report(bool as_json) {
+    struct process process;
+    process_init(&process, folder);
+    process.alive = true;
+    process_add(&process, store_view(&context_first()->store));
+    process_add(&process, store_view(&context_current()->store));
+    struct report *report = report_open();
+    report_read(report, &process);
+    text.size = 0;
+    (as_json ? report_add_json : report_add_text)(&text, report, clock_wall_ns());
+    report_close(report);
+    process_close(&process);
+    return buffer_text(&text);
+}
+
+void assert_has(const char *whole, const char *format, ...) {
+    char part[512];
+    va_list values;
+    va_start(values, format);
+    (void)vsnprintf(part, sizeof part, format, values);
+    va_end(values);
+    if (strstr(whole, part) == NULL)
+        fail_msg("\"%s\" is not in:\n%s", part, whole);
 }
 
 struct entry record_of(const struct fake_kernel *kernel, unsigned run) {

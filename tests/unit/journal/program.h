@@ -38,7 +38,18 @@ CUresult update(CUgraphExec executable, CUgraph graph);
 void launch_graph(CUgraphExec executable, CUstream stream);
 void destroy(CUgraphExec executable);
 
+#define MIB (UINT64_C(1) << 20)
+
+/* Addresses that are reserved as the driver reserves a GPU's. Each call gives new ones, with 48 MiB after them. */
+uint64_t reserve(void);
+void allocate_at(uint64_t address, size_t bytes, CUstream stream);
+void free_at(uint64_t address, CUstream stream);
+
 struct ring *program_ring(void);
+
+/* The report on the current context. The text lasts until the next call of this or of `suspects`. */
+const char *program_report(bool as_json);
+void assert_has(const char *whole, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The launches that a report would suspect, once the watcher has had a look: "3 holding, 4.2 quick" for launch 3 and
  * node 2 of launch 4. The text lasts until the next call. */

@@ -7,9 +7,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-#define MIB (UINT64_C(1) << 20)
 
 /* Its parameters are (int, pointer), with a gap between them. */
 static struct fake_kernel reader = {.symbol = "_Z6readeriPKf", .holds = true, .parameter_bytes = {4, 8}};
@@ -18,26 +15,6 @@ struct arguments {
     int32_t count;
     uint64_t pointer;
 };
-
-/* Addresses that are reserved as the driver reserves a GPU's. Each call gives new ones. */
-static uint64_t reserve(void) {
-    void *start = mmap(NULL, 64 * MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    assert_ptr_not_equal(start, MAP_FAILED);
-    return (uintptr_t)start + 16 * MIB;
-}
-
-static void allocate_at(uint64_t address, size_t bytes, CUstream stream) {
-    static CUresult (*entry)(CUdeviceptr *, size_t, CUstream);
-    entry = entry != NULL ? entry : CALL("cuMemAllocAsync", (CUdeviceptr *, size_t, CUstream));
-    fake_place_next(address);
-    assert_int_equal(entry(&(CUdeviceptr){0}, bytes, stream), CUDA_SUCCESS);
-}
-
-static void free_at(uint64_t address, CUstream stream) {
-    static CUresult (*entry)(CUdeviceptr, CUstream);
-    entry = entry != NULL ? entry : CALL("cuMemFreeAsync", (CUdeviceptr, CUstream));
-    assert_int_equal(entry(address, stream), CUDA_SUCCESS);
-}
 
 static void launch_with(int32_t count, uint64_t pointer, CUstream stream) {
     assert_int_equal(wrap_extended(&(CUlaunchConfig){1, 1, 1, 1, 1, 1, 0, stream, NULL, 0}, (CUfunction)&reader,

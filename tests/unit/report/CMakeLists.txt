@@ -2,7 +2,7 @@ add_library(test_scene STATIC scene.c)
 target_link_libraries(test_scene PUBLIC test_samples)
 devlog_strict(test_scene)
 
-foreach(topic verdicts launches warps records views evidence inspection)
+foreach(topic verdicts launches warps records views evidence inspection names)
   devlog_unit_test(report_${topic} test_${topic}.c)
   target_link_libraries(report_${topic} PRIVATE test_scene)
 endforeach()
