@@ -18,7 +18,7 @@ static const char *const names[][2] = {
     {"void at::native::elementwise_kernel<128, 2, at::native::gpu_kernel_impl_nocast<at::native::(anonymous "
      "namespace)::gelu_kernel(at::TensorIteratorBase&)::{lambda()#1}::operator()() const::{lambda(float)#1}>(at::"
      "TensorIteratorBase&, int const&)::{lambda(int)#1}>(int, int)",
-     "elementwise_kernel<gelu_kernel, ...>"},
+     "elementwise_kernel<128, 2, gpu_kernel_impl_nocast<gelu_kernel::lambda>::lambda>"},
     {"void cutlass::device_kernel<cutlass::gemm::kernel::GemmUniversal<cute::tuple<int, int, int, int>, "
      "cutlass::gemm::collective::CollectiveMma<cutlass::gemm::MainloopSm90TmaGmmaWarpSpecialized<7, "
      "cute::tuple<cute::C<2>, cute::C<1>, cute::C<1> > >, cute::tuple<cute::C<128>, cute::C<256>, cute::C<64> >, "
@@ -37,6 +37,14 @@ static void a_long_name_keeps_its_telling_part(void **state) {
         assert_string_equal(buffer_text(&name), names[i][1]);
         buffer_free(&name);
     }
+}
+
+static void in_less_room_a_lambda_leaves_only_its_function(void **state) {
+    (void)state;
+    struct buffer name = {0};
+    kernel_name_add_short(&name, names[3][0], 48);
+    assert_string_equal(buffer_text(&name), "elementwise_kernel<gelu_kernel, ...>");
+    buffer_free(&name);
 }
 
 static void no_piece_of_a_name_grows_or_gives_types_outside_itself(void **state) {
@@ -111,6 +119,7 @@ static void pytorch_is_hidden_but_gives_the_module(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_name_keeps_its_telling_part),
+        cmocka_unit_test(in_less_room_a_lambda_leaves_only_its_function),
         cmocka_unit_test(no_piece_of_a_name_grows_or_gives_types_outside_itself),
         cmocka_unit_test(a_file_that_is_named_by_a_hash_gives_way_to_its_kernel),
         SCENE_TEST(the_runtime_and_the_kernels_stub_are_hidden_but_not_a_wrapper_of_the_same_name),
