@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import python_sections
 from programs import BenchError, Programs
 from rows import Row
 
@@ -164,6 +165,8 @@ SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "matmul": lambda programs: kernel(programs, "matmul", "< 2"),
     "launch": launch,
     "torch": torch,
+    "triton": python_sections.triton,
+    "nans": python_sections.nans,
     "latency": latency,
     "host": host,
     "loss": loss,

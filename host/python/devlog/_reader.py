@@ -98,10 +98,10 @@ class Records:
                 yield from map(Record, parse_lines(lines))
             self._warn_of_damage(reader)
 
-    def to_pandas(self, *, messages: bool = False) -> "pandas.DataFrame":
+    def to_pandas(self, *, messages: bool = True) -> "pandas.DataFrame":
         """Returns a row for each record, with a column for each field and each argument.
 
-        `messages` adds each record's formatted text, which takes several times as long as all the rest.
+        Without `messages` there is no column of formatted text, which saves time and memory.
         """
         from devlog._frame import read_frame
 

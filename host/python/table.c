@@ -1,0 +1,194 @@
+/* Gathers a dataset's records into columns, for to_pandas. */
+#include "python/table.h"
+
+#include "base/pool.h"
+#include "render/json.h"
+#include "render/message.h"
+#include "ring/batch.h"
+
+#include <stdlib.h>
+
+struct group_key {
+    const struct ring *ring;
+    const struct site *site;
+    uint32_t index;
+};
+
+/* Formatting is most of the work, so threads share each batch. Each has a part, on cache lines of its own. */
+struct part {
+    _Alignas(128) struct buffer text;
+    struct buffer ends; /* An int64_t for each message: where it ends in `text`. */
+};
+
+struct builder {
+    struct table *table;
+    struct buffer keys; /* A struct group_key for each group, sorted. */
+    struct pool *pool;
+    struct batch *batch; /* The entries whose messages are still to be added. */
+    struct part parts[POOL_MAX_THREADS];
+};
+
+static int compare_keys(const struct group_key *a, const struct group_key *b) {
+    return a->ring != b->ring ? ORDER((uintptr_t)a->ring, (uintptr_t)b->ring)
+                              : ORDER((uintptr_t)a->site, (uintptr_t)b->site);
+}
+
+static bool is_one_number(const struct site_argument *argument) {
+    const struct value value = {.scalar = argument->scalar};
+    const bool is_integer = value.scalar == DEVLOG_SCALAR_I32 || value.scalar == DEVLOG_SCALAR_U32 ||
+                            value.scalar == DEVLOG_SCALAR_I64 || value.scalar == DEVLOG_SCALAR_U64 ||
+                            value.scalar == DEVLOG_SCALAR_BOOL || value.scalar == DEVLOG_SCALAR_POINTER;
+    return argument->components == 1 && (is_integer || value_is_floating(&value));
+}
+
+static struct table_group describe(const struct entry *entry) {
+    struct table_group group = {0};
+    struct devlog_record record = records_of(entry);
+    if (entry->site != NULL)
+        record_next(&record);
+    json_add_record_as(&group.first, &record, JSON_EXACT);
+    const struct site *site = entry->site;
+    for (uint32_t i = 0; site != NULL && site->kind != DEVLOG_SITE_NOTE && i < site->argument_count; ++i)
+        buffer_add(&group.scalars, &(uint8_t){is_one_number(&site->arguments[i]) ? site->arguments[i].scalar : 0}, 1);
+    return group;
+}
+
+/* Finds the entry's group, or makes it. Returns NULL if memory ran out. */
+static const struct group_key *key_of(struct builder *builder, const struct entry *entry) {
+    struct buffer *keys = &builder->keys;
+    const size_t count = ITEM_COUNT(struct group_key, *keys);
+    const struct group_key wanted = {entry->ring, entry->site, (uint32_t)count};
+    size_t at = 0;
+    for (size_t end = count; at < end;) {
+        const size_t middle = (at + end) / 2;
+        const int order = compare_keys(&ITEMS(struct group_key, *keys)[middle], &wanted);
+        if (order == 0)
+            return &ITEMS(struct group_key, *keys)[middle];
+        at = order < 0 ? middle + 1 : at;
+        end = order < 0 ? end : middle;
+    }
+    if (buffer_reserve(keys, sizeof wanted) == NULL ||
+        buffer_reserve(&builder->table->groups, sizeof(struct table_group)) == NULL)
+        return NULL;
+    struct group_key *key = &ITEMS(struct group_key, *keys)[at];
+    memmove(key + 1, key, (count - at) * sizeof *key);
+    *key = wanted;
+    keys->size += sizeof *key;
+    const struct table_group group = describe(entry);
+    buffer_add(&builder->table->groups, &group, sizeof group);
+    return key;
+}
+
+static void add_row(struct table *table, struct table_group *group, const struct devlog_record *record) {
+    uint32_t thread[3];
+    record_thread(record, thread);
+    buffer_add(&table->threads, (uint16_t[]){(uint16_t)thread[0], (uint16_t)thread[1], (uint16_t)thread[2]}, 6);
+    for (uint32_t i = 0; i < group->scalars.size; ++i) {
+        if (group->scalars.bytes[i] == 0)
+            continue;
+        const struct value value = record_number(record, i);
+        if (value_is_floating(&value))
+            buffer_add(&group->numbers, &(double){value_double(&value, 0)}, sizeof(double));
+        else
+            buffer_add(&group->numbers, value.bits, sizeof *value.bits);
+    }
+}
+
+static bool add_entry(struct builder *builder, const struct entry *entry) {
+    struct table *table = builder->table;
+    const struct group_key *key = key_of(builder, entry);
+    if (key == NULL)
+        return false;
+    struct table_group *group = &ITEMS(struct table_group, table->groups)[key->index];
+    struct table_entry shared = {
+        .time_ns = entry->time_ns, .seq = entry->seq, .count = entry->count, .group = key->index};
+    if (entry->site == NULL) {
+        shared.rows = 1;
+        buffer_add(&table->threads, (uint16_t[3]){0}, 6);
+    } else {
+        shared.grid_id = entry->grid_id;
+        shared.launch = entry->launch;
+        shared.graph = entry->graph;
+        shared.node = entry->node;
+        shared.replay = entry->replay;
+        memcpy(shared.block, entry->block, sizeof shared.block);
+        for (struct devlog_record record = records_of(entry); record_next(&record); ++shared.rows)
+            add_row(table, group, &record);
+    }
+    buffer_add(&table->entries, &shared, sizeof shared);
+    if (group->scalars.size != 0 && memchr(group->scalars.bytes, 0, group->scalars.size) != NULL)
+        json_add_entry(&group->lines, entry, JSON_EXACT);
+    return !(table->entries.failed || table->threads.failed || group->first.failed || group->scalars.failed ||
+             group->numbers.failed || group->lines.failed);
+}
+
+static void add_message(struct part *part, const struct devlog_record *record) {
+    const struct site *site = record->entry->site;
+    (site != NULL && site_is_failure(site) ? message_add_formatted : message_add)(&part->text, record);
+    buffer_add(&part->ends, &(int64_t){(int64_t)part->text.size}, sizeof(int64_t));
+}
+
+static void format_part(void *user, size_t index) {
+    struct builder *builder = user;
+    const struct batch *batch = builder->batch;
+    struct part *part = &builder->parts[index];
+    part->text.size = part->ends.size = 0;
+    for (size_t i = batch->count * index / POOL_MAX_THREADS; i < batch->count * (index + 1) / POOL_MAX_THREADS; ++i) {
+        struct devlog_record record = records_of(&batch->entries[i]);
+        if (record.entry->site == NULL)
+            add_message(part, &record);
+        while (record.entry->site != NULL && record_next(&record))
+            add_message(part, &record);
+    }
+}
+
+/* Adds the messages of the batch, and empties it. Returns false if memory ran out. */
+static bool add_messages(struct builder *builder) {
+    struct table *table = builder->table;
+    pool_run(builder->pool, POOL_MAX_THREADS, format_part, builder);
+    batch_clear(builder->batch);
+    bool failed = false;
+    for (struct part *part = builder->parts; part < builder->parts + POOL_MAX_THREADS; ++part) {
+        for (size_t i = 0; i < ITEM_COUNT(int64_t, part->ends); ++i)
+            ITEMS(int64_t, part->ends)[i] += (int64_t)table->messages.size;
+        buffer_add(&table->messages, part->text.bytes, part->text.size);
+        buffer_add(&table->message_ends, part->ends.bytes, part->ends.size);
+        failed |= part->text.failed || part->ends.failed;
+    }
+    return !(failed || table->messages.failed || table->message_ends.failed);
+}
+
+bool table_read(struct table *table, struct dataset *dataset, bool with_messages) {
+    struct builder builder = {.table = table, .pool = pool_create(), .batch = calloc(1, sizeof(struct batch))};
+    buffer_add(&table->message_ends, &(int64_t){0}, sizeof(int64_t));
+    bool fine = builder.batch != NULL;
+    for (const struct entry *entry; fine && (entry = merge_next(&dataset->merge)) != NULL;) {
+        if (with_messages)
+            batch_add(builder.batch, entry);
+        fine = add_entry(&builder, entry) && (!batch_full(builder.batch) || add_messages(&builder));
+    }
+    fine = fine && add_messages(&builder);
+    for (size_t i = 0; i < POOL_MAX_THREADS; ++i) {
+        buffer_free(&builder.parts[i].text);
+        buffer_free(&builder.parts[i].ends);
+    }
+    buffer_free(&builder.keys);
+    pool_destroy(builder.pool);
+    free(builder.batch);
+    return fine;
+}
+
+void table_free(struct table *table) {
+    for (size_t i = 0; i < ITEM_COUNT(struct table_group, table->groups); ++i) {
+        struct table_group *group = &ITEMS(struct table_group, table->groups)[i];
+        buffer_free(&group->first);
+        buffer_free(&group->scalars);
+        buffer_free(&group->numbers);
+        buffer_free(&group->lines);
+    }
+    buffer_free(&table->entries);
+    buffer_free(&table->groups);
+    buffer_free(&table->threads);
+    buffer_free(&table->messages);
+    buffer_free(&table->message_ends);
+}
