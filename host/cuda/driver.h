@@ -69,6 +69,8 @@ struct graph_edge_data {
     X(node_child, cuGraphChildGraphNodeGetGraph, (CUgraphNode, CUgraph *))                                             \
     X(add_kernel_node, cuGraphAddKernelNode_v2,                                                                        \
       (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS *))                          \
+    X(add_memory_node, cuGraphAddBatchMemOpNode,                                                                       \
+      (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_BATCH_MEM_OP_NODE_PARAMS *))                    \
     X(add_edges, cuGraphAddDependencies_v2,                                                                            \
       (CUgraph, const CUgraphNode *, const CUgraphNode *, const struct graph_edge_data *, size_t))                     \
     X(remove_edges, cuGraphRemoveDependencies_v2,                                                                      \

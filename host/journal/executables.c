@@ -45,6 +45,7 @@ void executable_retire(struct executable *executable) {
         slots_free_branches(executable->context, executable->first_word, executable->pairs);
     --executable->context->launches->graphs_served;
     free(executable->layout.tagged);
+    free(executable->layout.gated);
     free(executable);
 }
 

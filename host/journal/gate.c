@@ -11,8 +11,10 @@
 
 #define DUMP_ON_EXCEPTION 1 /* CU_COREDUMP_ENABLE_ON_EXCEPTION, which toolkits before 12.1 lack. */
 
-/* Each side stream that is waiting takes up one of the GPU's eight hardware queues. */
+/* A side stream that is waiting takes up a hardware queue. Each priority has queues of its own, so they get one that
+ * programs seldom use: PyTorch's streams have 0 or -1, and NCCL's have the highest. */
 #define SIDE_STREAMS 4U
+#define SIDE_PRIORITY (-2)
 #define PROBE_SPIN_NS (100 * NS_PER_US)
 #define PROBE_TIMEOUT_NS (250 * NS_PER_MS)
 
@@ -83,13 +85,23 @@ bool gate_is_needed_for_events(void) {
     return device_is_shared;
 }
 
-bool gate_is_needed_for(uint64_t destination) {
+enum owner { OWNER_UNKNOWN, OWNER_CONTEXT, OWNER_SHARED };
+
+static enum owner owner_of(uint64_t address) {
     CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED};
     unsigned type = 0;
     unsigned is_managed = 0;
-    return device_is_shared ||
-           driver.pointer_attributes(2, wanted, (void *[]){&type, &is_managed}, destination) != CUDA_SUCCESS ||
-           type != CU_MEMORYTYPE_DEVICE || is_managed != 0;
+    if (driver.pointer_attributes(2, wanted, (void *[]){&type, &is_managed}, address) != CUDA_SUCCESS || type == 0)
+        return OWNER_UNKNOWN;
+    return device_is_shared || type != CU_MEMORYTYPE_DEVICE || is_managed != 0 ? OWNER_SHARED : OWNER_CONTEXT;
+}
+
+bool gate_is_needed_for(uint64_t destination) {
+    return owner_of(destination) != OWNER_CONTEXT;
+}
+
+bool gate_is_shared_address(uint64_t word) {
+    return word > UINT16_MAX && owner_of(word) == OWNER_SHARED;
 }
 
 static void give_up(struct gate *gate, const char *reason) {
@@ -125,7 +137,7 @@ static struct gate *add_gate(CUcontext context, unsigned long long context_id) {
     if (result == CUDA_SUCCESS)
         result = driver.create_stream(&gate->probes, CU_STREAM_NON_BLOCKING, 0);
     for (unsigned i = 0; result == CUDA_SUCCESS && in_streams && i < SIDE_STREAMS; ++i)
-        result = driver.create_stream(&gate->sides[i], CU_STREAM_NON_BLOCKING, 0);
+        result = driver.create_stream(&gate->sides[i], CU_STREAM_NON_BLOCKING, SIDE_PRIORITY);
     if (result == CUDA_SUCCESS)
         result = driver.device_address(&gate->address, page, 0);
     driver_leave(mode);

@@ -42,6 +42,9 @@ bool gate_kernels_see_host(void);
 /* Whether a copy or a store to this address would outlast the context. */
 bool gate_is_needed_for(uint64_t destination);
 
+/* Whether this word is an address in memory that the host, or something else beyond the context, can see. */
+bool gate_is_shared_address(uint64_t word);
+
 /* While only this process and this context can see an event, it needs no gate, since whatever waits for it has one. */
 bool gate_is_needed_for_events(void);
 

@@ -2,37 +2,64 @@
 #include "journal/graph_markers.h"
 
 #include "cuda/marker.h"
+#include "journal/gate.h"
+#include "journal/stream_ops.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The driver takes as long to instantiate a marker as any other node, so a huge graph gets about this many. */
 #define MOST_MARKERS 2048U
 
 struct marked_node {
+    CUgraphNode gate; /* This comes before the marker ahead. */
     CUgraphNode ahead;
     CUgraphNode behind;
     bool rewired; /* Its dependencies have been removed, and others may have been added in their place. */
 };
 
-bool graph_layout_choose(struct graph_layout *layout, const struct graph_plan *plan, bool gates_exits,
+static bool is_handed_shared_memory(const struct graph_plan *plan, const struct plan_node *node) {
+    const uint64_t offset = node->step != 0 && !plan->origins.failed ? plan->steps[node->step - 1].origin : 0;
+    const struct ring_origin *origin = offset != 0 ? (const void *)(plan->origins.bytes + offset - 1) : NULL;
+    for (size_t at = 0; origin != NULL && at + sizeof(uint64_t) <= origin->bytes; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)(origin + 1) + at, sizeof word);
+        if (gate_is_shared_address(word))
+            return true;
+    }
+    return false;
+}
+
+static bool set_at_depth(bool **flags, const struct graph_plan *plan, const struct plan_node *node) {
+    if (*flags == NULL && (*flags = calloc(plan->node_count, sizeof(bool))) == NULL)
+        return false;
+    return (*flags)[node->depth] = true;
+}
+
+bool graph_layout_choose(struct graph_layout *layout, const struct graph_plan *plan, uint64_t gate,
                          bool gates_kernels) {
     const bool followed = plan->branch_count <= GRAPH_MAX_BRANCHES && plan->step_count <= RING_MAX_NODES;
     *layout = (struct graph_layout){.stride = gates_kernels ? 1
                                               : followed    ? (plan->step_count + MOST_MARKERS - 1) / MOST_MARKERS
                                                             : 0,
-                                    .gates_exits = gates_exits,
-                                    .gates_kernels = gates_kernels};
-    for (uint32_t i = 0; followed && i < plan->node_count; ++i) {
+                                    .gate = gate,
+                                    .gates_kernels = gates_kernels,
+                                    .depths = plan->node_count};
+    for (uint32_t i = 0; i < plan->node_count; ++i) {
         const struct plan_node *node = &plan->nodes[i];
-        if (!node->has_statements)
-            continue;
-        if (layout->tagged == NULL && (layout->tagged = calloc(plan->node_count, sizeof(bool))) == NULL)
+        const bool wants_tag = followed && node->has_statements;
+        const bool wants_gate = gates_kernels && node->edges_in > 0 && is_handed_shared_memory(plan, node);
+        if ((wants_tag && !set_at_depth(&layout->tagged, plan, node)) ||
+            (wants_gate && !set_at_depth(&layout->gated, plan, node)))
             return false;
-        layout->depths = plan->node_count;
-        layout->tagged[node->depth] = true;
-        layout->marks_sinks |= node->edges_out == 0;
+        layout->marks_sinks |= wants_tag && node->edges_out == 0;
     }
     return true;
+}
+
+static bool is_set_for(const struct graph_layout *layout, const bool *flags, const struct plan_node *node) {
+    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && flags != NULL && node->depth < layout->depths &&
+           flags[node->depth];
 }
 
 /* A marker on a programmatic edge makes it a plain one, so the two kernels no longer overlap. */
@@ -42,8 +69,8 @@ static bool may_mark_behind(const struct graph_layout *layout, const struct plan
 }
 
 static bool is_tagged(const struct graph_layout *layout, const struct plan_node *node) {
-    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && node->depth < layout->depths && layout->tagged[node->depth] &&
-           may_mark_behind(layout, node) && (layout->gates_kernels || !node->programmatic_in);
+    return is_set_for(layout, layout->tagged, node) && may_mark_behind(layout, node) &&
+           (layout->gates_kernels || !node->programmatic_in);
 }
 
 static bool is_marked_behind(const struct graph_layout *layout, const struct plan_node *node) {
@@ -51,10 +78,21 @@ static bool is_marked_behind(const struct graph_layout *layout, const struct pla
            (node->depth % layout->stride == layout->stride - 1 || node->edges_out != 1 || is_tagged(layout, node));
 }
 
-/* With gates_kernels every step has a marker behind it, and that is the gate of all that follows. */
-static bool is_marked_ahead(const struct graph_layout *layout, const struct plan_node *node) {
-    return is_tagged(layout, node) || (layout->gates_exits && !layout->gates_kernels && node->edges_in > 0 &&
-                                       (graph_node_reaches_host(node->type) || node->type == CU_GRAPH_NODE_TYPE_GRAPH));
+/* A marker holds at a closed gate too. But a store can fault after its warp has exited, and then the graph's kernels,
+ * markers among them, run on before the gate is closed. Only a memory operation waits for such a store. It costs three
+ * times what a marker does, so of the kernels only those get one that are handed memory which others see. */
+static bool is_gated(const struct graph_layout *layout, const struct plan_node *node) {
+    return layout->gate != 0 && node->edges_in > 0 &&
+           (graph_node_reaches_host(node->type) || node->type == CU_GRAPH_NODE_TYPE_GRAPH ||
+            is_set_for(layout, layout->gated, node));
+}
+
+static bool add_gate(CUgraphNode *node, const struct context *context, CUgraph graph, uint64_t address) {
+    struct stream_ops ops;
+    ops.count = 0;
+    stream_ops_add_gate(&ops, address);
+    const CUDA_BATCH_MEM_OP_NODE_PARAMS params = {context->handle, ops.count, ops.of, 0};
+    return driver.add_memory_node(node, graph, NULL, 0, &params) == CUDA_SUCCESS;
 }
 
 static bool add_node(CUgraphNode *node, const struct context *context, CUgraph graph, struct marker *marker) {
@@ -71,8 +109,8 @@ static bool surround(const struct graph_markers *markers, const struct context *
                      const struct graph_words *words, uint32_t index) {
     const struct plan_node *node = &markers->plan->nodes[index];
     struct marked_node *marked = &markers->nodes[index];
-    struct marker ahead = {.gate = words->gate};
-    struct marker behind = {.gate = words->gate};
+    struct marker ahead = {.gate = markers->layout->gate};
+    struct marker behind = {.gate = markers->layout->gate};
     if (node->step != 0) {
         struct ring_node *step = &markers->plan->steps[node->step - 1];
         step->flags = is_marked_behind(markers->layout, node) ? 0 : RING_NODE_UNMARKED;
@@ -88,7 +126,9 @@ static bool surround(const struct graph_markers *markers, const struct context *
             behind.action = MARKER_UNTAG_NODE;
         }
     }
-    if (is_marked_ahead(markers->layout, node) && !add_node(&marked->ahead, context, markers->graph, &ahead))
+    if (is_gated(markers->layout, node) && !add_gate(&marked->gate, context, markers->graph, markers->layout->gate))
+        return false;
+    if (is_tagged(markers->layout, node) && !add_node(&marked->ahead, context, markers->graph, &ahead))
         return false;
     return !is_marked_behind(markers->layout, node) || (add_node(&marked->behind, context, markers->graph, &behind) &&
                                                         add_edge(markers->graph, node->handle, marked->behind, NULL));
@@ -100,19 +140,21 @@ static bool rewire(const struct graph_markers *markers, uint32_t index) {
     const struct plan_node *node = &markers->plan->nodes[index];
     const struct plan_edge *edges = markers->plan->edges + node->first_edge;
     struct marked_node *marked = &markers->nodes[index];
-    marked->rewired = marked->ahead != NULL;
+    CUgraphNode past_gate = marked->ahead != NULL ? marked->ahead : node->handle;
+    CUgraphNode first = marked->gate != NULL ? marked->gate : past_gate;
+    marked->rewired = first != node->handle;
     for (uint32_t i = 0; i < node->edges_in; ++i)
         marked->rewired |= markers->nodes[edges[i].from].behind != NULL;
     bool done = true;
     for (uint32_t i = 0; marked->rewired && done && i < node->edges_in; ++i) {
         CUgraphNode from = markers->plan->nodes[edges[i].from].handle;
         CUgraphNode behind = markers->nodes[edges[i].from].behind;
-        const bool is_direct = behind == NULL && marked->ahead == NULL;
+        const bool is_direct = behind == NULL && first == node->handle;
         done = driver.remove_edges(markers->graph, &from, &node->handle, &edges[i].data, 1) == CUDA_SUCCESS &&
-               add_edge(markers->graph, behind != NULL ? behind : from,
-                        marked->ahead != NULL ? marked->ahead : node->handle, is_direct ? &edges[i].data : NULL);
+               add_edge(markers->graph, behind != NULL ? behind : from, first, is_direct ? &edges[i].data : NULL);
     }
-    return done && (marked->ahead == NULL || add_edge(markers->graph, marked->ahead, node->handle, NULL));
+    return done && (marked->gate == NULL || add_edge(markers->graph, marked->gate, past_gate, NULL)) &&
+           (marked->ahead == NULL || add_edge(markers->graph, marked->ahead, node->handle, NULL));
 }
 
 /* Removing each edge and adding it again leaves them all in their first order, from whatever state rewire reached. */
@@ -171,11 +213,13 @@ bool graph_markers_remove(struct graph_markers *markers) {
     }
     for (uint32_t i = 0; i < count; ++i) {
         const struct marked_node *marked = &markers->nodes[markers->order[i]];
+        if (marked->gate != NULL)
+            driver.destroy_node(marked->gate);
         if (marked->ahead != NULL)
             driver.destroy_node(marked->ahead);
         if (marked->behind != NULL)
             driver.destroy_node(marked->behind);
-        any |= marked->ahead != NULL || marked->behind != NULL;
+        any |= marked->gate != NULL || marked->ahead != NULL || marked->behind != NULL;
     }
     free(markers->nodes);
     free(markers->order);

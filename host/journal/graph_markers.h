@@ -13,20 +13,19 @@
  * update. So it names nodes only by what cuGraphExecUpdate itself compares. */
 struct graph_layout {
     uint32_t stride;    /* Along a chain, a marker follows one step in this many. With 0, none follows any. */
-    bool gates_exits;   /* A marker goes ahead of each node that could carry a fault's aftermath to the host. */
-    bool gates_kernels; /* Kernels count as such nodes, so even a programmatic edge gets a marker. */
+    uint64_t gate;      /* If not 0, each node that could carry a fault's aftermath to the host waits at this gate. */
+    bool gates_kernels; /* Any kernel might, so even a programmatic edge gets a marker, which looks at the gate. */
     bool marks_sinks;   /* Markers follow the steps that end the graph too. */
-    uint32_t depths;    /* The length of `tagged`, which may be 0. */
-    bool *tagged;       /* Whether the kernels at each depth get a marker that tags them. */
+    bool *tagged;       /* Whether the kernels at each depth get a marker that tags them. It may be NULL. */
+    bool *gated;        /* Whether they get a gate of their own. It may be NULL too. */
+    uint32_t depths;    /* The length of each of those. */
 };
 
-/* Returns false if memory ran out. The caller frees `tagged`. */
-bool graph_layout_choose(struct graph_layout *layout, const struct graph_plan *plan, bool gates_exits,
-                         bool gates_kernels);
+/* Returns false if memory ran out. The caller frees `tagged` and `gated`. */
+bool graph_layout_choose(struct graph_layout *layout, const struct graph_plan *plan, uint64_t gate, bool gates_kernels);
 
 /* The addresses that the markers use. Any of them may be 0. */
 struct graph_words {
-    uint64_t gate;
     uint64_t branches;
     uint64_t replay_tag;
     uint32_t first_owner; /* Each branch adds its index to this, to claim a tag. */

@@ -16,7 +16,7 @@ static uint64_t branch_address(const struct context *context, uint32_t word) {
 }
 
 static struct graph_words words_of(const struct executable *executable, const struct graph_plan *plan) {
-    struct graph_words words = {.gate = gate_address(executable->context->handle)};
+    struct graph_words words = {0};
     if (executable->first_word != NO_BRANCH && plan->branch_count <= executable_branch_room(executable)) {
         words.replay_tag =
             executable->layout.tagged != NULL ? branch_address(executable->context, executable->first_word) : 0;
@@ -55,10 +55,10 @@ static void note_ungated(struct executable *executable, const struct graph_plan 
 
 static void prepare(struct executable *executable, struct graph_plan *plan, unsigned long long flags) {
     struct context *context = executable->context;
-    const bool gated = gate_address(context->handle) != 0;
+    const uint64_t gate = gate_address(context->handle);
     plan->editable &= !context->launches->is_light && context->marker_kernel != NULL && plan->step_count > 0 &&
                       (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) == 0 &&
-                      graph_layout_choose(&executable->layout, plan, gated, gated && gate_kernels_see_host());
+                      graph_layout_choose(&executable->layout, plan, gate, gate != 0 && gate_kernels_see_host());
     if (plan->editable && plan->branch_count <= GRAPH_MAX_BRANCHES && plan->step_count <= RING_MAX_NODES)
         executable_take_words(executable, plan->branch_count);
 }

@@ -246,6 +246,13 @@ FAKE_ENTRY(cuGraphAddKernelNode_v2, (CUgraphNode * node, CUgraph graph, const CU
     return CUDA_SUCCESS;
 }
 
+FAKE_ENTRY(cuGraphAddBatchMemOpNode, (CUgraphNode * node, CUgraph graph, const CUgraphNode *dependencies, size_t count,
+                                      const CUDA_BATCH_MEM_OP_NODE_PARAMS *params)) {
+    *node = add_node(graph, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, &(CUDA_KERNEL_NODE_PARAMS_v2){0}, count, dependencies);
+    (*node)->work = (struct work){.kind = WORK_MEMORY_OPERATION, .operation = params->paramArray[0]};
+    return params->count == 1 ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}
+
 FAKE_ENTRY(cuGraphAddDependencies_v2, (CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
                                        const struct graph_edge_data *data, size_t count)) {
     (void)graph;
