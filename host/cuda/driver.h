@@ -66,6 +66,7 @@ struct graph_edge_data {
     X(node_edges, cuGraphNodeGetDependencies_v2, (CUgraphNode, CUgraphNode *, struct graph_edge_data *, size_t *))     \
     X(node_type, cuGraphNodeGetType, (CUgraphNode, CUgraphNodeType *))                                                 \
     X(node_kernel, cuGraphKernelNodeGetParams_v2, (CUgraphNode, CUDA_KERNEL_NODE_PARAMS *))                            \
+    X(node_copy, cuGraphMemcpyNodeGetParams, (CUgraphNode, CUDA_MEMCPY3D *))                                           \
     X(node_child, cuGraphChildGraphNodeGetGraph, (CUgraphNode, CUgraph *))                                             \
     X(add_kernel_node, cuGraphAddKernelNode_v2,                                                                        \
       (CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const CUDA_KERNEL_NODE_PARAMS *))                          \

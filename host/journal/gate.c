@@ -11,10 +11,8 @@
 
 #define DUMP_ON_EXCEPTION 1 /* CU_COREDUMP_ENABLE_ON_EXCEPTION, which toolkits before 12.1 lack. */
 
-/* A side stream that is waiting takes up a hardware queue. Each priority has queues of its own, so they get one that
- * programs seldom use: PyTorch's streams have 0 or -1, and NCCL's have the highest. */
+/* Each side stream that is waiting takes up one of the GPU's eight hardware queues. */
 #define SIDE_STREAMS 4U
-#define SIDE_PRIORITY (-2)
 #define PROBE_SPIN_NS (100 * NS_PER_US)
 #define PROBE_TIMEOUT_NS (250 * NS_PER_MS)
 
@@ -137,7 +135,7 @@ static struct gate *add_gate(CUcontext context, unsigned long long context_id) {
     if (result == CUDA_SUCCESS)
         result = driver.create_stream(&gate->probes, CU_STREAM_NON_BLOCKING, 0);
     for (unsigned i = 0; result == CUDA_SUCCESS && in_streams && i < SIDE_STREAMS; ++i)
-        result = driver.create_stream(&gate->sides[i], CU_STREAM_NON_BLOCKING, SIDE_PRIORITY);
+        result = driver.create_stream(&gate->sides[i], CU_STREAM_NON_BLOCKING, 0);
     if (result == CUDA_SUCCESS)
         result = driver.device_address(&gate->address, page, 0);
     driver_leave(mode);

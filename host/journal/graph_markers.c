@@ -30,6 +30,12 @@ static bool is_handed_shared_memory(const struct graph_plan *plan, const struct 
     return false;
 }
 
+static bool copies_to_shared_memory(const struct plan_node *node) {
+    CUDA_MEMCPY3D copy;
+    return driver.node_copy(node->handle, &copy) != CUDA_SUCCESS || copy.dstMemoryType == CU_MEMORYTYPE_HOST ||
+           (copy.dstMemoryType != CU_MEMORYTYPE_ARRAY && gate_is_needed_for(copy.dstDevice));
+}
+
 static bool set_at_depth(bool **flags, const struct graph_plan *plan, const struct plan_node *node) {
     if (*flags == NULL && (*flags = calloc(plan->node_count, sizeof(bool))) == NULL)
         return false;
@@ -48,7 +54,10 @@ bool graph_layout_choose(struct graph_layout *layout, const struct graph_plan *p
     for (uint32_t i = 0; i < plan->node_count; ++i) {
         const struct plan_node *node = &plan->nodes[i];
         const bool wants_tag = followed && node->has_statements;
-        const bool wants_gate = gates_kernels && node->edges_in > 0 && is_handed_shared_memory(plan, node);
+        const bool wants_gate =
+            gate != 0 && node->edges_in > 0 &&
+            (node->type == CU_GRAPH_NODE_TYPE_MEMCPY ? copies_to_shared_memory(node)
+                                                     : gates_kernels && is_handed_shared_memory(plan, node));
         if ((wants_tag && !set_at_depth(&layout->tagged, plan, node)) ||
             (wants_gate && !set_at_depth(&layout->gated, plan, node)))
             return false;
@@ -58,8 +67,7 @@ bool graph_layout_choose(struct graph_layout *layout, const struct graph_plan *p
 }
 
 static bool is_set_for(const struct graph_layout *layout, const bool *flags, const struct plan_node *node) {
-    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && flags != NULL && node->depth < layout->depths &&
-           flags[node->depth];
+    return flags != NULL && node->depth < layout->depths && flags[node->depth];
 }
 
 /* A marker on a programmatic edge makes it a plain one, so the two kernels no longer overlap. */
@@ -69,8 +77,8 @@ static bool may_mark_behind(const struct graph_layout *layout, const struct plan
 }
 
 static bool is_tagged(const struct graph_layout *layout, const struct plan_node *node) {
-    return is_set_for(layout, layout->tagged, node) && may_mark_behind(layout, node) &&
-           (layout->gates_kernels || !node->programmatic_in);
+    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && is_set_for(layout, layout->tagged, node) &&
+           may_mark_behind(layout, node) && (layout->gates_kernels || !node->programmatic_in);
 }
 
 static bool is_marked_behind(const struct graph_layout *layout, const struct plan_node *node) {
@@ -79,12 +87,19 @@ static bool is_marked_behind(const struct graph_layout *layout, const struct pla
 }
 
 /* A marker holds at a closed gate too. But a store can fault after its warp has exited, and then the graph's kernels,
- * markers among them, run on before the gate is closed. Only a memory operation waits for such a store. It costs three
- * times what a marker does, so of the kernels only those get one that are handed memory which others see. */
+ * markers among them, run on before the gate is closed. Only a memory operation waits for such a store. It makes the
+ * whole graph slower to launch, so a kernel or a copy gets one only if it is handed memory which others see. */
 static bool is_gated(const struct graph_layout *layout, const struct plan_node *node) {
+    if (node->type == CU_GRAPH_NODE_TYPE_KERNEL || node->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        return is_set_for(layout, layout->gated, node);
     return layout->gate != 0 && node->edges_in > 0 &&
-           (graph_node_reaches_host(node->type) || node->type == CU_GRAPH_NODE_TYPE_GRAPH ||
-            is_set_for(layout, layout->gated, node));
+           (graph_node_reaches_host(node->type) || node->type == CU_GRAPH_NODE_TYPE_GRAPH);
+}
+
+/* Another GPU may come to see a copy's destination later. With gates_kernels, a marker is behind every step already. */
+static bool is_marked_ahead(const struct graph_layout *layout, const struct plan_node *node) {
+    return is_tagged(layout, node) || (node->type == CU_GRAPH_NODE_TYPE_MEMCPY && layout->gate != 0 &&
+                                       !layout->gates_kernels && node->edges_in > 0 && !is_gated(layout, node));
 }
 
 static bool add_gate(CUgraphNode *node, const struct context *context, CUgraph graph, uint64_t address) {
@@ -128,7 +143,7 @@ static bool surround(const struct graph_markers *markers, const struct context *
     }
     if (is_gated(markers->layout, node) && !add_gate(&marked->gate, context, markers->graph, markers->layout->gate))
         return false;
-    if (is_tagged(markers->layout, node) && !add_node(&marked->ahead, context, markers->graph, &ahead))
+    if (is_marked_ahead(markers->layout, node) && !add_node(&marked->ahead, context, markers->graph, &ahead))
         return false;
     return !is_marked_behind(markers->layout, node) || (add_node(&marked->behind, context, markers->graph, &behind) &&
                                                         add_edge(markers->graph, node->handle, marked->behind, NULL));

@@ -17,7 +17,7 @@ struct graph_layout {
     bool gates_kernels; /* Any kernel might, so even a programmatic edge gets a marker, which looks at the gate. */
     bool marks_sinks;   /* Markers follow the steps that end the graph too. */
     bool *tagged;       /* Whether the kernels at each depth get a marker that tags them. It may be NULL. */
-    bool *gated;        /* Whether they get a gate of their own. It may be NULL too. */
+    bool *gated;        /* Whether the kernels and copies there get a gate. It may be NULL too. */
     uint32_t depths;    /* The length of each of those. */
 };
 

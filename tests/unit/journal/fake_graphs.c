@@ -230,6 +230,13 @@ FAKE_ENTRY(cuGraphKernelNodeGetParams_v2, (CUgraphNode node, CUDA_KERNEL_NODE_PA
     return CUDA_SUCCESS;
 }
 
+/* Every copy in a graph is to the host. */
+FAKE_ENTRY(cuGraphMemcpyNodeGetParams, (CUgraphNode node, CUDA_MEMCPY3D *params)) {
+    (void)node;
+    *params = (CUDA_MEMCPY3D){.dstMemoryType = CU_MEMORYTYPE_HOST};
+    return CUDA_SUCCESS;
+}
+
 FAKE_ENTRY(cuGraphNodeGetDependencies_v2,
            (CUgraphNode node, CUgraphNode *dependencies, struct graph_edge_data *data, size_t *count)) {
     *count = node->dependency_count;
