@@ -151,7 +151,6 @@
     X("cuGraphExecNodeSetParams", "", 12020, 0, ANY_NODE, NONE, 2)                                                     \
     X("cuGraphExecDestroy", "", 10000, 0, DESTROY_GRAPH, NONE, NONE)                                                   \
     /* Modules and contexts */                                                                                         \
-    X("cuInit", "", 2000, 0, INIT, NONE, NONE)                                                                         \
     X("cuCoredumpSetAttribute", "", 12010, 0, DUMP_SETTING, NONE, NONE)                                                \
     X("cuCoredumpSetAttributeGlobal", "", 12010, 0, DUMP_SETTING, NONE, NONE)                                          \
     X("cuModuleLoadData", "", 2000, 0, LOAD_IMAGE, NONE, NONE)                                                         \

@@ -83,7 +83,8 @@ void role_before(const struct forwarded *call) {
         graphs_destroy(pointer_at(call, 0));
         break;
     case ROLE_NEW_CONTEXT:
-        inspector_after_driver_init(); /* The CUDA runtime may have initialised the driver by a way of its own. */
+        /* cuInit would be too soon: a launcher such as torchrun calls it, and never uses a GPU. */
+        inspector_after_driver_init();
         break;
     case ROLE_DUMP_SETTING:
         inspector_yield();
@@ -176,8 +177,6 @@ static void after_success(const struct forwarded *call) {
         note_kernel_node(call);
     if (row->role >= ROLE_ANY_NODE)
         memory_note_call(call, called);
-    if (row->role == ROLE_INIT)
-        inspector_after_driver_init();
     if (row->role == ROLE_NEW_CONTEXT)
         note_context(*(CUcontext *)pointer_at(call, 0));
 }

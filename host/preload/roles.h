@@ -14,7 +14,6 @@ enum role {
     ROLE_SHARE_HOST,   /* It lets kernels see memory that the host sees. */
     ROLE_SHARE_DEVICE, /* It lets another GPU or process see this GPU's memory or events, or the reverse. */
     ROLE_DESTROY_GRAPH,
-    ROLE_INIT,
     ROLE_DUMP_SETTING,
     ROLE_UNLOAD,
     ROLE_NEW_CONTEXT,
