@@ -183,9 +183,14 @@ const struct context *context_retired_in(unsigned long long context_id) {
     return find_retired(context_id);
 }
 
+bool context_has_pinned_predecessor(const struct context *context) {
+    const struct context *old = find_retired(context->id);
+    return old != NULL && old->drained && !old->reclaimed;
+}
+
 void context_release_predecessor(const struct context *context) {
     struct context *old = find_retired(context->id);
-    if (old == NULL || !old->drained || old->reclaimed)
+    if (!context_has_pinned_predecessor(context))
         return;
     old->reclaimed = true;
     void *overflow = ring_overflow(old->store.ring);

@@ -65,6 +65,7 @@ const struct context *context_retired_in(unsigned long long context_id);
 /* Unpins and frees the ring that this context's replaced. Call it with the context current, just after a wait for all
  * its kernels: any later kernel writes to the new ring. It may block as that wait does. */
 void context_release_predecessor(const struct context *context);
+bool context_has_pinned_predecessor(const struct context *context);
 
 /* Empties the list in a forked child. It makes no CUDA call. */
 void context_after_fork(void);

@@ -33,7 +33,8 @@ static void release_waiter(struct waiter *waiter) {
 }
 
 /* cuCtxSynchronize breaks any graph capture in the context, even another thread's. cuMemFree also waits for all of the
- * context's streams, and is allowed during a capture. */
+ * context's streams, and is allowed during a capture, but no thread can launch a kernel meanwhile. So a stop makes
+ * neither call, unless it has an old ring to unpin, which waits in the same way. */
 static CUresult wait_by_freeing(void) {
     CUdeviceptr memory = 0;
     const CUresult result = driver.allocate(&memory, 1);
@@ -92,7 +93,8 @@ static bool wait_for_kernels(struct context *context, bool at_exit, int64_t star
     /* A stop leaves no thread in the driver for a kernel that it can see without one. */
     while (!at_exit && in_time && !known_streams_are_idle(context) && !context->dead)
         in_time = pause_for_kernels(context, start_ns, &pause_ns);
-    struct waiter *waiter = in_time ? start_waiter(context, at_exit) : NULL;
+    struct waiter *waiter =
+        in_time && (at_exit || context_has_pinned_predecessor(context)) ? start_waiter(context, at_exit) : NULL;
     while (in_time && (waiter != NULL ? !waiter->done : !known_streams_are_idle(context) && !context->dead))
         in_time = pause_for_kernels(context, start_ns, &pause_ns);
     release_waiter(waiter);

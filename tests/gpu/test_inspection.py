@@ -77,6 +77,9 @@ class Behind(Inspected):
     def test_a_copy_in_a_graph_has_no_effect(self):
         self.check("bad_store", "graph", "c")
 
+    def test_a_kernel_in_a_graph_has_no_effect(self):
+        self.check("bad_store", "graph", "k")
+
     def test_a_host_function_in_a_graph_is_not_called(self):
         self.check("bad_store", "graph", "h")
 
@@ -98,11 +101,14 @@ class Waits(Inspected):
         self.execute(*RUN, "gpu_behind", *arguments("bad_store", "no_wait"))
         self.assert_names(self.ring_of(), "bad_store", launch=2)
 
-    def test_a_second_fault_after_a_reset_is_inspected_too(self):
-        program = self.execute(*RUN, "gpu_behind", "twice", 0)
-        self.assert_says(program.stdout, "IllegalAddress\n.*MisalignedAddress")
+    def test_a_reset_after_a_fault_works_as_it_does_alone(self):
+        alone = self.execute("gpu_behind", "twice", 0, status=None)
+        program = self.execute(*RUN, "gpu_behind", "twice", 0, status=alone.status)
+        self.assertEqual(program.stdout, alone.stdout)
         lines = [ring["fault"]["line"] for ring in self.process_report()["rings"] if "fault" in ring]
-        self.assertEqual(lines, [line_of(SOURCE, "// bad_load"), line_of(SOURCE, "// misaligned")])
+        # Some drivers give no new context after a fault.
+        kinds = ["bad_load", "misaligned"][: alone.stdout.count("\n")]
+        self.assertEqual(lines, [line_of(SOURCE, f"// {kind}") for kind in kinds])
 
 
 class Settings(Inspected):

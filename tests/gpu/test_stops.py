@@ -4,9 +4,9 @@ from harness import RUN, GpuTest, main, messages
 
 
 class Stops(GpuTest):
-    def test_a_kernel_on_a_non_blocking_stream_is_waited_for(self):
-        for under in (), RUN:
-            self.assertEqual(messages(self.stream(*under, "gpu_stops", "non_blocking")), ["step 1"])
+    def test_a_journalled_kernel_on_a_non_blocking_stream_is_waited_for(self):
+        self.assertEqual(messages(self.stream("gpu_stops", "non_blocking", 1)), ["step 1"])
+        self.assertEqual(messages(self.stream(*RUN, "gpu_stops", "non_blocking", 0)), ["step 1"])
 
     def test_a_stop_during_another_threads_capture_leaves_it_whole(self):
         for non_blocking in 0, 1:

@@ -28,9 +28,14 @@ static cudaStream_t new_non_blocking_stream() {
     return stream;
 }
 
+// The argument says whether the launch is journalled even without `devlog run`.
 static void non_blocking() {
     CHECK(devlog_start(nullptr));
-    say_late<<<1, 1, 0, new_non_blocking_stream()>>>(1);
+    cudaStream_t stream = new_non_blocking_stream();
+    if (argument != 0)
+        CHECK(DEVLOG_LAUNCH(say_late, 1, 1, 0, stream, 1));
+    else
+        say_late<<<1, 1, 0, stream>>>(1);
     devlog_stop();
     finish();
 }
