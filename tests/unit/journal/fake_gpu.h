@@ -70,6 +70,9 @@ void fake_refuse_next(CUresult error);
 /* How many copies have been carried out to this address. */
 unsigned fake_copies_to(const void *address);
 
+/* Opens the file that the driver was told to write its core dumps to. */
+int fake_open_dump(void);
+
 /* Whether the library has turned core dumps off. */
 bool fake_dumps_were_turned_off(void);
 

@@ -39,7 +39,6 @@ static struct {
     struct work *made;
     void *allocations[256];
     unsigned allocation_count;
-    bool dumps_off;
 } gpu = {.last_context_id = 3, .stream_count = 1, .streams = {{.id = 1, .context = contexts}}};
 
 static CUcontext current_context(void) {
@@ -237,15 +236,6 @@ unsigned fake_copies_to(const void *address) {
     return count;
 }
 
-bool fake_dumps_were_turned_off(void) {
-    return gpu.dumps_off;
-}
-
-FAKE_ENTRY(cuCoredumpSetAttribute, (int setting, void *value, size_t *size)) {
-    gpu.dumps_off = setting == 1 && *size == 1 && !*(bool *)value;
-    return CUDA_SUCCESS;
-}
-
 /* A name with no suffix stands for its newest form, unless the version asked for is from before CUDA 11. */
 FAKE_ENTRY(cuGetProcAddress_v2, (const char *name, void **found, int version, cuuint64_t flags, void *status)) {
     (void)flags, (void)status;
@@ -273,7 +263,6 @@ FAKE_ENTRY(cuDevicePrimaryCtxReset, (CUdevice device)) {
     gpu.running = gpu.streams[0].last = NULL;
     gpu.stream_count = 1;
     gpu.event_count = 0;
-    gpu.dumps_off = false;
     contexts[0] = (struct CUctx_st){++gpu.last_context_id, 0, CUDA_SUCCESS};
     contexts[1].id = ++gpu.last_context_id;
     return fake_leave(CUDA_SUCCESS);

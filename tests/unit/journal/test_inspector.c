@@ -1,0 +1,194 @@
+/* What the library does while the driver writes a core dump, and what it makes of one. The dumps are real. */
+#include "program.h"
+
+#include "base/clock.h"
+#include "inspect/match.h"
+#include "journal/gate.h"
+#include "preload/entry_points.h"
+#include "sample_dumps.h"
+#include "session/inspector.h"
+
+#include <unistd.h>
+
+static struct fake_kernel loader = {.symbol = "_Z4loadPiPKiS1_", .holds = true};
+static int on_host;
+
+static int set_up(void **state) {
+    const int failed = program_set_up(state);
+    inspector_after_driver_init();
+    return failed;
+}
+
+static void launch_loader(CUstream stream) {
+    assert_int_equal(
+        wrap_extended(&(CUlaunchConfig){2, 1, 1, 128, 1, 1, 0, stream, NULL, 0}, (CUfunction)&loader, NULL, NULL),
+        CUDA_SUCCESS);
+}
+
+static void copy_to(void *destination, CUstream stream) {
+    assert_int_equal(CALL("cuMemcpyDtoHAsync", (void *, CUdeviceptr, size_t, CUstream))(destination, 0, 4, stream),
+                     CUDA_SUCCESS);
+}
+
+/* The driver can't let the GPU run on until its dump has been read, and by then the gates are closed. */
+static int begin_dump(void) {
+    const int fd = fake_open_dump();
+    assert_true(fd >= 0);
+    for (const int64_t deadline_ns = clock_steady_ns() + 10 * NS_PER_S; !gates_are_closed(); clock_sleep_ns(NS_PER_MS))
+        assert_true(clock_steady_ns() < deadline_ns);
+    return fd;
+}
+
+/* Writes a share of a dump, has the driver give `error`, and returns what the program is told. */
+static CUresult end_dump(int fd, const char *name, double share, CUresult error) {
+    struct sample_dump sample;
+    sample_dump_open(&sample, name);
+    const size_t size = (size_t)((double)sample.size * share);
+    assert_int_equal(write(fd, sample.bytes, size), size);
+    sample_dump_close(&sample);
+    close(fd);
+    fake_fail(error);
+    return CALL("cuCtxSynchronize", (void))();
+}
+
+static const char *problem(void) {
+    return (const char *)context_current()->store.ring->heap + context_state(context_current())->inspection_problem;
+}
+
+static struct inspection stored_inspection(void) {
+    const struct ring_state *state = context_state(context_current());
+    struct inspection inspection;
+    struct problem ignored;
+    assert_true(inspection_decode(context_current()->store.ring->heap + state->inspection, state->inspection_bytes,
+                                  &inspection, &ignored));
+    return inspection;
+}
+
+static void a_healthy_program_passes_every_gate(void **state) {
+    (void)state;
+    CUstream stream = fake_new_stream();
+    launch(&holding, stream);
+    copy_to(&on_host, stream);
+    launch(&quick, stream);
+    fake_finish(&holding);
+    synchronize();
+    assert_int_equal(fake_copies_to(&on_host), 1);
+    assert_int_equal(quick.started, 1);
+}
+
+static void nothing_behind_a_fault_runs_and_the_dump_names_its_launch_and_line(void **state) {
+    (void)state;
+    CUstream streams[] = {fake_new_stream(), fake_new_stream()};
+    launch(&holding, streams[0]);
+    launch_loader(streams[1]);
+    launch(&quick, streams[0]);
+    copy_to(&on_host, streams[1]);
+    const int fd = begin_dump();
+    fake_finish(&holding);
+    fake_finish(&loader);
+    assert_int_equal(quick.started + fake_copies_to(&on_host), 0);
+    assert_int_equal(end_dump(fd, "load", 1, CUDA_ERROR_ILLEGAL_ADDRESS), CUDA_ERROR_ILLEGAL_ADDRESS);
+    struct inspection inspection = stored_inspection();
+    assert_int_equal(inspection.fault.place.frames->line, sample_line("load"));
+    assert_int_equal(inspection_grid(&inspection, inspection.fault.grid)->launch, 2);
+    inspection_free(&inspection);
+}
+
+static void a_copy_in_a_graph_waits_at_a_gate(void **state) {
+    (void)state;
+    CUgraph graph = fake_new_graph();
+    CUgraphNode kernel = add_kernel(graph, &holding, NULL);
+    fake_add_node(graph, CU_GRAPH_NODE_TYPE_MEMCPY, NULL, 1, &kernel);
+    CUgraphExec executable = instantiate(graph);
+    assert_int_equal(update(executable, graph), CUDA_SUCCESS);
+    launch_graph(executable, NULL);
+    fake_finish(&holding);
+    assert_int_equal(fake_copies_to(NULL), 1);
+
+    launch_graph(executable, NULL);
+    const int fd = begin_dump();
+    fake_finish(&holding);
+    assert_int_equal(fake_copies_to(NULL), 1);
+    end_dump(fd, "load", 1, CUDA_ERROR_ILLEGAL_ADDRESS);
+    destroy(executable);
+    fake_free_graph(graph);
+}
+
+static void a_failed_assert_keeps_its_own_error(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    assert_int_equal(end_dump(begin_dump(), "assertion", 1, CUDA_ERROR_LAUNCH_FAILED), CUDA_ERROR_ASSERT);
+    assert_int_equal(context_state(context_current())->error, CUDA_ERROR_ASSERT);
+}
+
+static void a_dump_that_is_cut_short_leaves_the_error_and_a_reason(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    assert_int_equal(end_dump(begin_dump(), "load", 0.5, CUDA_ERROR_ILLEGAL_ADDRESS), CUDA_ERROR_ILLEGAL_ADDRESS);
+    assert_int_equal(context_state(context_current())->inspection, 0);
+    assert_non_null(strstr(problem(), "dump"));
+    assert_string_equal(suspects(), "1 holding");
+}
+
+static void an_error_with_no_dump_is_not_waited_for(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    fake_fail(CUDA_ERROR_ECC_UNCORRECTABLE);
+    assert_int_equal(CALL("cuCtxSynchronize", (void))(), CUDA_ERROR_ECC_UNCORRECTABLE);
+    assert_string_equal(problem(), "the driver wrote no core dump for this error");
+}
+
+/* Returns the launch and the node, as 10 * launch + node, of a fault whose dump has its kernel but no grid. */
+static uint64_t match_ended_grid(const char *kernel) {
+    struct inspection inspection = {
+        .fault.place = {.frames = &(struct inspected_frame){.function = kernel}, .frame_count = 1}};
+    inspection_match(&inspection, program_ring(), false);
+    const struct inspected_grid *grid = inspection_grid(&inspection, inspection.fault.grid);
+    const uint64_t found = grid != NULL ? 10 * grid->launch + grid->node : 0;
+    inspection_free(&inspection);
+    return found;
+}
+
+static void a_grid_that_has_ended_is_named_only_if_one_launch_is_of_its_kernel(void **state) {
+    (void)state;
+    CUgraph graph = fake_new_graph();
+    add_kernel(graph, &other_holding, add_kernel(graph, &quick, NULL));
+    CUgraphExec executable = instantiate(graph);
+    launch(&holding, fake_new_stream());
+    launch_graph(executable, fake_new_stream());
+    assert_int_equal(match_ended_grid("holding"), 10);
+    assert_int_equal(match_ended_grid("quick"), 21);
+    assert_int_equal(match_ended_grid("logging"), 0);
+    launch(&holding, fake_new_stream());
+    assert_int_equal(match_ended_grid("holding"), 0);
+    destroy(executable);
+    fake_free_graph(graph);
+}
+
+static void a_graph_that_can_take_no_gate_turns_inspection_off(void **state) {
+    (void)state;
+    CUgraph graph = fake_new_graph();
+    CUgraphNode kernel = add_kernel(graph, &quick, NULL);
+    fake_add_node(graph, CU_GRAPH_NODE_TYPE_MEM_ALLOC, NULL, 0, NULL);
+    fake_add_node(graph, CU_GRAPH_NODE_TYPE_MEMCPY, NULL, 1, &kernel);
+    CUgraphExec executable = instantiate(graph);
+    assert_false(fake_dumps_were_turned_off());
+    launch_graph(executable, NULL);
+    assert_true(fake_dumps_were_turned_off());
+    destroy(executable);
+    fake_free_graph(graph);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        PROGRAM_TEST(a_healthy_program_passes_every_gate),
+        PROGRAM_TEST(nothing_behind_a_fault_runs_and_the_dump_names_its_launch_and_line),
+        PROGRAM_TEST(a_copy_in_a_graph_waits_at_a_gate),
+        PROGRAM_TEST(a_failed_assert_keeps_its_own_error),
+        PROGRAM_TEST(a_dump_that_is_cut_short_leaves_the_error_and_a_reason),
+        PROGRAM_TEST(an_error_with_no_dump_is_not_waited_for),
+        PROGRAM_TEST(a_grid_that_has_ended_is_named_only_if_one_launch_is_of_its_kernel),
+        PROGRAM_TEST(a_graph_that_can_take_no_gate_turns_inspection_off),
+    };
+    return cmocka_run_group_tests(tests, set_up, program_tear_down);
+}
