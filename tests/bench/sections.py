@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import python_sections
+import run_sections
 from programs import BenchError, Programs
 from rows import Row
 
@@ -82,23 +83,16 @@ def kernel(programs: Programs, which: str, each_tile_target: str) -> Rows:
     yield Row("a passing assertion", got["assertion"], "us", "assert", got["plain_assertion"], "percent", "<= 1")
 
 
-def three_ways(programs: Programs, command: list[str], unit: str, comparison: str, target: str) -> Rows:
-    """Processes differ in speed for their whole lives, so there are three of each kind."""
-    ways = [(command, {}), ([programs.path("devlog"), "run", "--", *command], {})] * 3
-    *timings, blocking = programs.take_turns([*ways, (command, {"CUDA_LAUNCH_BLOCKING": "1"})], 11)
-    plain, journalled = (statistics.median(map(statistics.median, timings[way::2])) for way in (0, 1))
-    yield Row("under devlog run", journalled, unit, "plain", plain, comparison, target)
-    yield Row("CUDA_LAUNCH_BLOCKING=1", statistics.median(blocking), unit, "plain", plain, comparison)
-
-
 def launch(programs: Programs) -> Rows:
     got = programs.figures("bench_host", "launch")
     yield Row("DEVLOG_LAUNCH", got["journalled_us"], "us", "plain", got["plain_us"], "added", "<= 2")
-    yield from three_ways(programs, [programs.path("bench_unmodified"), "cost"], "us", "added", "<= 2")
+    command = [programs.path("bench_unmodified"), "cost"]
+    yield from run_sections.compare_modes(programs, command, {"a launch": {"full": "<= 2"}}, "us", "added")
 
 
 def torch(programs: Programs) -> Rows:
-    return three_ways(programs, [sys.executable, str(HERE / "layer.py")], "ms", "percent", "<= 4")
+    command = [sys.executable, str(HERE / "layer.py")]
+    return run_sections.compare_modes(programs, command, {"one wide layer": {"full": "<= 4"}}, "ms", "percent")
 
 
 def latency(programs: Programs) -> Rows:
@@ -165,6 +159,9 @@ SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "matmul": lambda programs: kernel(programs, "matmul", "< 2"),
     "launch": launch,
     "torch": torch,
+    "steps": run_sections.steps,
+    "streams": run_sections.streams,
+    "faults": run_sections.faults,
     "triton": python_sections.triton,
     "nans": python_sections.nans,
     "latency": latency,
