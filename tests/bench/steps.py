@@ -1,6 +1,6 @@
 """Times the steps of a small transformer, whose kernels are so short that launching them is what takes the time.
 
-It has 6 layers of width 512, in bfloat16. Each line of input is answered with a time in milliseconds, for these in turn:
+It has 6 layers of width 512, in bfloat16. Each line of input gets a time in milliseconds, for these in turn:
 an AdamW training step on 4 sequences of 128 tokens, that step as a CUDA graph, and a graph that decodes one token.
 """
 
