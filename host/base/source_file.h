@@ -4,13 +4,13 @@
 
 #include <string.h>
 
-/* Returns the file's name without its folders. CuPy compiles a string from a temporary file that it names by a hash,
- * which tells nobody anything, so for such a file this returns `instead`. */
+/* Returns the file's name without its folders. CuPy and torch.compile generate files that they name by a hash, which
+ * tells nobody anything, so for such a file this returns `instead`. */
 static inline const char *source_file_name(const char *path, const char *instead) {
     const char *slash = strrchr(path, '/');
     const char *name = slash != NULL ? slash + 1 : path;
-    const size_t digits = strspn(name, "0123456789abcdef");
-    return digits >= 32 && strstr(name + digits, ".cu") != NULL ? instead : name;
+    const size_t letters = strspn(name, "0123456789abcdefghijklmnopqrstuvwxyz");
+    return letters >= 32 && name[letters] == '.' && strcspn(name, "0123456789") < letters ? instead : name;
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* Picks out of a stack the frames that its user wrote. */
 #include "report/callers.h"
 
+#include "base/source_file.h"
 #include "report/places_text.h"
 
 #include <ctype.h>
@@ -50,8 +51,10 @@ static bool is_runtime_call(const struct host_frame *frame) {
 }
 
 static bool is_hidden(const struct host_frame *frame) {
+    /* torch.compile's code is in files that it names by a hash, and in a function that it compiles from a string. */
     if (frame->is_python)
-        return has_any(frame->file, framework_paths) ||
+        return has_any(frame->file, framework_paths) || source_file_name(frame->file, NULL) == NULL ||
+               (strcmp(frame->file, "<string>") == 0 && strcmp(frame->function, "launcher") == 0) ||
                (strstr(frame->file, "/lib/python3") != NULL && strstr(frame->file, "-packages/") == NULL);
     return has_any(frame->binary, framework_paths) || has_any(frame->binary, system_binaries) ||
            has_any(frame->file, framework_paths) || has_any(frame->file, system_sources) ||

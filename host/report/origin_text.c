@@ -94,7 +94,11 @@ static void add_value(struct buffer *out, const struct argument *argument) {
     buffer_add_text(out, name.size > 0 ? " " : "");
     buffer_free(&type);
     buffer_free(&name);
-    if (argument->is_aggregate) {
+    if (argument->is_aggregate && argument->bytes == sizeof(int32_t)) {
+        int32_t number; /* It is most often an enumeration. */
+        memcpy(&number, argument->data, sizeof number);
+        buffer_printf(out, "{%" PRId32 "}", number);
+    } else if (argument->is_aggregate) {
         buffer_add_char(out, '{');
         place_add_size(out, argument->bytes);
         buffer_add_char(out, '}');

@@ -19,3 +19,14 @@ endforeach()
 
 add_test(NAME producer_with_24_registers_logs COMMAND bench_producer_test)
 set_tests_properties(producer_with_24_registers_logs PROPERTIES LABELS gpu RUN_SERIAL ON SKIP_RETURN_CODE 77 TIMEOUT 60)
+
+# The wrappers' own cost is measured on the tests' fake driver, which needs no GPU.
+if(TARGET fake_gpu)
+  add_library(bench_launch_path SHARED launch_path.c)
+  target_include_directories(bench_launch_path PRIVATE ../unit/journal)
+  target_link_libraries(bench_launch_path PRIVATE fake_gpu)
+  target_link_options(bench_launch_path PRIVATE LINKER:--disable-new-dtags)
+  target_compile_definitions(bench_launch_path PRIVATE _GNU_SOURCE)
+  devlog_strict(bench_launch_path)
+  add_dependencies(bench bench_launch_path)
+endif()

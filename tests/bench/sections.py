@@ -9,6 +9,7 @@ from pathlib import Path
 
 import python_sections
 import run_sections
+from launch_path import origins
 from programs import BenchError, Programs
 from rows import Row
 
@@ -158,6 +159,7 @@ SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "stream": lambda programs: kernel(programs, "stream", ""),
     "matmul": lambda programs: kernel(programs, "matmul", "< 2"),
     "launch": launch,
+    "origins": origins,
     "torch": torch,
     "steps": run_sections.steps,
     "streams": run_sections.streams,

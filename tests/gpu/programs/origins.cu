@@ -14,6 +14,7 @@ __global__ void look_up(float *out, const float *values, const int *keys, float 
 
 __global__ void clear(table target, long first) {
     target.cells[first + threadIdx.x] = static_cast<float>(target.rows);
+    pause_us(200); // A warp that exits before the GPU stops takes its address with it.
 }
 
 __global__ void fill(int *keys, int key) {

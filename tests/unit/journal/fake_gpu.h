@@ -67,6 +67,9 @@ unsigned fake_work_count(void);
 /* Makes the next launch or request for a kernel fail. */
 void fake_refuse_next(CUresult error);
 
+/* From now on a launch does nothing and takes no lock, so that the cost of the wrappers can be measured. */
+void fake_skip_launches(void);
+
 /* How many copies have been carried out to this address. */
 unsigned fake_copies_to(const void *address);
 

@@ -41,6 +41,12 @@ static struct {
     unsigned allocation_count;
 } gpu = {.last_context_id = 3, .stream_count = 1, .streams = {{.id = 1, .context = contexts}}};
 
+static bool skips_launches;
+
+void fake_skip_launches(void) {
+    skips_launches = true;
+}
+
 static CUcontext current_context(void) {
     return depth > 0 ? current[depth - 1] : contexts;
 }
@@ -437,6 +443,9 @@ FAKE_ENTRY(cuStreamBatchMemOp_v2,
 FAKE_ENTRY(cuStreamGetCaptureInfo_v2, (CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id, CUgraph *graph,
                                        const CUgraphNode **newest, size_t *count)) {
     (void)id, (void)graph;
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    if (skips_launches)
+        return CUDA_SUCCESS;
     fake_enter();
     if (newest != NULL) {
         *newest = &fake_stream(stream)->last_captured;
@@ -475,6 +484,8 @@ FAKE_ENTRY(cuModuleGetGlobal_v2, (CUdeviceptr * address, size_t *bytes, struct f
 
 FAKE_ENTRY(cuLaunchKernelEx, (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)) {
     (void)extra;
+    if (skips_launches)
+        return CUDA_SUCCESS;
     const CUDA_KERNEL_NODE_PARAMS_v2 params = {function,          config->gridDimX,          config->gridDimY,
                                                config->gridDimZ,  config->blockDimX,         config->blockDimY,
                                                config->blockDimZ, .kernelParams = parameters};

@@ -106,11 +106,12 @@ static void pytorch_is_hidden_but_gives_the_module(void **state) {
     static const char *const frames[][3] = {
         {"at::native::index_select_cuda", "", "/v/site-packages/torch/lib/libtorch_cuda.so"},
         {"Embedding.forward", "/v/lib/python3.12/site-packages/torch/nn/modules/sparse.py", ""},
-        {"call", "/tmp/torchinductor_me/ab/cab.py", ""},
+        {"launcher", "<string>", ""},
+        {"call", "/cache/s2/cs2l6zr5u6ytjfppvgsc7tur4mfh464woxxhgl7nzttkf.py", ""},
         {"Block.forward", "/src/model.py", ""},
         {"Thread.run", "/usr/lib/python3.12/threading.py", ""}};
     struct stack_view view;
-    view_stack(*state, &view, frames, 5, "");
+    view_stack(*state, &view, frames, 6, "");
     assert_int_equal(view.count, 1);
     assert_string_equal(view.frames->function, "Block.forward");
     assert_string_equal(view.module, "Embedding.forward");
