@@ -9,6 +9,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define PREFETCHED_BYTES 256U
+
 static struct ring_launch *own_slot(const struct context *context, uint64_t number) {
     const struct ring *ring = context->store.ring;
     return (struct ring_launch *)(void *)ring_table(ring, ring->geometry.journal_offset) +
@@ -59,6 +61,17 @@ static void hold(struct context *context, const struct ring_launch *slot) {
         store_slot(place, &copy);
 }
 
+/* The journal and the area are too large to stay in the cache, and releasing a lock waits for the stores before it. So
+ * the memory that the next launch will write is fetched while the program makes this one. */
+static void prefetch_next(const struct context *context, const struct ring_launch *launch, size_t origin_bytes) {
+    const struct ring *ring = context->store.ring;
+    const char *slot = (const char *)own_slot(context, launch->number + 1);
+    __builtin_prefetch(slot, 1);
+    __builtin_prefetch(slot + sizeof *launch - 1, 1);
+    for (size_t at = 0; at < PREFETCHED_BYTES; at += 64)
+        __builtin_prefetch(ring->area + ((launch->position + origin_bytes + at) & (ring->geometry.area_bytes - 1)), 1);
+}
+
 void slots_enter(struct context *context, struct ring_launch *launch, const struct ring_origin *origin,
                  uint64_t chain_waits_for) {
     pthread_mutex_lock(&context->launches->lock);
@@ -75,6 +88,7 @@ void slots_enter(struct context *context, struct ring_launch *launch, const stru
     store_slot(slot, launch);
     __atomic_store_n(&context_state(context)->launch_count, launch->number, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&context->launches->lock);
+    prefetch_next(context, launch, sizeof *origin + origin->bytes);
 }
 
 static struct ring_launch *find_slot(const struct context *context, uint64_t number) {

@@ -143,8 +143,8 @@ static const char *next_frame(const struct layout *layout, const char *frame) {
 }
 
 /* An interpreter that is ending frees the frames of its daemon threads. */
-static const char *own_first_frame(const struct interpreter *python) {
-    return python != NULL && !python->is_finalizing() ? first_frame(&python->layout, python->this_thread()) : NULL;
+static const char *own_thread(const struct interpreter *python) {
+    return python != NULL && !python->is_finalizing() ? python->this_thread() : NULL;
 }
 
 /* 3.14 keeps flags in the low bits of the reference. */
@@ -173,23 +173,38 @@ static uint64_t identity_of(const struct layout *layout, const char *frame, cons
         return half_at(code, layout->version);
     const char *file = pointer_at(code, layout->file);
     const uint64_t end = is_compact(file) ? word_at(file, layout->ascii_data + word_at(file, STRING_LENGTH) - 8) : 0;
-    return interned_mix(interned_mix(end, half_at(code, layout->first_line)),
-                        word_at(code, layout->name) + (uintptr_t)class_of_forward(layout, frame, code));
+    const uint64_t names = word_at(code, layout->name) + (uintptr_t)class_of_forward(layout, frame, code);
+    return interned_mix(interned_mix(end, names << 16 ^ half_at(code, layout->first_line)), (uintptr_t)code);
 }
 
-uint64_t python_hash(void) {
-    const struct interpreter *python = atomic_load_explicit(&found, memory_order_acquire);
-    const char *frame = own_first_frame(python);
-    if (frame == NULL)
-        return 0;
-    const struct layout *layout = &python->layout;
+static uint64_t hash_frames(const struct layout *layout, const char *thread) {
+    const char *frame = first_frame(layout, thread);
     uint64_t hash = 0;
     for (unsigned depth = 0; frame != NULL && depth < PYTHON_MOST_DEPTH; ++depth, frame = next_frame(layout, frame)) {
-        const char *code = code_of(layout, frame);
-        const uint64_t place = (uint64_t)half_at(frame, layout->instruction) << 32 ^ identity_of(layout, frame, code);
-        hash = interned_mix(hash, interned_mix(place, 0) + (uintptr_t)code);
+        const uint64_t instruction = half_at(frame, layout->instruction);
+        hash = interned_mix(hash, instruction << 32 ^ identity_of(layout, frame, code_of(layout, frame))) | 1;
     }
-    return hash | 1;
+    return hash;
+}
+
+/* Every launch comes here, so each version gets a copy of the loop in which its offsets are constants. */
+__attribute__((flatten)) uint64_t python_hash(void) {
+    const struct interpreter *python = atomic_load_explicit(&found, memory_order_acquire);
+    const char *thread = own_thread(python);
+    switch (thread != NULL ? python->layout.minor : 0) {
+    case 10:
+        return hash_frames(&layouts[0], thread);
+    case 11:
+        return hash_frames(&layouts[1], thread);
+    case 12:
+        return hash_frames(&layouts[2], thread);
+    case 13:
+        return hash_frames(&layouts[3], thread);
+    case 14:
+        return hash_frames(&layouts[4], thread);
+    default:
+        return 0;
+    }
 }
 
 static void add_utf8(struct buffer *text, uint32_t point) {
@@ -234,8 +249,8 @@ uint32_t python_frames(const struct stack_frame *frames[PYTHON_MOST_DEPTH]) {
     struct buffer function = {0};
     struct buffer file = {0};
     uint32_t count = 0;
-    for (const char *frame = own_first_frame(python); frame != NULL && count < PYTHON_MOST_DEPTH;
-         frame = next_frame(&python->layout, frame)) {
+    for (const char *frame = first_frame(&python->layout, own_thread(python));
+         frame != NULL && count < PYTHON_MOST_DEPTH; frame = next_frame(&python->layout, frame)) {
         const uint32_t line = describe(python, frame, &function, &file);
         frames[count++] = interned_frame((struct stack_frame){
             .is_python = true, .line = line, .function = buffer_text(&function), .file = buffer_text(&file)});

@@ -14,7 +14,8 @@ void python_find(void);
 /* A hash that stands for this thread's frames and their lines, or 0 if it has none. It takes no lock. */
 uint64_t python_hash(void);
 
-/* Stores this thread's frames, innermost first, and returns how many. The caller holds the room's lock. */
+/* Stores this thread's frames, innermost first, and returns how many. The caller holds the room's lock, and
+ * python_hash has just given something other than 0. */
 uint32_t python_frames(const struct stack_frame *frames[PYTHON_MOST_DEPTH]);
 
 #endif

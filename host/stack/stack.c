@@ -20,18 +20,23 @@
 
 #define MOST_NATIVE_DEPTH (STACK_MOST_DEPTH - PYTHON_MOST_DEPTH)
 #define MOST_CHECKS (2 * MOST_NATIVE_DEPTH)
-#define ADDRESS_BITS 48U /* Above these, a saved return address may carry a signature. */
-#define ADDRESS_MASK ((UINT64_C(1) << ADDRESS_BITS) - 1)
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* Above these bits, a saved return address may carry a signature. */
+#define MOST_WORDS ((ptrdiff_t)1 << 27)        /* A frame that is further away is on another stack. */
 
 /* Reading the stack touches the padding that a sanitizer puts between variables. */
 #define READS_STACK __attribute__((no_sanitize("address", "thread")))
+
+/* A word of the stack that holds a return address. */
+struct __attribute__((packed, aligned(4))) check {
+    uint64_t value;
+    uint32_t index;
+};
 
 struct path {
     struct interned interned;
     const struct stack *stack;
     uint32_t check_count;
-    uint64_t
-        checks[]; /* Each is a return address, under the number of words from the previous one's place to its own. */
+    struct check checks[];
 };
 
 static struct interned_table paths;
@@ -73,11 +78,10 @@ static void look_for_libraries(void) {
 struct unwinding {
     const uint64_t *start; /* Frames below this are those of the unwinding itself. */
     const uint64_t *frame_start;
-    const uint64_t *last_checked;
     uint32_t depth;
     uintptr_t addresses[MOST_NATIVE_DEPTH];
     uint32_t check_count;
-    uint64_t checks[MOST_CHECKS];
+    struct check checks[MOST_CHECKS];
     uint32_t checks_up_to[MOST_NATIVE_DEPTH]; /* How many checks cover the frames up to each one. */
 };
 
@@ -90,21 +94,14 @@ READS_STACK static bool add_checks(struct unwinding *unwinding, uintptr_t addres
     const uint64_t *word = unwinding->frame_start;
 #endif
     const uint32_t before = unwinding->check_count;
-    /* A frame that far away is on another stack, as a signal's handler may be, or is too large to encode. */
-    if (frame_end <= unwinding->last_checked || frame_end - unwinding->last_checked > (ptrdiff_t)1 << 24)
+    if (frame_end <= unwinding->frame_start || frame_end - unwinding->start > MOST_WORDS)
         return false;
     for (; word < frame_end; ++word) {
         if ((*word & ADDRESS_MASK) != address)
             continue;
-        /* A step that is too long for one check is made up of steps that check nothing. */
-        for (; word - unwinding->last_checked >= UINT16_MAX && unwinding->check_count < MOST_CHECKS;
-             unwinding->last_checked += UINT16_MAX)
-            unwinding->checks[unwinding->check_count++] = (uint64_t)UINT16_MAX << ADDRESS_BITS;
         if (unwinding->check_count == MOST_CHECKS)
             return false;
-        unwinding->checks[unwinding->check_count++] =
-            (uint64_t)(word - unwinding->last_checked) << ADDRESS_BITS | address;
-        unwinding->last_checked = word;
+        unwinding->checks[unwinding->check_count++] = (struct check){*word, (uint32_t)(word - unwinding->start)};
     }
     return unwinding->check_count > before;
 }
@@ -144,7 +141,7 @@ static uint32_t name_frames(struct unwinding *unwinding, bool has_python, const 
 
 /* Unwinds and names the stack, and adds its path under `key`. */
 __attribute__((noinline)) static const struct stack *learn(const uint64_t *start, uint64_t key, bool has_python) {
-    struct unwinding unwinding = {.start = start, .frame_start = start, .last_checked = start};
+    struct unwinding unwinding = {.start = start, .frame_start = start};
     if (unwinder.trace != NULL)
         unwinder.trace(take_frame, &unwinding);
     const struct stack_frame *frames[STACK_MOST_DEPTH];
@@ -167,11 +164,11 @@ __attribute__((noinline)) static const struct stack *learn(const uint64_t *start
 
 /* Returns the first word of the stack that differs from the path, or NULL. Each word is read only once those before it
  * have matched, so it lies in a frame of this thread's. */
-READS_STACK static inline const uint64_t *first_difference(const struct path *path, const uint64_t *word) {
-    for (const uint64_t *check = path->checks, *end = check + path->check_count; check < end; ++check) {
-        word += *check >> ADDRESS_BITS;
-        if (__builtin_expect((*word ^ *check) << (64 - ADDRESS_BITS) != 0, 0) && (*check & ADDRESS_MASK) != 0)
-            return word;
+READS_STACK static inline const uint64_t *first_difference(const struct path *path, const uint64_t *start) {
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < path->check_count; ++i) {
+        if (start[path->checks[i].index] != path->checks[i].value)
+            return start + path->checks[i].index;
     }
     return NULL;
 }
@@ -186,7 +183,7 @@ READS_STACK static inline const struct path *recognise(const uint64_t *start, ui
         const uint64_t *different = first_difference(path, start);
         if (different == NULL)
             return path;
-        *key = interned_mix(interned_mix(*key, (uint64_t)(different - start)), *different & ADDRESS_MASK);
+        *key = interned_mix(interned_mix(*key, (uint64_t)(different - start)), *different);
     }
     return NULL;
 }
