@@ -7,6 +7,8 @@
 #include <stdlib.h>
 
 #define MOST_RUNNING 4096U
+#define KEPT_GRAPHS 127U
+#define KEPT_NODES 8U
 #define COMPARED_NAME_BYTES 512U /* The journal and the inspection cut long names at different lengths. */
 
 /* The launches that something fits. */
@@ -18,6 +20,13 @@ struct tally {
     uint32_t block[3];
 };
 
+/* The nodes of one graph that fit. A light journal has thousands of its launches, and it is searched only once. */
+struct searched_graph {
+    uint64_t position;
+    uint32_t count;
+    uint32_t nodes[KEPT_NODES];
+};
+
 struct search {
     const struct ring *ring;
     const struct inspected_grid *grid;
@@ -27,6 +36,7 @@ struct search {
     struct tally opaque;                                   /* Graphs with kernels that devlog doesn't know. */
     void (*each)(const struct launch *launch, void *user); /* It is told of each that fits, and may be NULL. */
     void *user;
+    struct searched_graph graphs[KEPT_GRAPHS];
 };
 
 static void count(struct tally *tally, const struct launch *launch) {
@@ -57,16 +67,32 @@ static void count_fitting(struct search *search, const struct launch *launch) {
         search->each(launch, search->user);
 }
 
+static void consider_nodes(const struct launch *launch, struct search *search) {
+    struct searched_graph *graph = &search->graphs[launch->position % KEPT_GRAPHS];
+    struct launch node;
+    if (graph->position == launch->position && graph->count <= KEPT_NODES) {
+        for (uint32_t i = 0; i < graph->count && journal_get_node(search->ring, launch, graph->nodes[i], &node); ++i)
+            count_fitting(search, &node);
+        return;
+    }
+    *graph = (struct searched_graph){.position = launch->position};
+    for (uint32_t number = 1; journal_get_node(search->ring, launch, number, &node); ++number) {
+        if (!fits(search, &node))
+            continue;
+        count_fitting(search, &node);
+        if (graph->count < KEPT_NODES)
+            graph->nodes[graph->count] = number;
+        ++graph->count;
+    }
+}
+
 /* A graph that is running as a whole has had no marker to say where it is, so any of its kernels may be the one.
  * The same goes for a graph whose markers have run on behind a grid that ended. */
 static void consider(const struct launch *launch, struct search *search) {
     const bool is_whole_graph = launch->is_graph && !launch->captured && (launch->node == 0 || search->by_name);
     const bool is_child_graph = launch->is_graph && launch->node != 0 && launch->grid[0] == 0;
-    struct launch node;
-    for (uint32_t number = 1; is_whole_graph && journal_get_node(search->ring, launch, number, &node); ++number) {
-        if (fits(search, &node))
-            count_fitting(search, &node);
-    }
+    if (is_whole_graph)
+        consider_nodes(launch, search);
     if (is_whole_graph || is_child_graph || (launch->is_graph && launch->node == 0))
         count(&search->opaque, launch);
     else if (fits(search, launch))
@@ -127,7 +153,14 @@ void inspection_match(struct inspection *inspection, const struct ring *ring, bo
     free(running);
 }
 
-void inspection_visit_candidates(const struct inspected_grid *grid, const struct ring *ring,
+void inspection_visit_candidates(const struct inspection *inspection, const struct ring *ring,
                                  void (*each)(const struct launch *launch, void *user), void *user) {
-    journal_visit(ring, consider_unfollowed, &(struct search){.ring = ring, .grid = grid, .each = each, .user = user});
+    const struct inspected_place *place = &inspection->fault.place;
+    const struct inspected_grid *grid = inspection_grid(inspection, inspection->fault.grid);
+    const struct inspected_grid ended = {
+        .kernel = place->frame_count > 0 ? place->frames[place->frame_count - 1].function : ""};
+    if (grid != NULL || ended.kernel[0] != '\0')
+        journal_visit(
+            ring, consider_unfollowed,
+            &(struct search){ring, grid != NULL ? grid : &ended, .by_name = grid == NULL, .each = each, .user = user});
 }

@@ -9,8 +9,8 @@
  * behind the fault may have run, so launches that the journal shows as finished are candidates as well. */
 void inspection_match(struct inspection *inspection, const struct ring *ring, bool finished_too);
 
-/* Calls `each`, oldest first, for every untracked launch or node whose kernel, shape and arguments are the grid's. */
-void inspection_visit_candidates(const struct inspected_grid *grid, const struct ring *ring,
+/* Calls `each`, oldest first, for every untracked launch or node that fits all that is known of the fault's grid. */
+void inspection_visit_candidates(const struct inspection *inspection, const struct ring *ring,
                                  void (*each)(const struct launch *launch, void *user), void *user);
 
 #endif

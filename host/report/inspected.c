@@ -137,8 +137,8 @@ void inspection_name_launches(struct ring_findings *found) {
     if (faulted != NULL && faulted->launch != 0) {
         named[0] = named_launch(found, faulted);
         set_suspects(found, named, 1);
-    } else if (faulted != NULL && found->launches.is_light && found->launches.suspect_count == 0) {
-        inspection_visit_candidates(faulted, found->ring, add_candidate, &found->launches);
+    } else if (ring_fault(found) != NULL && found->launches.is_light && found->launches.suspect_count == 0) {
+        inspection_visit_candidates(inspection, found->ring, add_candidate, &found->launches);
     } else if (faulted != NULL) {
         rule_out_others(&found->launches, faulted);
     }

@@ -134,14 +134,13 @@ static void add_light(struct buffer *out, const struct findings *findings, const
     buffer_add_char(out, '\n');
 }
 
-/* A loop makes such launches, and then the one line of its that made them all says more than a list. */
+/* Such launches mostly come from one line in a loop, and then that line says more than a list would. */
 static void add_lookalikes(struct buffer *out, const struct ring_findings *found, size_t most) {
     const struct found_launches *launches = &found->launches;
     const struct launch *newest = &launches->suspects[launches->suspect_count - 1];
-    buffer_printf(out,
-                  "Died in one of %zu launches with the same kernel, shape and arguments, which a light journal can't "
-                  "tell apart\n",
-                  launches->suspect_count + launches->unlisted);
+    buffer_printf(out, "Died in one of %zu launches %s, which a light journal can't tell apart\n",
+                  launches->suspect_count + launches->unlisted,
+                  found->inspection.fault.grid != 0 ? "with the same kernel, shape and arguments" : "of that kernel");
     bool has_one_caller = true;
     for (const struct launch *other = launches->suspects; other < newest; ++other)
         has_one_caller &= origin_has_same_stack(found->ring, other, newest);

@@ -95,12 +95,29 @@ static void a_fault_is_matched_by_its_arguments_and_equal_launches_are_all_suspe
     assert_has(report_on_fault_in(1), "The newest is launch 40  step  <<<1, 1>>>  stream 1\n  launched by ");
 }
 
+static void every_replay_of_a_graph_with_the_node_is_a_suspect(void **state) {
+    (void)state;
+    CUstream stream = fake_new_stream();
+    fake_begin_capture(stream);
+    launch_step(1, stream);
+    launch_step(2, stream);
+    CUgraph graph = fake_end_capture(stream);
+    CUgraphExec executable = instantiate(graph);
+    for (unsigned i = 0; i < 3; ++i)
+        launch_graph(executable, stream);
+    assert_has(report_on_fault_in(2), "one of 3 launches");
+    assert_has(report_on_fault_in(2), "replay 3, node 2 of 2  step  <<<1, 1>>>");
+    destroy(executable);
+    fake_free_graph(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         PROGRAM_TEST(streams_and_graphs_get_only_the_programs_own_work),
         PROGRAM_TEST(a_report_claims_no_progress_even_of_launches_that_the_journal_has_dropped),
         PROGRAM_TEST(a_stream_that_takes_a_destroyed_ones_handle_has_its_own_id),
         PROGRAM_TEST(a_fault_is_matched_by_its_arguments_and_equal_launches_are_all_suspects),
+        PROGRAM_TEST(every_replay_of_a_graph_with_the_node_is_a_suspect),
     };
     return setenv("DEVLOG_JOURNAL", "light", 1) != 0 || PROGRAM_RUN(tests);
 }

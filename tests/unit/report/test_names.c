@@ -25,8 +25,9 @@ static const char *const names[][2] = {
      "cutl...",
      "device_kernel<tuple<128, 256, 64>, MainloopSm90TmaGmmaWarpSpecialized, ...>"},
     {"void cutlass::Kernel<cutlass::gemm::kernel::Gemm<cutlass::gemm::threadblock::MmaMultistage<cutlass::gemm::"
-     "GemmShape<128, 64, 32>, cutlass::half_t, (cutlass::arch::CacheOperation::Kind)1, cutlass::layout::RowMajor> > "
-     ">(int)",
+     "GemmShape<128, 64, 32>, cutlass::half_t, (cutlass::arch::CacheOperation::Kind)1, cutlass::layout::RowMajor>, "
+     "Epilogue, Swizzle"
+     "> >(int)",
      "Kernel<GemmShape<128, 64, 32>, Gemm, ...>"}};
 
 static void a_long_name_keeps_its_telling_part(void **state) {
