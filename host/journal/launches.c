@@ -63,3 +63,16 @@ bool launches_note_finished(struct context *context, int64_t wall_ns) {
 bool launches_serve_graphs(struct context *context) {
     return context->launches->graphs_served != 0 || context->launches->has_captures;
 }
+
+struct context *launches_begin_wait(void) {
+    struct context *context = context_current();
+    if (context == NULL || !context->launches->is_light)
+        return NULL;
+    __atomic_fetch_add(&context_state(context)->waiting, 1, __ATOMIC_RELAXED);
+    return context;
+}
+
+void launches_end_wait(struct context *context) {
+    if (context != NULL)
+        __atomic_fetch_sub(&context_state(context)->waiting, 1, __ATOMIC_RELAXED);
+}

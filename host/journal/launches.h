@@ -24,4 +24,9 @@ bool launches_note_finished(struct context *context, int64_t wall_ns);
 /* Whether a graph holds addresses in this context's ring. */
 bool launches_serve_graphs(struct context *context);
 
+/* A light journal knows that work is in flight only while the program waits for it. Call these around such a wait. The
+ * first returns what the second takes. */
+struct context *launches_begin_wait(void);
+void launches_end_wait(struct context *context);
+
 #endif

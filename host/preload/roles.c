@@ -57,12 +57,21 @@ static void queue_gate(const struct forwarded *call) {
     gate_stream(stream_meant(stream, row->per_thread));
 }
 
+static bool waits_for_kernels(const struct entry_row *row) {
+    return row->role == ROLE_WAIT || row->role == ROLE_FREE ||
+           (row->role == ROLE_COPY && row->stream == ARGUMENT_DEFAULT);
+}
+
+static _Thread_local struct context *awaited;
+
 /* The memory clock when this thread's call began. */
 static _Thread_local uint64_t called;
 
 void role_before(const struct forwarded *call) {
     if (call->row->role >= ROLE_ANY_NODE)
         called = allocations_clock;
+    if (waits_for_kernels(call->row) && awaited == NULL)
+        awaited = launches_begin_wait();
     switch ((enum role)call->row->role) {
     case ROLE_COPY:
     case ROLE_STORE:
@@ -147,11 +156,6 @@ static void note_context(CUcontext context) {
         gate_note_shared_memory(true);
 }
 
-static bool shows_progress(const struct entry_row *row) {
-    return row->role == ROLE_WAIT || row->role == ROLE_FREE || row->role == ROLE_QUERY ||
-           (row->role == ROLE_COPY && row->stream == ARGUMENT_DEFAULT);
-}
-
 /* The driver has said that some work is finished. Returns what it would have said with no inspection. */
 static CUresult after_progress(const struct entry_row *row) {
     for (struct context *context = context_first(); context != NULL; context = context->next) {
@@ -193,7 +197,9 @@ CUresult role_after(const struct forwarded *call, CUresult result) {
     if (call->row->role == ROLE_PLAIN && result == CUDA_SUCCESS)
         return result;
     const int saved = errno;
-    if (result == CUDA_SUCCESS && shows_progress(call->row))
+    launches_end_wait(awaited);
+    awaited = NULL;
+    if (result == CUDA_SUCCESS && (waits_for_kernels(call->row) || call->row->role == ROLE_QUERY))
         result = after_progress(call->row);
     if (result == CUDA_SUCCESS)
         after_success(call);

@@ -9,7 +9,8 @@ static void note_inside(const struct sighting *sighting, void *inside) {
 }
 
 bool activity_in_flight(struct ring *ring) {
-    bool busy = journal_running(ring, NULL, 0) > 0;
+    bool busy =
+        journal_running(ring, NULL, 0) > 0 || __atomic_load_n(&ring->header->state.waiting, __ATOMIC_RELAXED) != 0;
     if (!busy)
         marks_visit(ring, note_inside, &busy);
     return busy;
@@ -28,6 +29,9 @@ bool activity_may_be_in_flight(struct ring *ring) {
 
 uint64_t activity_digest(const struct ring *ring) {
     uint64_t digest = marks_digest(ring) + (uint64_t)__atomic_load_n(&ring->header->state.moved_ns, __ATOMIC_RELAXED);
+    /* A light journal sees no launch end, so there it counts as movement that the program makes another. */
+    if (__atomic_load_n(&ring->header->state.waiting, __ATOMIC_RELAXED) != 0)
+        digest += __atomic_load_n(&ring->header->state.launch_count, __ATOMIC_RELAXED);
     const uint32_t *branches = (const void *)ring_table(ring, ring->geometry.branches_offset);
     for (uint32_t i = 0; i < ring->geometry.branch_count; ++i)
         digest += (uint64_t)__atomic_load_n(&branches[i], __ATOMIC_RELAXED) * (2 * i + 1);

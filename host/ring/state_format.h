@@ -75,7 +75,8 @@ struct ring_state {
     uint32_t parent_signals;   /* Bit N is set if the parent sent signal N to end this process. The parent stores it. */
     uint32_t inspection_asked; /* `devlog inspect` stores this in the host's ring, just before it triggers a dump. */
     uint32_t overran;          /* The user's own dump settings may have let the launches behind a fault finish. */
-    char reserved[92];
+    uint32_t waiting;          /* With a light journal: how many threads are waiting in the driver for this GPU. */
+    char reserved[88];
     char archive[768]; /* The absolute path of this process's archive, or empty. */
 };
 DEVLOG_SIZE_IS(ring_state, 1024);

@@ -185,6 +185,10 @@ class Hangs(GpuTest):
         self.assertIn(f"behind.cu:{line_of(SOURCE, '// barrier')}", program.stderr)
         self.assert_positions(self.process_report())
 
+    def test_in_light_mode_a_timeout_counts_from_the_programs_wait(self):
+        self.execute("devlog", "run", "--light", "--timeout", "1s", "gpu_behind", "hangs", status=124)
+        self.assert_positions(self.process_report())
+
     def test_a_timeout_leaves_an_idle_program_alone(self):
         program = self.start("devlog", "run", "--timeout", "200ms", "sh", "-c", "sleep 1 | gpu_unlinked greeting")
         self.assertEqual(own_lines(program.release().wait()), [])
