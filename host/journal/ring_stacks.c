@@ -3,9 +3,6 @@
 
 #include "journal/slots.h"
 
-/* The rest of the heap is kept for kernels' names, and for an inspection. */
-#define MOST_HEAP_BYTES (RING_MAX_HEAP_BYTES / 4 * 3)
-
 _Static_assert(STACK_MOST_DEPTH <= RING_MAX_FRAMES, "a reader takes every stack that is written");
 
 static uint32_t add_text(struct context *context, const char *text) {
@@ -26,8 +23,14 @@ static uint32_t frame_offset(struct context *context, const struct stack_frame *
     return *known;
 }
 
+/* The rest of the heap is kept for kernels' names, and for an inspection. A small area means that memory is scarce. */
+static bool has_room(const struct ring *ring) {
+    const size_t used = ring_heap_bytes(ring);
+    return used < RING_MAX_HEAP_BYTES / 4 * 3 && used < 2 * ring->geometry.area_bytes;
+}
+
 uint32_t ring_stacks_add(struct context *context, const struct stack *stack) {
-    if (__atomic_load_n(&context_state(context)->heap_bytes, __ATOMIC_RELAXED) > MOST_HEAP_BYTES)
+    if (!has_room(context->store.ring))
         return 0;
     uint32_t words[1 + STACK_MOST_DEPTH] = {stack->depth};
     for (uint32_t i = 0; i < stack->depth; ++i) {

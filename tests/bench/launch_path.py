@@ -4,6 +4,7 @@ It needs no GPU. As a program, it takes the path of the library that launch_path
 """
 
 import ctypes
+import resource
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,8 +35,10 @@ def from_depth(depth: int, call: Callable[[], float]) -> float:
     return from_depth(depth - 1, call) if depth > 1 else call()
 
 
-def resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) / 256
+def private_mib() -> float:
+    """The ring is left out, since its size is fixed."""
+    resident, shared = map(int, Path("/proc/self/statm").read_text().split()[1:3])
+    return (resident - shared) * resource.getpagesize() / (1 << 20)
 
 
 def main() -> None:
@@ -45,9 +48,9 @@ def main() -> None:
         call = partial(time_launches, shape, native, 200_000, False, python > 0)
         print("figure", name, min(from_depth(python, call) for _ in range(7)))
     time_launches(0, 10, 1_000_000, True, False)
-    print("figure early_mib", resident_mib())
+    print("figure early_mib", private_mib())
     print("figure allocating", time_launches(0, 10, 9_000_000, True, False))
-    print("figure late_mib", resident_mib())
+    print("figure late_mib", private_mib())
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import sys
 
 from harness import (
     COMPILE_SECONDS,
+    EXAMPLES,
     PROGRAMS,
     GpuTest,
     compute_capability,
@@ -118,6 +119,15 @@ class PyTorch(Origins):
     def test_a_compiled_kernel_names_the_users_line(self):
         text, _ = self.fail_in("compiled")
         self.assert_says(text, "triton_poi", "launched by .* at origins.py", self.place("COMPILED"))
+
+
+@needs_module("cupy")
+class CuPy(GpuTest):
+    def test_a_raw_kernel_is_shown_by_its_name_and_its_caller(self):
+        command = ("devlog", "run", "--", sys.executable, EXAMPLES / "cupy_kernel.py")
+        self.execute(*command, CUPY_CACHE_DIR=self.scratch, DEVLOG_FILE=self.archive, timeout=COMPILE_SECONDS)
+        text = self.devlog("dump", "--launches", self.archive)
+        self.assert_says(text, r"square  <<<.* by .* at cupy_kernel.py:\d+", r" square:\d+ .*squaring")
 
 
 if __name__ == "__main__":

@@ -36,3 +36,10 @@ add_custom_command(OUTPUT ${image}
 target_sources(journal_callers PRIVATE ${image})
 target_compile_definitions(journal_callers PRIVATE OTHER_GPUS_IMAGE="${image}")
 target_link_libraries(journal_inspector PRIVATE test_sample_dumps)
+
+# A Python that wasn't built with a sanitizer can't load a library that was.
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
+  add_test(NAME journal_survival COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_survival.py -v)
+  set_tests_properties(journal_survival PROPERTIES LABELS unit
+    ENVIRONMENT "DEVLOG_COMMAND=$<TARGET_FILE:devlog_cli>;FAKE_DRIVER=$<TARGET_FILE:fake_gpu>")
+endif()

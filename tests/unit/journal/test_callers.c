@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include "preload/entry_points.h"
+#include "report/origin_views.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,6 +114,46 @@ static void a_graphs_own_memory_is_explained_in_the_order_of_its_capture(void **
     assert_has(program_report(true), "\"state\":\"live\",\"base\":\"%p\"", (void *)(uintptr_t)(base + MIB));
 }
 
+static void damage(uint8_t *bytes, size_t size, unsigned short seed[3]) {
+    for (unsigned i = 0; i < 1 + size / 64; ++i)
+        bytes[(size_t)nrand48(seed) % size] = nrand48(seed) % 2 != 0 ? (uint8_t)nrand48(seed) : 0xff;
+}
+
+static void damaged_stacks_arguments_and_allocations_are_read_safely(void **state) {
+    (void)state;
+    const uint64_t base = reserve();
+    CUstream stream = fake_new_stream();
+    allocate_at(base, 64, NULL);
+    launch_with(&typed, base, base, NULL);
+    fake_begin_capture(stream);
+    launch_with(&typed, base, base, stream);
+    replay_and_die(stream, base);
+    unsigned short seed[3] = {1, 2, 3};
+    for (unsigned round = 0; round < 100; ++round) {
+        struct problem problem;
+        struct ring *ring = ring_blank(program_ring()->header, "a copy", &problem);
+        ring_copy(ring, program_ring(), RING_EVERYTHING);
+        const struct memory_history history = memory_history_of(ring);
+        if (round % 3 == 0)
+            damage(ring->heap, ring->heap_bytes, seed);
+        damage(ring->area, 256, seed);
+        damage((uint8_t *)history.memory, 24, seed);
+        damage((uint8_t *)history.memory->allocations, 512, seed);
+        struct launch running[4];
+        struct buffer text = {0};
+        const size_t count = journal_running(ring, running, 4);
+        assert_in_range(count, 2, 4);
+        for (size_t i = 0; i < count; ++i) {
+            origin_add_text(&text, ring, &running[i], 8);
+            origin_add_json(&text, ring, &running[i]);
+        }
+        for (size_t i = 0; i < text.size; ++i)
+            assert_true((uint8_t)text.bytes[i] >= ' ' || text.bytes[i] == '\n');
+        buffer_free(&text);
+        ring_close(ring);
+    }
+}
+
 static void refuse(CUresult error, unsigned blocks, unsigned cluster) {
     CUlaunchAttribute attribute = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {cluster, 1, 1}};
     fake_refuse_next(error);
@@ -160,6 +201,7 @@ int main(void) {
         PROGRAM_TEST(without_a_signature_arguments_go_by_their_sizes),
         PROGRAM_TEST(a_node_has_the_stack_that_captured_it_and_its_stale_pointer_is_noticed),
         PROGRAM_TEST(a_graphs_own_memory_is_explained_in_the_order_of_its_capture),
+        PROGRAM_TEST(damaged_stacks_arguments_and_allocations_are_read_safely),
         PROGRAM_TEST(a_refusal_has_its_numbers_and_its_remedy),
         PROGRAM_TEST(a_kernel_that_cannot_be_loaded_is_refused_with_its_architectures),
     };

@@ -5,6 +5,8 @@
 
 #include <devlog/devlog.h>
 
+#include <string.h>
+
 static CUresult launch_plainly(struct fake_kernel *kernel, CUstream stream) {
     return driver.launch_extended(&(CUlaunchConfig){1, 1, 1, 1, 1, 1, 0, stream, NULL, 0}, (CUfunction)kernel, NULL,
                                   NULL);
@@ -47,6 +49,15 @@ static void a_plain_launch_of_the_same_shape_does_not_take_the_number_of_a_journ
     assert_int_equal(record_of(&logging, 1).launch, 0);
 }
 
+static void a_launch_has_its_stack_but_no_arguments(void **state) {
+    (void)state;
+    start();
+    devlog_launch(&holding, NULL);
+    assert_has(program_report(true), "\"stack\":[{\"function\":");
+    assert_null(strstr(program_report(true), "\"args\""));
+    fake_finish(&holding);
+}
+
 static CUgraph capture(CUstream stream, struct fake_kernel *second) {
     fake_begin_capture(stream);
     devlog_launch(&logging, stream);
@@ -85,6 +96,7 @@ int main(void) {
         PROGRAM_TEST(launches_on_a_hundred_streams_all_run_at_once),
         PROGRAM_TEST(a_plain_launch_of_the_same_shape_does_not_take_the_number_of_a_journalled_one),
         PROGRAM_TEST(every_capture_has_the_same_topology_and_its_launches_are_still_named),
+        PROGRAM_TEST(a_launch_has_its_stack_but_no_arguments),
     };
     return PROGRAM_RUN(tests);
 }
