@@ -14,6 +14,7 @@ struct settings {
     devlog_inspect inspect;
     devlog_journal journal;
     bool overwrite;
+    bool strict;
     bool filtered;
     struct devlog_range filter[6];
     int64_t stall_ns;

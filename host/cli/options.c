@@ -34,6 +34,7 @@ static const struct option_text {
     [OPTION_LIBS] = {0, "libs", NULL, "the flags for linking"},
     [OPTION_LIGHT] = {0, "light", NULL, "add nothing to streams; a fault ends the process"},
     [OPTION_NO_INSPECT] = {0, "no-inspect", NULL, "don't read the GPU's state at a fault"},
+    [OPTION_STRICT] = {0, "strict", NULL, "exit with 1, not 0, after a failure that nobody took"},
     [OPTION_TIMEOUT] = {0, "timeout", "TIME", "inspect and end it if a launch stands still so long"},
     [OPTION_YES] = {'y', "yes", NULL, "don't ask before destroying its CUDA context"},
     [OPTION_HELP] = {'h', "help", NULL, "show this help"},

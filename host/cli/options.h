@@ -24,6 +24,7 @@ enum option_name {
     OPTION_LIBS,
     OPTION_LIGHT,
     OPTION_NO_INSPECT,
+    OPTION_STRICT,
     OPTION_TIMEOUT,
     OPTION_YES,
     OPTION_HELP,

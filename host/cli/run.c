@@ -1,6 +1,7 @@
 /* devlog run: runs a command with the library preloaded, and stands in for it towards the caller. */
 #include "base/clock.h"
 #include "base/environment.h"
+#include "base/parse.h"
 #include "cli/command.h"
 #include "cli/group_signals.h"
 #include "cli/hangs.h"
@@ -164,6 +165,14 @@ static int end_like(int status) {
     return STATUS_SIGNAL_BASE + WTERMSIG(status);
 }
 
+/* A strict process changes its own status. This covers one that left by _exit, or whose parent ignored its status. */
+static bool is_strict(void) {
+    const char *text = getenv("DEVLOG_STRICT");
+    struct problem said_by_library;
+    bool strict = false;
+    return text != NULL && parse_switch(text, &strict, &said_by_library) && strict;
+}
+
 static int supervise(char **words, struct process_list *list, const struct job *job, int64_t timeout_ns) {
     struct inherited inherited;
     sigset_t signals;
@@ -193,8 +202,8 @@ static int supervise(char **words, struct process_list *list, const struct job *
 
     /* Signals stay blocked, so that a launcher that is ending the job doesn't cut the report short. */
     write_set_timeout(STDERR_TIMEOUT_MS);
-    if (list->fd >= 0)
-        run_exit_report(list, job, child, status);
+    if (list->fd >= 0 && run_exit_report(list, job, child, status) && status == 0 && is_strict())
+        return STATUS_FAILED;
     return timeout.expired ? STATUS_TIMED_OUT : end_like(status);
 }
 
@@ -207,6 +216,8 @@ static int run(const struct options *options) {
         setenv("DEVLOG_JOURNAL", "light", 1);
     if (options_have(options, OPTION_NO_INSPECT))
         setenv("DEVLOG_INSPECT", "off", 1);
+    if (options_have(options, OPTION_STRICT))
+        setenv("DEVLOG_STRICT", "1", 1);
     /* If the folder is bad, the library says so once the command needs it. */
     struct process_list list;
     if (process_list_open(&list, true, &problem))
@@ -224,7 +235,8 @@ const struct command command_run = {
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .options_first = true,
-    .options = OPTION_BIT(OPTION_LIGHT) | OPTION_BIT(OPTION_NO_INSPECT) | OPTION_BIT(OPTION_TIMEOUT),
+    .options = OPTION_BIT(OPTION_LIGHT) | OPTION_BIT(OPTION_NO_INSPECT) | OPTION_BIT(OPTION_STRICT) |
+               OPTION_BIT(OPTION_TIMEOUT),
     .summary = "run any CUDA program, and report if it fails",
     .description = "Runs a program and its children with logging on and every launch journalled. The\n"
                    "program needs no start call and no linking. If anything fails, one report over\n"

@@ -11,6 +11,7 @@
 #include "cli/say.h"
 #include "cli/stale_build.h"
 #include "process/presence.h"
+#include "ring/failures.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -65,6 +66,7 @@ static bool was_ended_by_parent(struct source *source) {
 struct survey {
     bool ours_unreported; /* One of ours has something to show, and no report has covered it. */
     bool ours_dying;      /* One of ours has been sent a fatal signal, and is not dead yet. */
+    bool ours_failed;     /* One of ours had a fault, or a failure that nobody took. */
     bool any_due;
     const struct ring_identity *undelivered; /* A process whose rings may hold records that no output took. */
 };
@@ -80,6 +82,8 @@ static struct survey survey_job(struct merge *merge, const struct job *job, int 
         const bool due = need == REPORT_DUE ||
                          (need == REPORT_IF_JOB_FAILED && ((ours && status != 0) || state->reported != 0)) ||
                          (ours && WIFSIGNALED(status) && process->alive);
+        for (size_t ring = 0; ours && ring < process->ring_count; ring++)
+            survey.ours_failed |= failures_or_fault(process->rings[ring]);
         survey.any_due |= due;
         survey.ours_unreported |= ours && due && !state->reported;
         survey.ours_dying |= ours && process->alive && state->signal != 0;
@@ -142,7 +146,7 @@ static void say_dropped(const struct process_list *list, uint64_t count) {
             count, count == 1 ? "process" : "processes", list->path, count == 1 ? "it" : "them");
 }
 
-void run_exit_report(struct process_list *list, const struct job *job, pid_t child, int status) {
+bool run_exit_report(struct process_list *list, const struct job *job, pid_t child, int status) {
     struct merge merge = {0};
     process_list_refresh(list);
     if (WIFSIGNALED(status))
@@ -183,4 +187,5 @@ void run_exit_report(struct process_list *list, const struct job *job, pid_t chi
         report_close(report);
     }
     merge_close(&merge);
+    return survey.ours_failed;
 }

@@ -8,7 +8,8 @@
 #include <sys/types.h>
 
 /* `child` was the command, and `status` is its wait status. This withdraws the job's presence from the ring folder. It
- * may block for 2 s while the job's other processes end, and for as long as another run holds the folder's lock. */
-void run_exit_report(struct process_list *list, const struct job *job, pid_t child, int status);
+ * may block for 2 s while the job's other processes end, and for as long as another run holds the folder's lock.
+ * Returns whether one of this run's processes had a fault, or a failure that nobody took. */
+bool run_exit_report(struct process_list *list, const struct job *job, pid_t child, int status);
 
 #endif

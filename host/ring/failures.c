@@ -133,3 +133,14 @@ void failures_visit(struct ring *ring, void (*each)(const struct failure *failur
         each(&(struct failure){.site = list[i].site, .count = list[i].count}, user);
     buffer_free(&others);
 }
+
+static void note_failure(const struct failure *failure, void *found) {
+    (void)failure;
+    *(bool *)found = true;
+}
+
+bool failures_or_fault(struct ring *ring) {
+    bool found = ring->header->state.error != 0;
+    failures_visit(ring, note_failure, &found);
+    return found;
+}

@@ -21,4 +21,7 @@ const struct site *failures_next_site(struct ring *ring, const struct site *afte
  * A failure's records are valid only during the call. If memory runs out, a statement may come more than once. */
 void failures_visit(struct ring *ring, void (*each)(const struct failure *failure, void *user), void *user);
 
+/* Whether the ring has a failure that nobody has taken, or a sticky error. That is what DEVLOG_STRICT looks for. */
+bool failures_or_fault(struct ring *ring);
+
 #endif

@@ -39,6 +39,7 @@ static void at_exit(int status, void *unused) {
             rings_note_exit(status);
         return;
     }
+    const int given = status;
     if (own_state() != NULL && session.phase != PHASE_EXITED) {
         /* This is done after a stop too, since a fault can surface late. */
         shutdown_session(&status);
@@ -49,6 +50,11 @@ static void at_exit(int status, void *unused) {
     }
     session.phase = PHASE_EXITED;
     session_unlock();
+    if (status != given) {
+        notice("the exit status is 1, not 0, because DEVLOG_STRICT is set");
+        /* glibc lets a handler call exit again. It goes on with the remaining handlers, and flushes the streams. */
+        exit(status);
+    }
 }
 
 /* Delivers the last records, and only then sets `word`, so that a process that is killed during the wait is seen to be

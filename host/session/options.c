@@ -55,6 +55,10 @@ static bool read_journal(const char *text, struct settings *settings, struct pro
     return true;
 }
 
+static bool read_strict(const char *text, struct settings *settings, struct problem *problem) {
+    return parse_switch(text, &settings->strict, problem);
+}
+
 static bool read_stall(const char *text, struct settings *settings, struct problem *problem) {
     return parse_duration(text, &settings->stall_ns, problem);
 }
@@ -200,6 +204,7 @@ int options_read(const devlog_options *options, struct settings *settings) {
                    {"DEVLOG_ON_FULL", getenv("DEVLOG_ON_FULL"), read_on_full},
                    {"DEVLOG_INSPECT", getenv("DEVLOG_INSPECT"), read_inspect},
                    {"DEVLOG_JOURNAL", getenv("DEVLOG_JOURNAL"), read_journal},
+                   {"DEVLOG_STRICT", getenv("DEVLOG_STRICT"), read_strict},
                    {"DEVLOG_STALL", getenv("DEVLOG_STALL"), read_stall},
                    {"DEVLOG_RING_SIZE", getenv("DEVLOG_RING_SIZE"), read_ring_size},
                    {"DEVLOG_FILTER", getenv("DEVLOG_FILTER"), read_filter},

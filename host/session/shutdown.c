@@ -6,6 +6,7 @@
 #include "context/failure_counts.h"
 #include "drain/drain.h"
 #include "journal/launches.h"
+#include "ring/failures.h"
 #include "ring/reader.h"
 #include "session/fault.h"
 #include "session/inspector.h"
@@ -189,10 +190,22 @@ static bool stop_writers(void) {
     return delivered;
 }
 
-void shutdown_session(const int *exit_status) {
+static bool anything_failed(void) {
+    bool failed = false;
+    for (const struct context *context = context_first(); context != NULL; context = context->next) {
+        struct ring *view = context->reclaimed ? NULL : store_view(&context->store);
+        failed |= view != NULL && failures_or_fault(view);
+        ring_close(view);
+    }
+    return failed;
+}
+
+void shutdown_session(int *exit_status) {
     /* Host threads may log for as long as the kernels do. */
     shutdown_await_kernels(exit_status != NULL);
     const bool flushed = stop_writers();
+    if (exit_status != NULL && (*exit_status & 0xff) == 0 && session.settings.strict && anything_failed())
+        *exit_status = EXIT_FAILURE;
     /* The exit is noted only now, so that a process that is killed during those waits doesn't seem to have exited. */
     if (exit_status != NULL)
         rings_note_exit(*exit_status);

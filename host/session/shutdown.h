@@ -9,8 +9,9 @@
 void shutdown_await_kernels(bool at_exit);
 
 /* Does that, stops the writers, delivers what they wrote, reports what is due, and ends the library's threads.
- * `exit_status` is NULL unless the process is exiting. Call it under the session's lock. */
-void shutdown_session(const int *exit_status);
+ * `exit_status` is NULL unless the process is exiting. Call it under the session's lock.
+ * Under DEVLOG_STRICT it may change that status from 0 to 1. */
+void shutdown_session(int *exit_status);
 
 /* Delivers all that has been written, and accounts for records that were lost at a ring's end. Returns false if an
  * output stood still. It needs no lock. */
