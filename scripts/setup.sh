@@ -34,6 +34,14 @@ install_nvdisasm() {
     PATH=$PATH:$(echo "$PWD"/build-tools/nvdisasm/lib/python*/site-packages/nvidia/cu13/bin)
 }
 
+# The tests of the Python package run in an environment of their own. Without it they are skipped.
+install_python_test_packages() {
+    # shellcheck disable=SC2046
+    install_from_pypi build-tools/python $(grep -v '^#' tests/python/requirements.txt) ||
+        echo "devlog: couldn't install tests/python/requirements.txt, so the tests that need it will be skipped" >&2
+    export DEVLOG_TEST_PYTHON="${DEVLOG_TEST_PYTHON:-$PWD/build-tools/python/bin/python}"
+}
+
 require_nvcc() {
     PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
     command -v nvcc >/dev/null && return
@@ -56,6 +64,7 @@ set_up() {
 set_up_tests() {
     set_up clang file git libcmocka-dev pkg-config python3-venv "$@"
     install_nvdisasm
+    install_python_test_packages
     # Many tests only wait, so one more runs than there are cores. Those that use the GPU run alone.
     export CTEST_PARALLEL_LEVEL="${CTEST_PARALLEL_LEVEL:-$(($(nproc) + 1))}"
 }

@@ -7,13 +7,13 @@ import sys
 import time
 from collections.abc import Callable
 
+import devlog.triton as dl
 import torch
 import triton
 import triton.language as tl
+from devlog.torch import find_nan
 
 import devlog
-import devlog.triton as dl
-from devlog.torch import find_nan
 
 BLOCK = 1024
 

@@ -1,4 +1,4 @@
-"""Puts the library's output where a Python user looks: a report after the traceback, and records in a notebook's cell."""
+"""Puts the library's output where a Python user looks: a report after the traceback, and records in their cell."""
 
 import atexit
 import os
@@ -94,9 +94,7 @@ class Notebook:
             self.ended.set()
         self.show()
         if self.hidden:
-            write(
-                f"devlog: {self.hidden:,} more records are not shown; devlog.capture() or DEVLOG_FILE keeps them all\n"
-            )
+            write(f"devlog: {self.hidden:,} more records are hidden; devlog.capture() or DEVLOG_FILE keeps them all\n")
         show_report()
 
 

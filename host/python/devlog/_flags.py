@@ -12,7 +12,7 @@ def include_dir() -> str:
 
 
 def cupy_options(*options: str) -> tuple[str, ...]:
-    """Returns `options` for a RawKernel or a RawModule, with the include path, and C++17 unless they name a standard."""
+    """Returns `options` for a RawKernel or RawModule, with the include path, and C++17 unless they name a standard."""
     has_standard = any(option.startswith(("-std", "--std")) for option in options)
     return (f"-I{INCLUDE}", *(() if has_standard else ("-std=c++17",)), *options)
 

@@ -103,7 +103,7 @@ def take(tap: int) -> bytes:
 
 
 def take_report(*, again: bool) -> str:
-    """Returns the report on a fault. Without `again`, it is empty if the library has printed it, or `devlog run` will."""
+    """Returns the report on a fault. Without `again`, it is empty if it has been printed, or `devlog run` will."""
     with new_buffer() as buffer:
         bridge().take_report(buffer, again)
         return buffer.copy().decode(errors="replace")

@@ -43,8 +43,8 @@ def reader_library() -> ctypes.CDLL:
 
 def resolve(source: Source) -> int | str:
     """Returns a pid as it is, and a path as an absolute one."""
-    if isinstance(source, int) and not isinstance(source, bool):
-        if not 0 < source < 1 << 31:
+    if isinstance(source, int):
+        if isinstance(source, bool) or not 0 < source < 1 << 31:
             raise ValueError(f"{source} is not a pid")
         return source
     path = os.fsdecode(source)

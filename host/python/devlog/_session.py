@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Literal
+from typing import Any, Literal
 
 from devlog import _display
 from devlog._errors import Error, Failure, KernelFailure
@@ -37,7 +37,7 @@ state = State()
 os.register_at_fork(after_in_child=lambda: State.__init__(state))
 
 
-def choose(name: str, value: object, choices: Mapping[object, int] | Mapping[str | None, int]) -> int:
+def choose(name: str, value: object, choices: Mapping[Any, int]) -> int:
     for choice, number in choices.items():
         if choice == value:
             return number

@@ -6,10 +6,10 @@ import unittest
 import warnings
 
 import torch
+from devlog.torch import find_nan
 from torch import nn
 
 import devlog
-from devlog.torch import find_nan
 
 DEVICE = sys.argv.pop(1)
 INFINITY, NAN = float("inf"), float("nan")
@@ -83,6 +83,13 @@ class Nans(unittest.TestCase):
         tensors[17][3] = -1
         origin = self.origin(lambda: torch._foreach_sqrt_(tensors))
         self.assertEqual((origin.output, origin.index), (17, (3,)))
+
+    def test_many_dimensions_complex_numbers_and_empty_tensors_are_checked(self):
+        x = torch.ones((3,) * 8, device=DEVICE)[(slice(2),) * 8]
+        x[(1,) * 8] = -1
+        self.assertEqual(self.origin(x.sqrt_).index, (1,) * 8)
+        z = torch.tensor([1, INFINITY], dtype=torch.complex64, device=DEVICE)
+        self.assertEqual(self.origin(lambda: (z[:0] * 2, x[:0] * 2, z - z)).index, (1, 0))
 
     def test_healthy_training_is_unchanged(self):
         def train():

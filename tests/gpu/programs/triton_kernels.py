@@ -1,9 +1,8 @@
 """Triton kernels with statements. The GPU tests run them, and tests/python compiles them."""
 
+import devlog.triton as dl
 import triton
 import triton.language as tl
-
-import devlog.triton as dl
 
 
 @triton.jit

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from devlog._errors import Error, KernelFailure, printable
 from devlog.torch._gpu import INFINITIES, Checker, Found, checker_for
-from devlog.torch._history import History, Operation, name_of
+from devlog.torch._history import History, name_of
 
 # These give memory that nothing has written yet, or that is still on its way.
 UNWRITTEN = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
@@ -25,7 +25,7 @@ UNWRITTEN_NAMESPACES = {"c10d", "_c10d_functional", "c10d_functional"}
 OVERWRITING = {"copy_", "fill_", "zero_", "normal_", "uniform_", "bernoulli_", "exponential_", "_foreach_copy_"}
 # The outputs after the first are padded, or are scratch space for the backward pass.
 FIRST_OUTPUT_ONLY = ("_scaled_dot_product", "_efficient_attention", "_flash_attention", "_cudnn_rnn", "_ctc_loss")
-PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+WITHOUT_NAN = {int, bool, str, type(None)}
 
 only_one = threading.Lock()
 next_number = 1
@@ -62,11 +62,13 @@ class NanOrigin:
 
 
 class Plan(NamedTuple):
-    """How an operator is checked, worked out once from its schema."""
+    """How an operator is checked, worked out once from its schema. The tuples hold names of its arguments."""
 
+    title: str
     names: tuple[str, ...]
     written: tuple[str, ...]
     unread: tuple[str, ...]
+    overwrites_inputs: bool
     most_outputs: int | None
 
 
@@ -74,44 +76,46 @@ class Plan(NamedTuple):
 def plan_for(operator: Any) -> Plan | None:
     """Returns None for an operator that computes nothing."""
     schema = getattr(operator, "_schema", None)
-    if schema is None:
+    if schema is None or operator.is_view or torch.Tag.inplace_view in operator.tags:
         return None
     namespace, _, name = schema.name.partition("::")
-    if operator.is_view or torch.Tag.inplace_view in operator.tags:
-        return None
     if name in UNWRITTEN or namespace in UNWRITTEN_NAMESPACES:
         return None
-    written = [each for each in schema.arguments if each.alias_info is not None and each.alias_info.is_write]
+    names = tuple(each.name for each in schema.arguments)
+    writes = [each for each in schema.arguments if each.alias_info is not None and each.alias_info.is_write]
+    written = tuple(each.name for each in writes)
     ignores_first = name in OVERWRITING or name.endswith("_like") or name.startswith("new_")
-    unread = (
-        [each.name for each in written if each.kwarg_only] + [schema.arguments[0].name] * ignores_first
-        if schema.arguments
-        else []
-    )
-    return Plan(
-        tuple(each.name for each in schema.arguments),
-        tuple(each.name for each in written),
-        tuple(unread),
-        1 if name.startswith(FIRST_OUTPUT_ONLY) and "backward" not in name else None,
-    )
+    unread = (*names[: 1 if ignores_first else 0], *(each.name for each in writes if each.kwarg_only))
+    most_outputs = 1 if name.startswith(FIRST_OUTPUT_ONLY) and "backward" not in name else None
+    return Plan(str(operator), names, written, unread, not set(written) <= set(unread), most_outputs)
+
+
+@functools.cache
+def is_wrapper(kind: Any) -> bool:
+    """Whether this type of tensor runs its operators itself, as DTensor does. It may have no memory of its own."""
+    return kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
 
 
 def gather(values: Iterable[Any], tensors: list[torch.Tensor]) -> bool:
     """Adds the tensors that can hold a NaN. Returns False if a value is a NaN, or a tensor that can't be read."""
     readable = True
     for value in values:
-        if isinstance(value, torch.Tensor):
-            if type(value) not in PLAIN_TYPES or value.layout != torch.strided or value.is_nested:
+        kind: Any = type(value)
+        if kind in WITHOUT_NAN:
+            continue
+        if kind is list or kind is tuple:
+            readable &= gather(value, tensors)
+        elif kind is float or kind is complex:
+            readable &= value == value
+        elif isinstance(value, torch.Tensor):
+            if is_wrapper(kind) or value.layout is not torch.strided or value.is_nested:
                 readable = False
             elif value.dtype in INFINITIES:
-                if value.numel() and not value._is_zerotensor():
+                # An empty tensor has no address, and nor has one on the meta device, or autograd's stand-in for zeros.
+                if value.data_ptr():
                     tensors.append(value)
-            elif value.is_complex() and value.numel():
+            elif value.is_complex() and value.data_ptr():
                 tensors.append(torch.view_as_real(value.conj() if value.is_conj() else value))
-        elif isinstance(value, list | tuple):
-            readable &= gather(value, tensors)
-        elif isinstance(value, float | complex):
-            readable &= value == value
     return readable
 
 
@@ -131,6 +135,8 @@ class Finder(TorchDispatchMode):  # type: ignore[misc]
         self.on_cpu = Found(0, 0, 0)
 
     def __torch_dispatch__(self, operator: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+        if types and any(map(is_wrapper, types)):
+            return NotImplemented  # The wrapper's operators on its own tensors come back here.
         kwargs = kwargs or {}
         place, node = self.history.locate()
         plan = plan_for(operator)
@@ -138,54 +144,43 @@ class Finder(TorchDispatchMode):  # type: ignore[misc]
             return operator(*args, **kwargs)
 
         inputs: list[torch.Tensor] = []
-        written: list[torch.Tensor] = []
-        if plan.written or plan.unread:
-            named = dict(zip(plan.names, args, strict=False), **kwargs)
-            checkable = gather([value for name, value in named.items() if name not in plan.unread], inputs)
-        else:
-            checkable = gather((*args, *kwargs.values()), inputs)
-        if not checkable:
+        named = dict(zip(plan.names, args, strict=False), **kwargs) if plan.written or plan.unread else None
+        read = (*args, *kwargs.values()) if named is None else [named[key] for key in named if key not in plan.unread]
+        if not gather(read, inputs):
             return operator(*args, **kwargs)
         number = self.history.reserve()
 
-        # An operator that works in place destroys its inputs, so they are read before it runs.
-        clean = True
-        reads_first = any(name not in plan.unread for name in plan.written) and bool(inputs)
-        if reads_first:
-            clean = self.check(number, inputs[0].device, [], inputs)
+        may_be_guilty = True
+        if plan.overwrites_inputs and inputs:
+            may_be_guilty = self.check(number, [], inputs)
+            inputs = []
         result = operator(*args, **kwargs)
 
         outputs: list[torch.Tensor] = []
-        gather([result[: plan.most_outputs] if isinstance(result, tuple) else result], outputs)
-        if plan.written:
-            gather([named.get(name) for name in plan.written], written)
-            outputs += [tensor for tensor in written if not any(tensor is output for output in outputs)]
-        if outputs:
-            self.history.fill(number, Operation(operator, place, node, tuple([each.shape for each in outputs])))
-            if clean:
-                self.check(number, outputs[0].device, outputs, [] if reads_first else inputs)
+        gather(result[: plan.most_outputs] if type(result) is tuple else (result,), outputs)
+        if named is not None:
+            returned = set(map(id, outputs))
+            gather([named.get(key) for key in plan.written if id(named.get(key)) not in returned], outputs)
+        if outputs and may_be_guilty:
+            self.history.fill(number, (plan.title, place, node, tuple([each.shape for each in outputs])))
+            self.check(number, outputs, inputs)
         return result
 
-    def check(self, number: int, device: torch.device, outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
-        """Checks the outputs, or with none only the inputs. Returns False if the operator is known not to be guilty."""
-        if strangers := [tensor for tensor in (*outputs, *inputs) if tensor.device != device]:
+    def check(self, number: int, outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
+        """Checks the outputs, or with none only the inputs. Returns False if the operator can't be found guilty."""
+        tensors = outputs + inputs
+        device = tensors[0].get_device()
+        if strangers := [tensor for tensor in tensors if tensor.get_device() != device]:
             # A scalar on the CPU may be an operand of a GPU's operator. Any other such operator is a copy.
             if not all(tensor.is_cpu and tensor.dim() == 0 for tensor in strangers) or any_nan(strangers):
                 return False
-            outputs = [tensor for tensor in outputs if tensor.device == device]
-            inputs = [tensor for tensor in inputs if tensor.device == device]
-        if device.type == "cpu":
-            return self.check_on_cpu(number, outputs, inputs)
-        if device.type != "cuda":
-            return False
-        checker = self.checkers.get(device.index) or self.checkers.setdefault(device.index, checker_for(device.index))
-        if checker.is_capturing():
-            return False
-        if outputs:
-            checker.check_outputs(number, outputs, inputs)
-        else:
-            checker.note_inputs(number, inputs)
-        return True
+            inputs = [tensor for tensor in inputs if tensor.is_cuda]
+            if not all(tensor.is_cuda for tensor in outputs):
+                return False
+        if not tensors[0].is_cuda:
+            return tensors[0].is_cpu and self.check_on_cpu(number, outputs, inputs)
+        checker = self.checkers.get(device) or self.checkers.setdefault(device, checker_for(device))
+        return checker.check(number, outputs, inputs)
 
     def check_on_cpu(self, number: int, outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
         if not outputs:
@@ -201,17 +196,15 @@ class Finder(TorchDispatchMode):  # type: ignore[misc]
 
 
 def origin_of(history: History, found: Found) -> NanOrigin:
-    (operator, (code, line, modules), node, shapes), occurrence = history.recall(found.maker)
+    (operator, place, node, shapes), occurrence = history.recall(found.maker)
     output, element = 0, found.element
     while element >= math.prod(shapes[output]):
         element -= math.prod(shapes[output])
         output += 1
     shape = tuple(shapes[output])
     index = tuple(element // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape))
-    file, function = (code.co_filename, code.co_name) if code else (None, None)
-    return NanOrigin(
-        str(operator), file, line or None, function, name_of(modules), node, occurrence, output, shape, index
-    )
+    file, line, function = (place.code.co_filename, place.line, place.code.co_name) if place.code else (None,) * 3
+    return NanOrigin(operator, file, line, function, name_of(place.modules), node, occurrence, output, shape, index)
 
 
 def conclude(finder: Finder) -> None:
@@ -222,9 +215,9 @@ def conclude(finder: Finder) -> None:
         origin = origin_of(finder.history, min(makers))
         raise KernelFailure(str(origin), nan=origin)
     if carriers := [found.carrier for found in findings if found.carrier >= finder.history.first]:
-        (operator, (code, line, _), _, _), _ = finder.history.recall(min(carriers))
-        place = f" at {code.co_filename}:{line}" if code else ""
-        message = f"no operator made a NaN, but {operator}{place} was given one; it was a constant, was there before "
+        (operator, place, _, _), _ = finder.history.recall(min(carriers))
+        where = f" at {place.code.co_filename}:{place.line}" if place.code else ""
+        message = f"no operator made a NaN, but {operator}{where} was given one; it was a constant, was there before "
         warnings.warn(message + "the block, or came from code that find_nan can't see", RuntimeWarning, stacklevel=4)
 
 

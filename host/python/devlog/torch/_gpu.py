@@ -29,6 +29,9 @@ INFINITIES = {
 }
 
 
+Tensors = Sequence[torch.Tensor]
+
+
 class Found(NamedTuple):
     maker: int  # The number of the first operator that made a NaN, or 0.
     element: int  # Where it made one, counting through all its outputs.
@@ -63,12 +66,12 @@ class Checker:
         self.driver = ctypes.CDLL("libcuda.so.1")
         self.context, self.kernel, self.state = c_void_p(), c_void_p(), c_uint64()
         module = c_void_p()
-        self.check(self.driver.cuDevicePrimaryCtxRetain(byref(self.context), device))
+        self.require(self.driver.cuDevicePrimaryCtxRetain(byref(self.context), device))
         self.call("cuModuleLoadData", byref(module), (PRIVATE / "nan_check.fatbin").read_bytes())
         self.call("cuModuleGetFunction", byref(self.kernel), module, b"devlog_check_nan")
         self.call("cuModuleGetGlobal_v2", byref(self.state), None, module, b"devlog_nan_state")
 
-    def check(self, result: int) -> None:
+    def require(self, result: int) -> None:
         if result != 0:
             name = c_char_p()
             self.driver.cuGetErrorName(result, byref(name))
@@ -76,51 +79,50 @@ class Checker:
 
     def call(self, name: str, *arguments: object) -> None:
         """Calls the driver in this GPU's context. A thread of the backward pass may have no current context."""
-        self.check(self.driver.cuCtxPushCurrent_v2(self.context))
+        self.require(self.driver.cuCtxPushCurrent_v2(self.context))
         result = getattr(self.driver, name)(*arguments)
         self.driver.cuCtxPopCurrent_v2(None)
-        self.check(result)
+        self.require(result)
 
-    def launch(self, number: int, outputs: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor], first: int) -> None:
-        """Queues one kernel. With no outputs, it only notes whether the operator has a NaN among these inputs."""
-        stream = c_void_p(torch._C._cuda_getCurrentRawStream(self.device))
+    def launch(self, stream: c_void_p, number: int, outputs: Tensors, inputs: Tensors, first: int = 0) -> None:
+        """Queues one kernel. The outputs' elements are numbered from `first`."""
         parts = [HEADER.pack(number, len(outputs), len(inputs))]
-        copies = []
-        for tensor in (*outputs, *inputs):
-            layout = describe(tensor.shape, tensor.stride(), tensor.dtype, first)
+        tensors, start = [*outputs, *inputs], first
+        for at, tensor in enumerate(tensors):
+            layout = describe(tensor.shape, tensor.stride(), tensor.dtype, first if at < len(outputs) else 0)
             if layout is None:
-                tensor = tensor.contiguous()
-                copies.append(tensor)
-                layout = describe(tensor.shape, tensor.stride(), tensor.dtype, first) or b""
+                tensors[at] = tensor.contiguous()
+                self.launch(stream, number, tensors[: len(outputs)], tensors[len(outputs) :], start)
+                return
             parts += ADDRESS.pack(tensor.data_ptr()), layout
-            first = first + tensor.numel() if len(parts) <= 2 * len(outputs) else 0
+            first += tensor.numel()
         size = max([tensor.nbytes for tensor in outputs or inputs])
         blocks = min(size // BYTES_PER_BLOCK + 1, self.most_blocks)
         parameter = c_char_p(b"".join(parts).ljust(CHECK_BYTES, b"\0"))
         self.call("cuLaunchKernel", self.kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream, byref(parameter), None)
 
-    def is_capturing(self) -> bool:
-        status = c_int()
-        stream = torch._C._cuda_getCurrentRawStream(self.device)
-        # The default stream is never captured.
-        if stream != 0:
-            self.call("cuStreamIsCapturing", c_void_p(stream), byref(status))
-        return status.value != 0
+    def check(self, number: int, outputs: Tensors, inputs: Tensors) -> bool:
+        """Queues an operator's check on the current stream. Returns False if that stream is being captured.
 
-    def note_inputs(self, number: int, inputs: Sequence[torch.Tensor]) -> None:
-        for at in range(0, len(inputs), MAX_TENSORS):
-            self.launch(number, (), inputs[at : at + MAX_TENSORS], 0)
-
-    def check_outputs(self, number: int, outputs: Sequence[torch.Tensor], inputs: Sequence[torch.Tensor]) -> None:
+        With no outputs, the GPU only notes whether these inputs have a NaN, for a later check of the same number.
+        """
+        stream = c_void_p(torch._C._cuda_getCurrentRawStream(self.device))
+        if stream.value is not None:  # The default stream is never captured.
+            capturing = c_int()
+            self.call("cuStreamIsCapturing", stream, byref(capturing))
+            if capturing.value != 0:
+                return False
         if len(outputs) + len(inputs) <= MAX_TENSORS:
-            self.launch(number, outputs, inputs, 0)
-            return
-        self.note_inputs(number, inputs)
+            self.launch(stream, number, outputs, inputs)
+            return True
+        for at in range(0, len(inputs), MAX_TENSORS):
+            self.launch(stream, number, (), inputs[at : at + MAX_TENSORS])
         first = 0
         for at in range(0, len(outputs), MAX_TENSORS):
             some = outputs[at : at + MAX_TENSORS]
-            self.launch(number, some, (), first)
+            self.launch(stream, number, some, (), first)
             first += sum(tensor.numel() for tensor in some)
+        return True
 
     def take(self) -> Found:
         """Waits for the GPU, and returns and clears the findings."""

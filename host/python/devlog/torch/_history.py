@@ -5,31 +5,33 @@ import sys
 import threading
 from array import array
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import CodeType, FrameType
-from typing import Any, NamedTuple
 
 import torch
 
 LIBRARY_FOLDERS = (os.path.dirname(torch.__file__) + os.sep, os.path.dirname(__file__) + os.sep)
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Place:
     """The innermost line outside PyTorch, and the modules that were running, outermost first."""
 
-    code: CodeType | None
-    line: int
-    modules: tuple[torch.nn.Module, ...]
+    code: CodeType | None = None
+    line: int = 0
+    modules: tuple[torch.nn.Module, ...] = ()
 
 
-class Operation(NamedTuple):
-    operator: Any
-    place: Place
-    node: str | None  # In the backward pass, autograd's node. The place is then that of the forward operator, if known.
-    shapes: tuple[torch.Size, ...]
+NOWHERE = Place()
+
+# The operator's name, its place, autograd's node if this is the backward pass, and the shapes of its outputs. In the
+# backward pass the place is that of the forward operator.
+Operation = tuple[str, Place, str | None, tuple[torch.Size, ...]]
 
 
 class Running(threading.local):
     modules: tuple[torch.nn.Module, ...] = ()
+    ids: tuple[int, ...] = ()
 
 
 class History:
@@ -41,17 +43,20 @@ class History:
         self.ids: dict[Operation, int] = {}
         self.sequence = array("I")
         self.running = Running()
+        self.first_node = torch.autograd._get_sequence_nr()
         self.forward_places: dict[int, Place] = {}
-        self.places: dict[Place, Place] = {}
+        self.places: dict[tuple[int, int, tuple[int, ...]], Place] = {}
 
     def watch_modules(self) -> list[Callable[[], None]]:
         """Returns the functions that end the watch."""
 
         def enter(module: torch.nn.Module, _: object) -> None:
             self.running.modules += (module,)
+            self.running.ids += (id(module),)
 
         def leave(*_: object) -> None:
             self.running.modules = self.running.modules[:-1]
+            self.running.ids = self.running.ids[:-1]
 
         hooks = torch.nn.modules.module
         return [
@@ -60,21 +65,27 @@ class History:
         ]
 
     def here(self) -> Place:
-        frame: FrameType | None = sys._getframe(2)
+        frame: FrameType | None = sys._getframe(3)
         while frame is not None and frame.f_code.co_filename.startswith(LIBRARY_FOLDERS):
             frame = frame.f_back
-        place = Place(frame and frame.f_code, frame.f_lineno if frame else 0, self.running.modules)
-        return self.places.setdefault(place, place)
+        if frame is None:
+            return NOWHERE
+        # Hashing a code object and finding a line are both slow. The place keeps alive what its key has the ids of.
+        key = id(frame.f_code), frame.f_lasti, self.running.ids
+        place = self.places.get(key)
+        return place or self.places.setdefault(key, Place(frame.f_code, frame.f_lineno, self.running.modules))
 
     def locate(self) -> tuple[Place, str | None]:
         """Returns the place and the autograd node of the operator that is running on this thread."""
         node = torch._C._current_autograd_node()
-        place = None if node is None else self.forward_places.get(node._sequence_nr())
-        if node is None:
-            place = self.here()
-            # Autograd has just numbered this operator's node, if it has one. Otherwise an earlier operator keeps the number.
-            self.forward_places.setdefault(torch.autograd._get_sequence_nr() - 1, place)
-        return place or Place(None, 0, ()), node and node.name()
+        if node is not None:
+            return self.forward_places.get(node._sequence_nr(), NOWHERE), node.name()
+        place = self.here()
+        # Autograd has just numbered this operator's node, if it has one. If not, the number is already taken.
+        number = torch.autograd._get_sequence_nr() - 1
+        if number >= self.first_node:
+            self.forward_places.setdefault(number, place)
+        return place, None
 
     def reserve(self) -> int:
         with self.lock:
@@ -90,8 +101,13 @@ class History:
         operations = dict(zip(self.ids.values(), self.ids, strict=True))
         so_far = self.sequence[: number - self.first + 1]
         found = operations[so_far[-1]]
-        alike = {id for id, other in operations.items() if other[:3] == found[:3]}
-        return found, sum(id in alike for id in so_far)
+
+        def line_of(operation: Operation) -> object:
+            name, place, node, _ = operation
+            return name, id(place.code), place.line, list(map(id, place.modules)), node
+
+        alike = {key for key, other in operations.items() if line_of(other) == line_of(found)}
+        return found, sum(key in alike for key in so_far)
 
 
 def name_of(modules: tuple[torch.nn.Module, ...]) -> str | None:
