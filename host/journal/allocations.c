@@ -144,8 +144,9 @@ void allocations_add(uint64_t base, uint64_t bytes, enum ring_memory_kind kind, 
     if (bytes == 0)
         return;
     take_lock();
-    if (*link_to(base) != NULL)
-        retire(link_to(base), RING_FREED_IN_STREAM, NULL);
+    struct record **unseen_free = link_to(base);
+    if (*unseen_free != NULL)
+        retire(unseen_free, RING_FREED_IN_STREAM, NULL);
     const uint64_t now = ++allocations_clock;
     struct record *record = take_record();
     if (record != NULL) {
@@ -194,8 +195,9 @@ void allocations_check_contexts(void) {
         const struct stack *stack = stack_take(0);
         take_lock();
         for (const struct record *record = table.records; record < table.records + table.used; ++record) {
-            if (record->allocation.died == 0 && record->owner.id == owner.id)
-                retire(link_to(record->allocation.base), RING_FREED_AT_ONCE, stack);
+            struct record **link = link_to(record->allocation.base);
+            if (*link == record && record->owner.id == owner.id)
+                retire(link, RING_FREED_AT_ONCE, stack);
         }
         release_lock();
     }
@@ -222,8 +224,10 @@ void allocations_note_host_memory(void) {
         if (memory == NULL)
             continue;
         size_t count = 0;
-        for (; count < ITEM_COUNT(struct ring_range, ranges.ordinary) && count < RING_HOST_RANGES; ++count)
-            memory->host[count] = ITEMS(struct ring_range, ranges.ordinary)[count];
+        for (; count < ITEM_COUNT(struct ring_range, ranges.ordinary) && count < RING_HOST_RANGES; ++count) {
+            store(&memory->host[count].start, ITEMS(struct ring_range, ranges.ordinary)[count].start);
+            store(&memory->host[count].end, ITEMS(struct ring_range, ranges.ordinary)[count].end);
+        }
         store(&memory->host_count, table.dropped_registered ? 0 : count);
         context->launches->has_host_ranges = true;
     }

@@ -63,7 +63,7 @@ static bool read_dependencies(struct graph_plan *plan, struct plan_node *node, c
 }
 
 static bool read_edges(struct graph_plan *plan) {
-    struct known_node *known = calloc(plan->node_count, sizeof *known);
+    struct known_node *known = plan->node_count > 0 ? calloc(plan->node_count, sizeof *known) : NULL;
     if (known == NULL)
         return false;
     for (uint32_t i = 0; i < plan->node_count; ++i)

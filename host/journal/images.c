@@ -39,6 +39,12 @@ struct fatbin_entry {
 
 enum { ENTRY_PTX = 1, ENTRY_CUBIN = 2, FLAG_ONE_ARCHITECTURE = 0x100000, FLAG_ONE_FAMILY = 0x200000 };
 
+static char suffix_of(uint64_t flags) {
+    if ((flags & FLAG_ONE_ARCHITECTURE) != 0)
+        return 'a';
+    return (char)((flags & FLAG_ONE_FAMILY) != 0 ? 'f' : '\0');
+}
+
 static struct image_targets read_fatbin(const char *fatbin) {
     struct image_targets targets = {0};
     struct fatbin_header header;
@@ -51,10 +57,8 @@ static struct image_targets read_fatbin(const char *fatbin) {
         if (entry.header_bytes < sizeof entry || entry.bytes > header.bytes || count == IMAGE_MOST_TARGETS)
             return (struct image_targets){0};
         if (entry.kind == ENTRY_PTX || entry.kind == ENTRY_CUBIN)
-            targets.of[count++] = (struct image_target){(uint16_t)entry.sm, entry.kind == ENTRY_PTX,
-                                                        (entry.flags & FLAG_ONE_ARCHITECTURE) != 0 ? 'a'
-                                                        : (entry.flags & FLAG_ONE_FAMILY) != 0     ? 'f'
-                                                                                                   : '\0'};
+            targets.of[count++] =
+                (struct image_target){(uint16_t)entry.sm, entry.kind == ENTRY_PTX, suffix_of(entry.flags)};
     }
     return targets;
 }

@@ -24,7 +24,9 @@ CASES = {
 def origins(programs: Programs) -> Iterator[Row]:
     command = [sys.executable, __file__, str(programs.build / "lib/libbench_launch_path.so")]
     alone = programs.run(command, timeout_s=60).figures()
-    light = programs.run([programs.path("devlog"), "run", "--light", "--no-inspect", "--", *command], timeout_s=60).figures()
+    light = programs.run(
+        [programs.path("devlog"), "run", "--light", "--no-inspect", "--", *command], timeout_s=60
+    ).figures()
     for name, (*_, target) in CASES.items():
         yield Row(f"a launch, {name}", light[name], "ns", "alone", alone[name], "added", target)
     yield Row("with an allocation and a free", light["allocating"], "ns", "alone", alone["allocating"], "added")

@@ -24,7 +24,9 @@ class Origins(GpuTest):
     def fail_with(self, *command, flags=(), **options):
         """Runs a program that fails. Gives the report's text and its GPU's ring, from its archive."""
         self.archive.unlink(missing_ok=True)
-        program = self.execute("devlog", "run", *flags, "--", *command, status=None, DEVLOG_FILE=self.archive, **options)
+        program = self.execute(
+            "devlog", "run", *flags, "--", *command, status=None, DEVLOG_FILE=self.archive, **options
+        )
         if "FAILED" not in program.stderr and "host_pointer" in command:
             self.skipTest("this GPU can reach pageable memory")
         if not flags:  # A process that the driver aborts leaves its archive unsealed, and its rings complete it.
@@ -45,7 +47,9 @@ class Origins(GpuTest):
 class Native(Origins):
     def test_a_pointer_to_the_hosts_memory(self):
         text, ring = self.fail_with("gpu_origins", "host_pointer")
-        self.assert_says(text, "argument 2: points to pageable host", "launched by host_pointer at " + self.place("HOST"))
+        self.assert_says(
+            text, "argument 2: points to pageable host", "launched by host_pointer at " + self.place("HOST")
+        )
         args = self.assert_suspect(ring, "look_up")["args"]
         self.assertEqual([each["memory"]["state"] for each in args[:3]], ["live", "live", "host"])
         self.assertEqual((args[1]["memory"]["offset"], args[3]["type"], args[3]["value"]), (256, "float", 0.5))
@@ -53,7 +57,9 @@ class Native(Origins):
     def test_a_freed_pointer_in_a_structure(self):
         for flags in BOTH_JOURNALS:
             text, ring = self.fail_with("gpu_origins", "use_after_free", flags=flags)
-            self.assert_says(text, "12,064 bytes into", "argument 0, bytes 8-15: .*64 MiB, freed .*" + self.place("RELEASE"))
+            self.assert_says(
+                text, "12,064 bytes into", "argument 0, bytes 8-15: .*64 MiB, freed .*" + self.place("RELEASE")
+            )
             memory = ring["fault"]["memory"]
             self.assertEqual((memory["state"], memory["offset"]), ("freed", 12064))
             self.assert_has_line(memory["allocated_at"], "ALLOCATE")
@@ -108,7 +114,9 @@ class PyTorch(Origins):
 
     def test_a_graph_names_the_lines_that_captured_a_pointer_and_freed_it(self):
         text, _ = self.fail_in("stale_graph")
-        self.assert_says(text, "captured by .*" + self.place("CAPTURE"), "freed .*" + self.place("RELEASE"), "MulFunctor")
+        self.assert_says(
+            text, "captured by .*" + self.place("CAPTURE"), "freed .*" + self.place("RELEASE"), "MulFunctor"
+        )
 
     def test_a_backward_kernel_names_its_forward_line(self):
         text, ring = self.fail_in("backward")

@@ -1,4 +1,4 @@
-"""Compares the stacks that devlog takes with those that this interpreter gives. test_python.py runs it in each Python."""
+"""Compares the stacks that devlog takes with those that the interpreter gives. test_python.py runs it."""
 
 import asyncio
 import ctypes
