@@ -11,34 +11,27 @@ from rows import Row
 WORK = Path(__file__).resolve().with_name("python_work.py")
 
 
-def measure(programs: Programs, *arguments: str, **variables: str) -> Outcome:
+def measure(programs: Programs, *arguments: str) -> Outcome:
     site = os.environ.get("DEVLOG_SITE", str(programs.build / "python"))
-    return programs.run([sys.executable, str(WORK), *arguments], timeout_s=90, PYTHONPATH=site, **variables)
-
-
-def rate_of_all(outcome: Outcome, text: bytes) -> float:
-    got, shown = outcome.figures(), text.count(b" value: ")
-    if shown != got["logged"]:
-        raise BenchError(f"the text has {shown} of {got['logged']:.0f} records")
-    return got["rate"]
+    return programs.run([sys.executable, str(WORK), *arguments], timeout_s=90, PYTHONPATH=site)
 
 
 def triton(programs: Programs) -> Iterator[Row]:
-    outcome = measure(programs, "device_print")
-    printed = rate_of_all(outcome, outcome.stdout)
-    rate = measure(programs, "log", DEVLOG_OUTPUT="none").figures()["rate"]
-    yield Row("dl.log, into the ring", rate, "M/s", "device_print", printed, "times", ">= 100")
-    outcome = measure(programs, "log")
-    yield Row("dl.log, into text", rate_of_all(outcome, outcome.stderr), "M/s", "device_print", printed, "times")
-    archive = str(programs.scratch / "triton.dlog")
-    rate = measure(programs, "log", DEVLOG_OUTPUT="none", DEVLOG_FILE=archive).figures()["rate"]
-    yield Row("dl.log, into an archive", rate, "M/s", "device_print", printed, "times")
-    got = measure(programs, "table", archive).figures()
-    yield Row("to_pandas", got["with"], "M/s", "no messages", got["without"], "itself", ">= 5")
+    outcome = measure(programs, "records", str(programs.scratch / "triton.dlog"))
+    got = outcome.figures()
+    for name, way, target in ("the ring", "ring", ">= 100"), ("text", "text", ""), ("an archive", "archive", ""):
+        yield Row(f"dl.log, into {name}", got[way], "M/s", "device_print", got["printed"], "times", target)
+    yield Row("to_pandas", got["table"], "M/s", "no messages", got["table_without_messages"], "itself", ">= 5")
+    for way, text in ("printed", outcome.stdout), ("text", outcome.stderr):
+        if (shown := text.count(b" value: ")) != got[f"{way}.logged"]:
+            raise BenchError(f"the output of '{way}' has {shown} of {got[f'{way}.logged']:.0f} records")
 
 
 def nans(programs: Programs) -> Iterator[Row]:
-    for width, sequences in ("1024", "8"), ("4096", "8"):
-        got = measure(programs, "nans", width, sequences).figures()
-        yield Row(f"find_nan, width {width}", got["find_nan"], "ms", "plain", got["plain"], "times", "<= 1.5")
-        yield Row(f"detect_anomaly, width {width}", got["anomaly"], "ms", "plain", got["plain"], "times")
+    widths = "1024", "2048", "4096"
+    got = measure(programs, "nans", *widths).figures()
+    for width in widths:
+        for name, way, target in ("find_nan", "find_nan", "<= 1.5"), ("detect_anomaly", "anomaly", ""):
+            yield Row(
+                f"{name}, width {width}", got[f"{way}.{width}"], "ms", "plain", got[f"plain.{width}"], "times", target
+            )

@@ -1,6 +1,7 @@
 """Measures the Python package. The first argument names the measurement, which prints its figures."""
 
 import contextlib
+import ctypes
 import functools
 import statistics
 import sys
@@ -16,6 +17,7 @@ from devlog.torch import find_nan
 import devlog
 
 BLOCK = 1024
+REPEATS = 3
 
 
 @triton.jit
@@ -30,7 +32,7 @@ def prints(pointer, BLOCK: tl.constexpr):
     tl.device_print("value", tl.load(pointer + at))
 
 
-def seconds(work: Callable[[], object], repeats: int = 5) -> float:
+def seconds(work: Callable[[], object], repeats: int = REPEATS) -> float:
     """Returns the median time of the work on the host and the GPU, after one run to warm up."""
     times = []
     for _ in range(repeats + 1):
@@ -42,44 +44,46 @@ def seconds(work: Callable[[], object], repeats: int = 5) -> float:
 
 
 def figure(name: str, value: float) -> None:
-    print(f"\nfigure {name} {value}", flush=True)
+    ctypes.CDLL(None).fflush(None)  # The driver prints through C's stdout.
+    print(f"figure {name} {value}", flush=True)
 
 
-def rate(kernel, count: int) -> None:
-    """Runs the kernel six times. The time includes the delivery of every record."""
+def rate(name: str, kernel, count: int) -> None:
+    """The time includes the delivery of every record."""
     values = torch.randn(count, device="cuda")
 
     def work() -> None:
         kernel[(count // BLOCK,)](values, BLOCK)
         devlog.flush()
 
-    figure("rate", count / seconds(work) / 1e6)
-    figure("logged", 6 * count)
+    figure(name, count / seconds(work) / 1e6)
+    figure(f"{name}.logged", (REPEATS + 1) * count)
 
 
-def log() -> None:
-    devlog.start()
-    rate(logs, 1 << 21)
+def records(archive: str) -> None:
+    devlog.start(output="none")
+    torch.ones(1, device="cuda")
+    triton.runtime.driver.active.utils.set_printf_fifo_size(1 << 26)
+    rate("printed", prints, 1 << 15)
+    rate("ring", logs, 1 << 23)
+    devlog.stop()
+    devlog.start(output="text")
+    rate("text", logs, 1 << 19)
+    devlog.stop()
+    devlog.start(output="none", file=archive)
+    rate("archive", logs, 1 << 20)
+    devlog.stop()
+    for name, messages in ("table", True), ("table_without_messages", False):
+        read = functools.partial(devlog.read(archive).to_pandas, messages=messages)
+        figure(name, (REPEATS + 1) * (1 << 20) / seconds(read, 1) / 1e6)
 
 
-def device_print() -> None:
-    torch.cuda.init()
-    triton.runtime.driver.active.utils.set_printf_fifo_size(1 << 28)
-    rate(prints, 1 << 16)
-
-
-def table(path: str) -> None:
-    for name, messages in ("with", True), ("without", False):
-        read = functools.partial(devlog.read(path).to_pandas, messages=messages)
-        figure(name, len(read()) / seconds(read, 1) / 1e6)
-
-
-def nans(width: str, sequences: str) -> None:
+def nans(width: int) -> None:
     """Times a training step of a transformer layer, as layer.py does."""
     where = {"device": "cuda", "dtype": torch.bfloat16}
-    layer = torch.nn.TransformerEncoderLayer(int(width), int(width) // 64, 4 * int(width), batch_first=True, **where)
+    layer = torch.nn.TransformerEncoderLayer(width, width // 64, 4 * width, batch_first=True, **where)
     optimiser = torch.optim.SGD(layer.parameters(), lr=1e-4)
-    tokens = torch.randn(int(sequences), 1024, int(width), **where)
+    tokens = torch.randn(8, 1024, width, **where)
 
     def steps(watch) -> None:
         with watch():
@@ -90,8 +94,12 @@ def nans(width: str, sequences: str) -> None:
 
     ways = {"plain": contextlib.nullcontext, "find_nan": find_nan, "anomaly": torch.autograd.detect_anomaly}
     for name, watch in ways.items():
-        figure(name, seconds(functools.partial(steps, watch)) * 100)
+        figure(f"{name}.{width}", seconds(functools.partial(steps, watch)) * 100)
 
 
 if __name__ == "__main__":
-    {"log": log, "device_print": device_print, "table": table, "nans": nans}[sys.argv[1]](*sys.argv[2:])
+    if sys.argv[1] == "records":
+        records(sys.argv[2])
+    else:
+        for width in sys.argv[2:]:
+            nans(int(width))
