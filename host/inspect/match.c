@@ -123,6 +123,10 @@ static void add_ended_grid(struct inspection *inspection, const struct ring *rin
     struct inspected_grid grid = {.kernel = place->frames[place->frame_count - 1].function, .symbol = ""};
     struct search search = {.ring = ring, .grid = &grid, .finished_too = finished_too, .by_name = true};
     search_launches(&search, running, running_count);
+    /* The journal may have heard of the grid's end before the GPU stopped. */
+    search.finished_too = true;
+    if (search.fitting.launch == 0)
+        search_launches(&search, running, 0);
     struct inspected_grid *grids = inspection_allocate(inspection, (inspection->grid_count + 1) * sizeof grid);
     if (grids == NULL || grid.kernel[0] == '\0' || search.fitting.launch == 0 || search.fitting.several)
         return;

@@ -165,6 +165,8 @@ static void add_no_suspect(struct buffer *out, const struct findings *findings, 
                         "The launch is unknown, since core dumps are on and let the launches behind a fault finish.\n");
     } else if (launches->is_light) {
         add_light(out, findings, found);
+    } else if (ring_fault(found) != NULL && !ring_fault(found)->has_warp && ring_fault(found)->access != ACCESS_NONE) {
+        buffer_add_text(out, "The launch is unknown, since it may have finished before its store faulted.\n");
     } else if (cut_short && launches->untracked == 0) {
         buffer_printf(out, "Every journalled launch had finished, so %s unjournalled work.\n",
                       ring_is_dead(found) ? "the fault was in" : "what was running was");

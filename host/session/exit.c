@@ -46,7 +46,8 @@ static void at_exit(int status, void *unused) {
         rings_close((status & 0xff) == 0);
     } else if (!session.tried && session.phase == PHASE_NEW && modules_added() > 0) {
         notice(
-            "this program holds statements, but logging never started; call devlog_start(NULL), or use `devlog run`");
+            "this program holds statements, but logging never started; call devlog_start(NULL), or use `devlog run`. "
+            "Until then, a failed DEVLOG_ASSERT in a kernel shows only as a launch failure");
     }
     session.phase = PHASE_EXITED;
     session_unlock();

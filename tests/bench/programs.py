@@ -47,7 +47,12 @@ class Programs:
         """
         timings: list[list[float]] = [[] for _ in ways]
         with ExitStack() as stack:
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            errors = self.scratch / "stderr"
+            pipes = {
+                "stdin": subprocess.PIPE,
+                "stdout": subprocess.PIPE,
+                "stderr": stack.enter_context(errors.open("wb")),
+            }
             processes = [
                 stack.enter_context(subprocess.Popen(["timeout", "120", *command], env=self.environment(more), **pipes))
                 for command, more in ways
@@ -57,7 +62,8 @@ class Programs:
                     os.write(process.stdin.fileno(), b"\n")
                     answer = process.stdout.readline()
                     if not answer:
-                        raise BenchError(f"{' '.join(command)} ended with status {process.wait()}")
+                        status, last_words = process.wait(), errors.read_text(errors="replace")[-800:]
+                        raise BenchError(f"{' '.join(command)} ended with status {status}: {last_words}")
                     timing.append(float(answer))
         return [timing[1:] for timing in timings]  # In the first round the others were still starting.
 

@@ -11,6 +11,9 @@ from collections.abc import Callable
 
 import torch
 
+# A step owns the tensors that its graph uses, so it must be kept.
+CAPTURED_STEPS: list[Callable[[], None]] = []
+
 
 def as_graph(step: Callable[[], None]) -> Callable[[], None]:
     side = torch.cuda.Stream()
@@ -22,6 +25,7 @@ def as_graph(step: Callable[[], None]) -> Callable[[], None]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         step()
+    CAPTURED_STEPS.append(step)
     return graph.replay
 
 

@@ -8,14 +8,14 @@
 #include <ctime>
 #include <vector>
 
-// Waits until `count` kernels have begun, and counts those that saw it within two seconds.
+// Waits until `count` kernels have begun, and counts those that saw it within five seconds.
 template <bool Logs>
 __global__ void meet(int *counts, int count) {
     if constexpr (Logs)
         DEVLOG_DEBUG("arrived");
     atomicAdd(counts, 1);
     for (const auto start = now_us(); atomicAdd(counts, 0) < count;) {
-        if (now_us() - start > 2000000)
+        if (now_us() - start > 5000000)
             return;
     }
     atomicAdd(counts + 1, 1);

@@ -159,6 +159,9 @@ static void a_grid_that_has_ended_is_named_only_if_one_launch_is_of_its_kernel(v
     assert_int_equal(match_ended_grid("holding"), 10);
     assert_int_equal(match_ended_grid("quick"), 21);
     assert_int_equal(match_ended_grid("logging"), 0);
+    launch(&logging, fake_new_stream());
+    assert_string_equal(suspects(), "1 holding, 2.2 other");
+    assert_int_equal(match_ended_grid("logging"), 30);
     launch(&holding, fake_new_stream());
     assert_int_equal(match_ended_grid("holding"), 0);
     destroy(executable);
