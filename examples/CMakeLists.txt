@@ -8,3 +8,8 @@ foreach(example bounds counting demo long_kernels missing_arrival progress_bar r
 endforeach()
 
 target_link_libraries(demo PRIVATE Threads::Threads)
+
+# These flags give the report the lines of the kernel, and of the host code that launched it.
+add_executable(unmodified unmodified.cu)
+target_compile_options(unmodified PRIVATE -g -lineinfo)
+devlog_strict(unmodified)

@@ -1,9 +1,9 @@
 #!/bin/sh
-# Runs the demo under a live tail, then reads what its crash left behind.
+# Runs the demo under a live tail, and reads what its crash left behind. Then explains a program with no devlog code.
 set -eu
 
 if [ $# -ne 1 ] || [ ! -x "$1/bin/demo" ]; then
-    echo "usage: $0 BUILD_DIR, where the targets demo and devlog_cli are built" >&2
+    echo "usage: $0 BUILD_DIR, where the targets demo, unmodified, devlog_cli and devlog_preload are built" >&2
     exit 2
 fi
 bin=$1/bin
@@ -25,4 +25,4 @@ show tail "$demo"
 wait "$demo" 2>/dev/null || true
 
 show dump --last 5 "$demo"
-show report "$demo"
+show run -- "$bin/unmodified" 2>&1 || true

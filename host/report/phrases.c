@@ -149,8 +149,10 @@ void phrase_add_launch(struct buffer *out, const struct launch *launch) {
     buffer_printf(out, "launch %" PRIu64 "  ", launch->number);
     if (launch->is_graph && !launch->captured) {
         buffer_printf(out, "graph %" PRIu32 ", replay %" PRIu32, launch->graph, launch->replay);
-        if (launch->node != 0)
+        if (launch->node != 0 && launch->node_count != 0)
             buffer_printf(out, ", node %" PRIu32 " of %" PRIu32 "  ", launch->node, launch->node_count);
+        else if (launch->node != 0)
+            buffer_printf(out, ", node %" PRIu32 "  ", launch->node);
         else if (launch->name[0] != '\0')
             buffer_add_text(out, "  ");
     }

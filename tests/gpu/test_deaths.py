@@ -91,11 +91,12 @@ class Examples(GpuTest):
 
     def test_the_demo_ends_in_a_report(self):
         demo = self.execute(EXAMPLES / "demo.sh", BUILD)
-        _, tail, dump, report = demo.stdout.split("\n$ devlog ")
+        _, tail, dump, run = demo.stdout.split("\n$ devlog ")
         self.assertNotIn("no GPU", demo.stdout)
         self.assertIn("worker 3, step 60", tail)
         self.assertIn("worker 2 diverged", dump)
-        self.assert_says(report, "FAILED", "solve", "residual < 1000", "relaxing, step")
+        self.assert_says(tail, "FAILED", "solve", "residual < 1000", "relaxing, step")
+        self.assert_says(run, "A load at unmodified.cu:6 in brighten", "freed", "Died in launch 4")
 
 
 if __name__ == "__main__":
