@@ -12,7 +12,7 @@ static bool is_meant_to_run(const struct stack *stack) {
     const char *asker = NULL;
     for (uint32_t i = 0; stack != NULL && i < stack->depth; ++i) {
         const struct stack_frame *frame = stack->frames[i];
-        if (strstr(frame->function, "cudaLaunch") != NULL || strstr(frame->function, "__device_stub_") != NULL)
+        if (strstr(frame->function, "cudaLaunch") != NULL || strstr(frame->function, "__cudaGetKernel") != NULL)
             return true;
         if (asker == NULL && strstr(frame->binary, "/libcudart.") == NULL)
             asker = frame->binary;

@@ -33,7 +33,7 @@ static const char *const system_sources[] = {"/include/cuda_runtime", "/include/
                                              "/include/c++/",         "/include/thrust/", "/include/cub/",
                                              "/include/cccl/",        "/devlog/detail/",  NULL};
 
-static const char *const runtime_functions[] = {"__device_stub_", "libcudart_static_", "__cudart", "__cudaLaunch",
+static const char *const runtime_functions[] = {"__device_stub_", "libcudart_static_", "__cuda",
                                                 "cudart::",       "devlog::detail::",  NULL};
 
 static bool has_any(const char *text, const char *const *parts) {

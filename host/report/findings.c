@@ -132,14 +132,16 @@ static void count_records(struct findings *findings, const struct ring_findings 
     const uint64_t passed = history->missing - unreached;
     const bool draining = findings->live && !ring_was_stopped(found);
     /* The ring overwrites its oldest records, and the undelivered ones are the newest that were drained. */
-    const uint64_t gone = excess(passed, state->lost);
+    const uint64_t gone = excess(passed, STATE_LOAD(state->lost));
     const uint64_t gone_unseen =
-        state->undelivered > 0 ? excess(gone, excess(state->delivered, state->undelivered)) : 0;
+        STATE_LOAD(state->undelivered) > 0
+            ? excess(gone, excess(STATE_LOAD(state->delivered), STATE_LOAD(state->undelivered)))
+            : 0;
     findings->stored += history->stored;
-    findings->undelivered += state->undelivered;
+    findings->undelivered += STATE_LOAD(state->undelivered);
     findings->overwritten += gone - gone_unseen;
     findings->overtaken += draining ? unreached : 0;
-    findings->lost += state->lost + gone_unseen + (draining ? 0 : unreached);
+    findings->lost += STATE_LOAD(state->lost) + gone_unseen + (draining ? 0 : unreached);
 
     const bool whole = state->ending == RING_SETTLED || (ring_is_host(found) && findings->exited) ||
                        (state->ending == RING_OPEN && draining && unreached == 0);
@@ -235,7 +237,7 @@ void findings_gather(struct findings *findings, struct process *process, struct 
 
     int64_t end_ns = process->alive ? now_ns : 0;
     for (size_t i = 0; i < process->ring_count; ++i)
-        end_ns = later_ns(end_ns, process->rings[i]->header->state.alive_ns);
+        end_ns = later_ns(end_ns, STATE_LOAD(process->rings[i]->header->state.alive_ns));
 
     int64_t moved_ns = 0;
     for (size_t i = 0; i < process->ring_count; ++i) {
@@ -261,7 +263,8 @@ void findings_gather(struct findings *findings, struct process *process, struct 
         findings->failed |= !gather_bars(found) || history_of(found)->failed;
         count_records(findings, found);
         moved_ns = later_ns(later_ns(moved_ns, found->ring->identity.ring_start_ns), found->warps.newest_ns);
-        moved_ns = later_ns(later_ns(moved_ns, found->ring->header->state.moved_ns), history_of(found)->last_ns);
+        moved_ns =
+            later_ns(later_ns(moved_ns, STATE_LOAD(found->ring->header->state.moved_ns)), history_of(found)->last_ns);
     }
     findings->quiet_ns = span_ns(moved_ns, end_ns);
     findings->lost_exact &= !findings->damaged;

@@ -38,7 +38,7 @@ bool entry_is_from(const struct entry *entry, const struct launch *launch) {
 
 static uint64_t unreached_part(const struct history *history, struct gap gap) {
     const struct ring_state *state = &history->ring->header->state;
-    const uint64_t reached = state->delivered + state->lost;
+    const uint64_t reached = STATE_LOAD(state->delivered) + STATE_LOAD(state->lost);
     const uint64_t passed = reached > gap.seq ? reached - gap.seq : 0;
     return gap.count > passed ? gap.count - passed : 0;
 }

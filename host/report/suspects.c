@@ -101,7 +101,7 @@ static void settle(const struct ring *ring, struct found_launches *launches, con
 void launches_gather(struct ring_findings *found) {
     const struct ring *ring = found->ring;
     struct found_launches *launches = &found->launches;
-    launches->launched = ring->header->state.launch_count;
+    launches->launched = STATE_LOAD(ring->header->state.launch_count);
     launches->refusal_count = journal_refusals(ring, launches->refusals);
     const size_t running = journal_running(ring, launches->suspects, FINDINGS_MAX_SUSPECTS);
     launches->unlisted = less(running, FINDINGS_MAX_SUSPECTS);

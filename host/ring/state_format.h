@@ -83,5 +83,6 @@ DEVLOG_SIZE_IS(ring_state, 1024);
 
 /* Stores a field of a live ring's state, which the drain thread may be copying into an archive meanwhile. */
 #define STATE_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+#define STATE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
 
 #endif

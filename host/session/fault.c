@@ -33,7 +33,7 @@ static unsigned count_findings(void) {
     unsigned count = 0;
     for (const struct context *context = context_first(); context != NULL; context = context->next) {
         const struct ring_state *state = context_state(context);
-        count += (state->error != 0) + state->refusal_count + (state->ending == RING_UNSETTLED);
+        count += (STATE_LOAD(state->error) != 0) + state->refusal_count + (state->ending == RING_UNSETTLED);
         struct ring *view = context->reclaimed ? NULL : store_view(&context->store);
         if (view != NULL)
             failures_visit(view, count_failure, &count);
@@ -110,8 +110,8 @@ void fault_report(void) {
     unsigned errors = 0;
     const struct context *failed = NULL;
     for (const struct context *context = context_first(); context != NULL; context = context->next) {
-        failed = context_state(context)->error != 0 ? context : failed;
-        errors += context_state(context)->error != 0;
+        failed = STATE_LOAD(context_state(context)->error) != 0 ? context : failed;
+        errors += STATE_LOAD(context_state(context)->error) != 0;
     }
     if (!told.anything || errors > told.errors) {
         told.anything = true;

@@ -22,19 +22,21 @@ class Origins(GpuTest):
     source = PROGRAMS / "origins.cu"
 
     def fail_with(self, *command, flags=(), **options):
-        """Runs a program that fails. Gives the report's text and its GPU's ring, from its archive."""
+        """Runs a program that fails. Gives the report's text and its GPU's ring."""
         self.archive.unlink(missing_ok=True)
         program = self.execute(
             "devlog", "run", *flags, "--", *command, status=None, DEVLOG_FILE=self.archive, **options
         )
         if "FAILED" not in program.stderr and "host_pointer" in command:
             self.skipTest("this GPU can reach pageable memory")
-        if not flags:  # A process that the driver aborts leaves its archive unsealed, and its rings complete it.
-            self.environment["DEVLOG_DIR"] = self.new_folder("/dev/shm")
-        text = self.devlog("report", self.archive)
+        # A light run ends in an abort, which leaves its archive cut short, so there the rings are read.
+        source = self.ring_folders() if flags else [self.archive]
+        if not flags:
+            self.rings = self.environment["DEVLOG_DIR"] = self.new_folder("/dev/shm")
+        text = self.devlog("report", *source)
         print(text)
         self.assertLessEqual(len(text.splitlines()), 24)
-        return text, gpu_ring(self.process_report(self.archive))
+        return text, gpu_ring(self.process_report(*source))
 
     def place(self, label):
         return f"{self.source.name}:{line_of(self.source, ' ' + label)}\\b"

@@ -2,8 +2,10 @@
 #include "program.h"
 
 #include "preload/entry_points.h"
+#include "process/process_dir.h"
 #include "report/origin_views.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -129,10 +131,14 @@ static void damaged_stacks_arguments_and_allocations_are_read_safely(void **stat
     launch_with(&typed, base, base, stream);
     replay_and_die(stream, base);
     unsigned short seed[3] = {1, 2, 3};
+    struct problem problem;
+    char path[PATH_MAX + 64];
+    (void)snprintf(path, sizeof path, "%s/%s", process_dir_path(), context_current()->store.name);
+    struct ring *file = ring_open(open(path, O_RDONLY | O_CLOEXEC), path, &problem);
+    assert_non_null(file);
     for (unsigned round = 0; round < 100; ++round) {
-        struct problem problem;
-        struct ring *ring = ring_blank(program_ring()->header, "a copy", &problem);
-        ring_copy(ring, program_ring(), RING_EVERYTHING);
+        struct ring *ring = ring_blank(file->header, "a copy", &problem);
+        ring_copy(ring, file, RING_EVERYTHING);
         const struct memory_history history = memory_history_of(ring);
         if (round % 3 == 0)
             damage(ring->heap, ring->heap_bytes, seed);
@@ -152,6 +158,7 @@ static void damaged_stacks_arguments_and_allocations_are_read_safely(void **stat
         buffer_free(&text);
         ring_close(ring);
     }
+    ring_close(file);
 }
 
 static void refuse(CUresult error, unsigned blocks, unsigned cluster) {

@@ -90,7 +90,7 @@ static void view_stack(struct scene *scene, struct stack_view *view, const char 
 
 static void the_runtime_and_the_kernels_stub_are_hidden_but_not_a_wrapper_of_the_same_name(void **state) {
     static const char *const frames[][3] = {{"libcudart_static_4d8b33a1", "", "/app"},
-                                            {"__cudaLaunchKernel", "", "/app"},
+                                            {"__cudaGetKernel", "", "/app"},
                                             {"__device_stub__Z4cropPf(float*)", "/tmp/x.cudafe1.stub.c", "/app"},
                                             {"crop(float*)", "/src/crop.cu", "/app"},
                                             {"crop(Image&)", "/src/crop.cu", "/app"},
