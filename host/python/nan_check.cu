@@ -1,4 +1,4 @@
-// The kernel that devlog.torch.find_nan runs behind each operator. devlog/torch/gpu.py packs its parameter.
+// The kernel that devlog.torch.find_nan runs behind each operator. devlog/torch/_gpu.py packs its parameter.
 //
 // It reads an operator's outputs once. Only a block that finds a NaN there goes on to read the operator's inputs.
 using u32 = unsigned;
@@ -12,17 +12,17 @@ constexpr u64 nowhere = ~0ULL;
 struct tensor {
     const char *data;
     u64 count;
-    u64 infinity;    // The bits of an element are a NaN's if, without the sign, they are above these.
-    u32 bytes;       // The size of an element: 1, 2, 4 or 8.
-    u32 dense;       // Nonzero if the elements fill a range of memory, in any order.
-    u64 first_index; // Elements are numbered on from one of an operator's outputs to the next.
+    u64 infinity; // The bits of an element are a NaN's if, without the sign, they are above these.
+    u32 bytes;    // The size of an element: 1, 2, 4 or 8.
+    u32 dense;    // Nonzero if the elements fill a range of memory, in any order.
     u64 sizes[max_dimensions];
     u64 strides[max_dimensions];
 };
-static_assert(sizeof(tensor) == 136);
+static_assert(sizeof(tensor) == 128);
 
 struct check {
-    u64 number;  // The operator's number, from 1. It is never used again in the process.
+    u64 number;      // The operator's number, from 1. It is never used again in the process.
+    u64 first_index; // The outputs' elements are numbered on from this, and from one output to the next.
     u32 outputs; // The outputs come first in `tensors`. With none, the kernel only notes whether an input has a NaN.
     u32 inputs;
     tensor tensors[max_tensors];
@@ -121,9 +121,11 @@ extern "C" __global__ void __launch_bounds__(512) devlog_check_nan(const __grid_
         return;
     }
     const u64 maker = atomicCAS(&devlog_nan_state.maker, 0, asked.number);
+    u64 first_index = asked.first_index;
     for (u32 i = 0; i < asked.outputs && (maker == 0 || maker == asked.number); ++i) {
         const u64 index = first_nan(asked.tensors[i], threadIdx.x, blockDim.x);
         if (index != nowhere)
-            atomicMax(&devlog_nan_state.inverted_index, ~(asked.tensors[i].first_index + index));
+            atomicMax(&devlog_nan_state.inverted_index, ~(first_index + index));
+        first_index += asked.tensors[i].count;
     }
 }

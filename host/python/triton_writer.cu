@@ -1,11 +1,11 @@
-// The writer, as functions that a Triton kernel can call. The build turns this file into PTX, and devlog/triton/ptx.py
-// copies the functions that a kernel needs into that kernel's PTX.
+// The writer, as functions that a Triton kernel can call. The build turns this file into PTX, and
+// devlog/triton/_compiler.py copies the functions that a kernel needs into that kernel's PTX.
 #define DEVLOG_DETAIL_UNREGISTERED
 #include <devlog/devlog.cuh>
 
 using namespace devlog::detail;
 
-// A statement, as devlog/triton/statement.py packs it. `size` bytes follow it: all of its site from the types on.
+// A statement, as devlog/triton/_statement.py packs it. `size` bytes follow it: all of its site from the types on.
 struct statement {
     u32 line;
     u32 traits;

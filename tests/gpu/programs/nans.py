@@ -41,6 +41,18 @@ class Nans(unittest.TestCase):
         self.assert_line(origin, "SHIFT")
         self.assertEqual((origin.operator, origin.index, origin.occurrence), ("aten.sub.Tensor", (1, 0), 3))
 
+    def test_the_batch_is_told_although_the_block_exits(self):
+        def block():
+            for batch in range(5):
+                x = torch.full((2,), 2.5 - batch, device=DEVICE)  # BATCH
+                for _ in range(3):
+                    x = x.sqrt()
+            sys.exit("the loss is NaN")
+
+        origin = self.origin(block)
+        self.assertEqual(origin.occurrence, 10)
+        self.assertRegex(str(origin), "after run 4 of nans.py:.*# BATCH$")
+
     def test_the_index_is_the_lowest_in_any_type_and_layout(self):
         for dtype in torch.float16, torch.bfloat16, torch.float32, torch.float64:
             for name, view in {

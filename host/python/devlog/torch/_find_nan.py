@@ -3,6 +3,7 @@
 import functools
 import linecache
 import math
+import os
 import threading
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,8 +15,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from devlog._errors import Error, KernelFailure, printable
-from devlog.torch._gpu import INFINITIES, Checker, Found, checker_for
-from devlog.torch._history import History, name_of
+from devlog.torch._gpu import INFINITIES, Checker, Found, Operand, Operands, checker_for, layout_of
+from devlog.torch._history import NOWHERE, History, name_of
 
 # These give memory that nothing has written yet, or that is still on its way.
 UNWRITTEN = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided"}
@@ -25,6 +26,7 @@ UNWRITTEN_NAMESPACES = {"c10d", "_c10d_functional", "c10d_functional"}
 OVERWRITING = {"copy_", "fill_", "zero_", "normal_", "uniform_", "bernoulli_", "exponential_", "_foreach_copy_"}
 # The outputs after the first are padded, or are scratch space for the backward pass.
 FIRST_OUTPUT_ONLY = ("_scaled_dot_product", "_efficient_attention", "_flash_attention", "_cudnn_rnn", "_ctc_loss")
+EXPAND = torch.ops.aten.expand.default
 WITHOUT_NAN = {int, bool, str, type(None)}
 
 only_one = threading.Lock()
@@ -45,6 +47,7 @@ class NanOrigin:
     output: int
     shape: tuple[int, ...]
     index: tuple[int, ...]
+    earlier: tuple[tuple[str, int, int], ...]  # Files and lines before it that ran less often, and how often they had.
 
     def __str__(self) -> str:
         place = f" at {self.file}:{self.line} in {self.function}" if self.file else ""
@@ -58,6 +61,9 @@ class NanOrigin:
         output = f"output {self.output}" if self.output else "its output"
         lines.append(f"  first at index {list(self.index)} of {output}, whose shape is {list(self.shape)}")
         lines.append(f"  on call {self.occurrence} of this operator from there")
+        for file, line, count in self.earlier:
+            source = linecache.getline(file, line).strip()
+            lines.append(f"  after run {count} of {os.path.basename(file)}:{line}{source and ': '}{source}")
         return "\n".join(map(printable, lines))
 
 
@@ -96,7 +102,7 @@ def is_wrapper(kind: Any) -> bool:
     return kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
 
 
-def gather(values: Iterable[Any], tensors: list[torch.Tensor]) -> bool:
+def gather(values: Iterable[Any], operands: list[Operand]) -> bool:
     """Adds the tensors that can hold a NaN. Returns False if a value is a NaN, or a tensor that can't be read."""
     readable = True
     for value in values:
@@ -104,23 +110,25 @@ def gather(values: Iterable[Any], tensors: list[torch.Tensor]) -> bool:
         if kind in WITHOUT_NAN:
             continue
         if kind is list or kind is tuple:
-            readable &= gather(value, tensors)
+            readable &= gather(value, operands)
         elif kind is float or kind is complex:
             readable &= value == value
-        elif isinstance(value, torch.Tensor):
-            if is_wrapper(kind) or value.layout is not torch.strided or value.is_nested:
+        elif kind is torch.Tensor or isinstance(value, torch.Tensor):
+            if (kind is not torch.Tensor and is_wrapper(kind)) or value.layout is not torch.strided or value.is_nested:
                 readable = False
-            elif value.dtype in INFINITIES:
-                # An empty tensor has no address, and nor has one on the meta device, or autograd's stand-in for zeros.
-                if value.data_ptr():
-                    tensors.append(value)
-            elif value.is_complex() and value.data_ptr():
-                tensors.append(torch.view_as_real(value.conj() if value.is_conj() else value))
+            # An empty tensor has no address, and nor has one on the meta device, or autograd's stand-in for zeros.
+            elif (dtype := value.dtype) in INFINITIES and (address := value.data_ptr()):
+                if layout := layout_of(value.shape, value.stride(), dtype, value.get_device()):
+                    operands.append((value, address, layout))
+                else:
+                    gather([value.contiguous()], operands)
+            elif dtype.is_complex and value.data_ptr():
+                gather([torch.view_as_real(value.conj() if value.is_conj() else value)], operands)
     return readable
 
 
-def any_nan(tensors: Iterable[torch.Tensor]) -> bool:
-    return any(bool(tensor.isnan().any()) for tensor in tensors)
+def any_nan(operands: Operands) -> bool:
+    return any(bool(tensor.isnan().any()) for tensor, _, _ in operands)
 
 
 class Finder(TorchDispatchMode):  # type: ignore[misc]
@@ -138,12 +146,14 @@ class Finder(TorchDispatchMode):  # type: ignore[misc]
         if types and any(map(is_wrapper, types)):
             return NotImplemented  # The wrapper's operators on its own tensors come back here.
         kwargs = kwargs or {}
-        place, node = self.history.locate()
         plan = plan_for(operator)
         if plan is None:
+            # Of the views, only a broadcast computes anything in the backward pass.
+            self.history.note_forward(self.history.here() if operator is EXPAND else NOWHERE)
             return operator(*args, **kwargs)
+        place, node = self.history.locate()
 
-        inputs: list[torch.Tensor] = []
+        inputs: list[Operand] = []
         named = dict(zip(plan.names, args, strict=False), **kwargs) if plan.written or plan.unread else None
         read = (*args, *kwargs.values()) if named is None else [named[key] for key in named if key not in plan.unread]
         if not gather(read, inputs):
@@ -156,33 +166,33 @@ class Finder(TorchDispatchMode):  # type: ignore[misc]
             inputs = []
         result = operator(*args, **kwargs)
 
-        outputs: list[torch.Tensor] = []
+        outputs: list[Operand] = []
         gather(result[: plan.most_outputs] if type(result) is tuple else (result,), outputs)
         if named is not None:
-            returned = set(map(id, outputs))
+            returned = {id(tensor) for tensor, _, _ in outputs}
             gather([named.get(key) for key in plan.written if id(named.get(key)) not in returned], outputs)
         if outputs and may_be_guilty:
-            self.history.fill(number, (plan.title, place, node, tuple([each.shape for each in outputs])))
+            self.history.fill(number, (plan.title, place, node, tuple([layout.shape for _, _, layout in outputs])))
             self.check(number, outputs, inputs)
         return result
 
-    def check(self, number: int, outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
+    def check(self, number: int, outputs: Operands, inputs: Operands) -> bool:
         """Checks the outputs, or with none only the inputs. Returns False if the operator can't be found guilty."""
-        tensors = outputs + inputs
-        device = tensors[0].get_device()
-        if strangers := [tensor for tensor in tensors if tensor.get_device() != device]:
-            # A scalar on the CPU may be an operand of a GPU's operator. Any other such operator is a copy.
-            if not all(tensor.is_cpu and tensor.dim() == 0 for tensor in strangers) or any_nan(strangers):
+        first, _, layout = (outputs or inputs)[0]
+        device = layout.device
+        if strangers := [operand for operand in (*outputs, *inputs) if operand[2].device != device]:
+            # A scalar on the CPU may be an input of a GPU's operator. Any other such operator is a copy.
+            if not all(tensor.is_cpu and tensor.dim() == 0 for tensor, _, _ in strangers) or any_nan(strangers):
                 return False
-            inputs = [tensor for tensor in inputs if tensor.is_cuda]
-            if not all(tensor.is_cuda for tensor in outputs):
+            inputs = [operand for operand in inputs if operand[2].device == device]
+            if any(operand[2].device != device for operand in outputs):
                 return False
-        if not tensors[0].is_cuda:
-            return tensors[0].is_cpu and self.check_on_cpu(number, outputs, inputs)
+        if not first.is_cuda:
+            return bool(first.is_cpu) and self.check_on_cpu(number, outputs, inputs)
         checker = self.checkers.get(device) or self.checkers.setdefault(device, checker_for(device))
         return checker.check(number, outputs, inputs)
 
-    def check_on_cpu(self, number: int, outputs: list[torch.Tensor], inputs: list[torch.Tensor]) -> bool:
+    def check_on_cpu(self, number: int, outputs: Operands, inputs: Operands) -> bool:
         if not outputs:
             return not any_nan(inputs)
         if self.on_cpu.maker or not any_nan(outputs):
@@ -190,13 +200,14 @@ class Finder(TorchDispatchMode):  # type: ignore[misc]
         if any_nan(inputs):
             self.on_cpu = self.on_cpu._replace(carrier=self.on_cpu.carrier or number)
         else:
-            element = torch.cat([tensor.isnan().flatten() for tensor in outputs]).byte().argmax()
+            element = torch.cat([tensor.isnan().flatten() for tensor, _, _ in outputs]).byte().argmax()
             self.on_cpu = self.on_cpu._replace(maker=number, element=int(element))
         return True
 
 
 def origin_of(history: History, found: Found) -> NanOrigin:
-    (operator, place, node, shapes), occurrence = history.recall(found.maker)
+    (operator, place, node, shapes) = history.recall(found.maker)
+    occurrence, earlier = history.count_runs(found.maker)
     output, element = 0, found.element
     while element >= math.prod(shapes[output]):
         element -= math.prod(shapes[output])
@@ -204,7 +215,9 @@ def origin_of(history: History, found: Found) -> NanOrigin:
     shape = tuple(shapes[output])
     index = tuple(element // math.prod(shape[axis + 1 :]) % size for axis, size in enumerate(shape))
     file, line, function = (place.code.co_filename, place.line, place.code.co_name) if place.code else (None,) * 3
-    return NanOrigin(operator, file, line, function, name_of(place.modules), node, occurrence, output, shape, index)
+    return NanOrigin(
+        operator, file, line, function, name_of(place.modules), node, occurrence, output, shape, index, earlier
+    )
 
 
 def conclude(finder: Finder) -> None:
@@ -215,7 +228,7 @@ def conclude(finder: Finder) -> None:
         origin = origin_of(finder.history, min(makers))
         raise KernelFailure(str(origin), nan=origin)
     if carriers := [found.carrier for found in findings if found.carrier >= finder.history.first]:
-        (operator, place, _, _), _ = finder.history.recall(min(carriers))
+        (operator, place, _, _) = finder.history.recall(min(carriers))
         where = f" at {place.code.co_filename}:{place.line}" if place.code else ""
         message = f"no operator made a NaN, but {operator}{where} was given one; it was a constant, was there before "
         warnings.warn(message + "the block, or came from code that find_nan can't see", RuntimeWarning, stacklevel=4)
@@ -225,7 +238,7 @@ def conclude(finder: Finder) -> None:
 def find_nan() -> Iterator[None]:
     """Raises KernelFailure as it is left, if an operator inside made a NaN from inputs without one.
 
-    Nothing waits for a GPU until then. An infinity is no failure. If the block raises an Exception of its own and a
+    Nothing waits for a GPU until then. An infinity is no failure. If the block raises or exits after a
     NaN was made, KernelFailure is raised in its place, with that exception as its context.
     """
     global next_number
@@ -246,7 +259,7 @@ def find_nan() -> Iterator[None]:
             try:
                 conclude(finder)
             except KernelFailure:
-                if isinstance(error, Exception):
+                if isinstance(error, Exception | SystemExit):
                     raise
             except RuntimeError:
                 pass  # The GPU has faulted, which the block's own exception says.

@@ -12,8 +12,8 @@ import torch
 from devlog._errors import Error
 from devlog._paths import PRIVATE
 
-MAX_DIMENSIONS, MAX_TENSORS, TENSOR_BYTES = 6, 8, 136
-HEADER = struct.Struct("<QII")
+MAX_DIMENSIONS, MAX_TENSORS, TENSOR_BYTES = 6, 8, 128
+HEADER = struct.Struct("<QQII")
 ADDRESS = struct.Struct("<Q")
 CHECK_BYTES = HEADER.size + MAX_TENSORS * TENSOR_BYTES
 THREADS, BLOCKS_PER_SM, BYTES_PER_BLOCK = 512, 4, 32768
@@ -29,7 +29,18 @@ INFINITIES = {
 }
 
 
-Tensors = Sequence[torch.Tensor]
+class Layout(NamedTuple):
+    """All that a check needs to know of a tensor, but for its address."""
+
+    device: int  # -1 for the CPU.
+    shape: torch.Size
+    elements: int
+    blocks: int  # How many blocks could usefully read it.
+    packed: bytes  # The rest of its `struct tensor`.
+
+
+Operand = tuple[torch.Tensor, int, Layout]  # A tensor, its address and its layout.
+Operands = Sequence[Operand]
 
 
 class Found(NamedTuple):
@@ -39,8 +50,8 @@ class Found(NamedTuple):
 
 
 @functools.lru_cache(maxsize=4096)
-def describe(shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype, first: int) -> bytes | None:
-    """Packs a `struct tensor` but for its address. Returns None if it has too many dimensions that can't be merged."""
+def layout_of(shape: torch.Size, strides: tuple[int, ...], dtype: torch.dtype, device: int) -> Layout | None:
+    """Returns None for a tensor with too many dimensions that can't be merged."""
     axes: list[tuple[int, int]] = []
     for size, stride in zip(shape, strides, strict=True):
         if axes and axes[-1][1] == size * stride:
@@ -54,7 +65,8 @@ def describe(shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtyp
         dense &= stride == count
         count *= size
     sizes, steps = zip(*[(1, 0)] * (MAX_DIMENSIONS - len(axes)), *axes, strict=True)
-    return struct.pack("<QQIIQ12Q", count, INFINITIES[dtype], dtype.itemsize, dense, first, *sizes, *steps)
+    packed = struct.pack("<QQII12Q", count, INFINITIES[dtype], dtype.itemsize, dense, *sizes, *steps)
+    return Layout(device, shape, count, count * dtype.itemsize // BYTES_PER_BLOCK + 1, packed)
 
 
 class Checker:
@@ -84,24 +96,16 @@ class Checker:
         self.driver.cuCtxPopCurrent_v2(None)
         self.require(result)
 
-    def launch(self, stream: c_void_p, number: int, outputs: Tensors, inputs: Tensors, first: int = 0) -> None:
+    def launch(self, stream: c_void_p, number: int, outputs: Operands, inputs: Operands, first: int = 0) -> None:
         """Queues one kernel. The outputs' elements are numbered from `first`."""
-        parts = [HEADER.pack(number, len(outputs), len(inputs))]
-        tensors, start = [*outputs, *inputs], first
-        for at, tensor in enumerate(tensors):
-            layout = describe(tensor.shape, tensor.stride(), tensor.dtype, first if at < len(outputs) else 0)
-            if layout is None:
-                tensors[at] = tensor.contiguous()
-                self.launch(stream, number, tensors[: len(outputs)], tensors[len(outputs) :], start)
-                return
-            parts += ADDRESS.pack(tensor.data_ptr()), layout
-            first += tensor.numel()
-        size = max([tensor.nbytes for tensor in outputs or inputs])
-        blocks = min(size // BYTES_PER_BLOCK + 1, self.most_blocks)
+        parts = [HEADER.pack(number, first, len(outputs), len(inputs))]
+        for _, address, layout in (*outputs, *inputs):
+            parts += ADDRESS.pack(address), layout.packed
+        blocks = min(max([layout.blocks for _, _, layout in outputs or inputs]), self.most_blocks)
         parameter = c_char_p(b"".join(parts).ljust(CHECK_BYTES, b"\0"))
         self.call("cuLaunchKernel", self.kernel, blocks, 1, 1, THREADS, 1, 1, 0, stream, byref(parameter), None)
 
-    def check(self, number: int, outputs: Tensors, inputs: Tensors) -> bool:
+    def check(self, number: int, outputs: Operands, inputs: Operands) -> bool:
         """Queues an operator's check on the current stream. Returns False if that stream is being captured.
 
         With no outputs, the GPU only notes whether these inputs have a NaN, for a later check of the same number.
@@ -121,7 +125,7 @@ class Checker:
         for at in range(0, len(outputs), MAX_TENSORS):
             some = outputs[at : at + MAX_TENSORS]
             self.launch(stream, number, some, (), first)
-            first += sum(tensor.numel() for tensor in some)
+            first += sum(layout.elements for _, _, layout in some)
         return True
 
     def take(self) -> Found:

@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from array import array
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import CodeType, FrameType
@@ -43,6 +44,7 @@ class History:
         self.ids: dict[Operation, int] = {}
         self.sequence = array("I")
         self.running = Running()
+        self.thread = threading.get_ident()  # Each thread numbers nodes by itself.
         self.first_node = torch.autograd._get_sequence_nr()
         self.forward_places: dict[int, Place] = {}
         self.places: dict[tuple[int, int, tuple[int, ...]], Place] = {}
@@ -65,7 +67,7 @@ class History:
         ]
 
     def here(self) -> Place:
-        frame: FrameType | None = sys._getframe(3)
+        frame: FrameType | None = sys._getframe(2)
         while frame is not None and frame.f_code.co_filename.startswith(LIBRARY_FOLDERS):
             frame = frame.f_back
         if frame is None:
@@ -75,16 +77,19 @@ class History:
         place = self.places.get(key)
         return place or self.places.setdefault(key, Place(frame.f_code, frame.f_lineno, self.running.modules))
 
+    def note_forward(self, place: Place) -> None:
+        """Ties a place to the node that autograd has just numbered. If the operator has none, the number is taken."""
+        number = torch.autograd._get_sequence_nr() - 1
+        if number >= self.first_node and threading.get_ident() == self.thread:
+            self.forward_places.setdefault(number, place)
+
     def locate(self) -> tuple[Place, str | None]:
         """Returns the place and the autograd node of the operator that is running on this thread."""
         node = torch._C._current_autograd_node()
         if node is not None:
             return self.forward_places.get(node._sequence_nr(), NOWHERE), node.name()
         place = self.here()
-        # Autograd has just numbered this operator's node, if it has one. If not, the number is already taken.
-        number = torch.autograd._get_sequence_nr() - 1
-        if number >= self.first_node:
-            self.forward_places.setdefault(number, place)
+        self.note_forward(place)
         return place, None
 
     def reserve(self) -> int:
@@ -96,18 +101,25 @@ class History:
         with self.lock:
             self.sequence[number - self.first] = self.ids.setdefault(operation, len(self.ids) + 1)
 
-    def recall(self, number: int) -> tuple[Operation, int]:
-        """Returns an operation, and how many times its line had run that operator by then, counting this one."""
-        operations = dict(zip(self.ids.values(), self.ids, strict=True))
-        so_far = self.sequence[: number - self.first + 1]
-        found = operations[so_far[-1]]
+    def recall(self, number: int) -> Operation:
+        return list(self.ids)[self.sequence[number - self.first] - 1]
 
-        def line_of(operation: Operation) -> object:
-            name, place, node, _ = operation
-            return name, id(place.code), place.line, list(map(id, place.modules)), node
+    def count_runs(self, number: int) -> tuple[int, tuple[tuple[str, int, int], ...]]:
+        """Says how often an operator's place had run it by then, counting this time.
 
-        alike = {key for key, other in operations.items() if line_of(other) == line_of(found)}
-        return found, sum(key in alike for key in so_far)
+        It also gives the file, line and count of the nearest places before that one which had run less often, but more
+        than once. Those are usually in the loops around it, and so tell the batch or the step.
+        """
+        calls = [None, *(operation[:3] for operation in self.ids)]
+        # A Counter keeps its keys in the order in which they first ran.
+        counts = Counter(calls[key] for key in self.sequence[: number - self.first + 1])
+        own = self.recall(number)[:3]
+        earlier, most = [], counts[own]
+        for call in reversed(list(counts)[: list(counts).index(own)]):
+            if call is not None and call[1].code is not None and call[2] is None and 1 < counts[call] < most:
+                most = counts[call]
+                earlier.append((call[1].code.co_filename, call[1].line, most))
+        return counts[own], tuple(earlier[:3])
 
 
 def name_of(modules: tuple[torch.nn.Module, ...]) -> str | None:
