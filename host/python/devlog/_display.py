@@ -100,9 +100,8 @@ class Notebook:
 
 def at_exit() -> None:
     """Hands the output back to the library, whose own exit comes after Python's."""
-    if bridge().is_running():
-        show_report()
     bridge().defer_reports(False)
+    show_report()
     bridge().set_tap_open(TAP_STDERR, False)
     show()
 

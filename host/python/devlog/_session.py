@@ -108,6 +108,7 @@ def stop() -> None:
     """Gives running kernels a bounded time to end, delivers their records, closes the archive, and stops logging."""
     library().devlog_stop()
     _display.show()
+    _display.show_report()
 
 
 def flush() -> None:
