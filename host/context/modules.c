@@ -1,6 +1,7 @@
 /* Binds device modules to their context's control block. */
 #include "context/modules.h"
 
+#include "base/doze.h"
 #include "base/library_hold.h"
 #include "base/loader_lock.h"
 #include "base/notice.h"
@@ -58,6 +59,7 @@ static bool bind_variable(struct context *context, uint64_t address) {
                                                .layout = DEVLOG_LAYOUT,
                                                .warp_slots = context->store.ring->geometry.warp_slots,
                                                .warps_per_sm = context->warps_per_sm};
+    doze_forbid();
     if (!context_write(context, address, &words, sizeof words))
         return false;
     __atomic_fetch_add(&context_state(context_first())->modules, 1, __ATOMIC_RELAXED);
@@ -109,6 +111,7 @@ static struct listed *claim_node(void) {
 
 void modules_add(const struct devlog_module *module, bool bind) {
     ++added;
+    doze_forbid();
     struct listed *node = module->locate != NULL ? claim_node() : NULL;
     if (node == NULL)
         return;

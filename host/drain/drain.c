@@ -2,6 +2,7 @@
 #include "drain/drain.h"
 
 #include "base/clock.h"
+#include "base/doze.h"
 #include "base/thread.h"
 #include "drain/feeds.h"
 
@@ -14,6 +15,7 @@
 #define LOOK_NS (50 * NS_PER_MS) /* How often a waiting thread looks for the drain thread's heartbeat. */
 #define STANDSTILL_NS ((DEVLOG_TIMEOUT_MS + 1000) * NS_PER_MS)
 #define SYNC_TIMEOUT_NS (10 * NS_PER_S)
+#define SETTLED_NS (2 * NS_PER_S) /* After this long with nothing new, the archive has the whole journal. */
 #define HOLD_BACK_NS NS_PER_S /* Writers give up on a ring after DEVLOG_TIMEOUT_MS, which is longer. */
 
 /* What the flushes that are still unanswered ask for, together. */
@@ -72,9 +74,27 @@ static void answer(struct request request) {
     outputs_secure(drain.outputs, request.sync);
 }
 
+/* When the rings last showed anything new. */
+struct idleness {
+    uint64_t events;
+    int64_t since_ns;
+};
+
+/* Sleeps briefly while a record may come unannounced or a launch may end, and otherwise until the thread is needed. */
+static void rest(struct idleness *idle) {
+    const int64_t now_ns = clock_steady_ns();
+    const uint64_t events = feeds_events();
+    if (events != idle->events || doze_is_forbidden() || feeds_are_busy())
+        *idle = (struct idleness){events, now_ns};
+    outputs_set_idle(drain.outputs, now_ns - idle->since_ns >= SETTLED_NS);
+    const bool dozes = now_ns - idle->since_ns >= DOZE_LINGER_NS && doze_arm(DOZER_DRAIN);
+    doze_until(DOZER_DRAIN, now_ns + (dozes ? DOZE_NS : SLEEP_NS));
+}
+
 static void *run(void *unused) {
     is_drain_thread = true;
     int64_t arrived_ns = 0;
+    struct idleness idle = {.since_ns = clock_steady_ns()};
     pthread_mutex_lock(&drain.lock);
     while (!drain.stopping) {
         const uint64_t asked = drain.asked;
@@ -87,12 +107,12 @@ static void *run(void *unused) {
             answer(request);
         else if (!held)
             follow(asked, &arrived_ns);
+        if (!flushing && drain.asked == asked)
+            rest(&idle);
         pthread_mutex_lock(&drain.lock);
         drain.answered = asked;
         if (flushing)
             pthread_cond_broadcast(&drain.changed);
-        else if (drain.asked == asked)
-            wait_for_change(SLEEP_NS);
     }
     struct outputs *outputs = drain.outputs;
     drain.outputs = NULL;
@@ -111,7 +131,7 @@ static void *run(void *unused) {
 static bool wait_for_thread(uint64_t flush_number) {
     int cancel_state; /* A thread that was cancelled in the wait would end with the lock held. */
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_cond_broadcast(&drain.changed);
+    doze_wake(DOZER_DRAIN);
     int64_t waited_ns = 0;
     while (drain.running && drain.answered < flush_number) {
         if (drain.last_heartbeat != feeds_heartbeat()) {
@@ -218,6 +238,7 @@ bool drain_start(const struct settings *settings, struct problem *problem) {
 }
 
 void drain_after_fork(void) {
+    doze_after_fork();
     outputs_after_fork(drain.outputs);
     drain.outputs = NULL;
     drain.running = drain.joinable = is_drain_thread = false;

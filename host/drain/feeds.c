@@ -198,6 +198,25 @@ bool feeds_turn(struct outputs *outputs) {
     return batch->count > 0;
 }
 
+uint64_t feeds_events(void) {
+    uint64_t events = 0;
+    for (size_t i = 0; i < feeds.count; ++i) {
+        const struct ring_state *state = context_state(feeds.of[i]->context);
+        events += __atomic_load_n(&state->launch_count, __ATOMIC_RELAXED) + state->delivered + state->lost;
+    }
+    return events;
+}
+
+bool feeds_are_busy(void) {
+    for (size_t i = 0; i < feeds.count; ++i) {
+        const struct feed *feed = feeds.of[i];
+        if (feed->unconfirmed != 0 || feed->finishing ||
+            (feed->context->launches != NULL && launches_in_flight(feed->context)))
+            return true;
+    }
+    return false;
+}
+
 void feeds_flush(struct outputs *outputs, enum ring_part part) {
     find_feeds();
     for (size_t i = 0; i < feeds.count; ++i) {

@@ -16,6 +16,12 @@ void feeds_flush(struct outputs *outputs, enum ring_part part);
 /* Commits the archive with that part of the tables, and counts the records that a failure to do so has dropped. */
 void feeds_save(struct outputs *outputs, enum ring_part part);
 
+/* A number that changes with each launch, and with each record or loss that a turn meets. */
+uint64_t feeds_events(void);
+
+/* Whether a launch is unfinished, a dead ring has yet to be read, or a record is on its way to the archive. */
+bool feeds_are_busy(void);
+
 /* Tells the writers how far they may go, and that the drain thread is alive. The outputs' workers may call it too. */
 void feeds_beat(void *unused);
 

@@ -33,8 +33,7 @@ struct outputs {
     void (*moved)(void *user);
     void *user;
 
-    uint64_t
-        only_archived; /* How many records that neither stderr nor the callback took the archive has yet to write. */
+    uint64_t only_archived; /* How many records are waiting for the archive, and were taken by no other output. */
     uint64_t dropped;  /* How many records no output took, since outputs_take_dropped. */
     uint64_t too_late; /* How many of them all were for a callback that could no longer be called. */
 
@@ -42,6 +41,7 @@ struct outputs {
     int64_t committed_ns;
     int64_t tables_ns;
     int64_t marks_ns;
+    bool idle; /* The journals have not changed since well before they were last saved. */
 
     struct devlog_record records[CALLBACK_RECORDS];
     const struct devlog_record *pointers[CALLBACK_RECORDS]; /* Each points to the record of the same index. */
@@ -279,6 +279,10 @@ static uint64_t launch_count(void) {
     return count;
 }
 
+void outputs_set_idle(struct outputs *outputs, bool idle) {
+    outputs->idle = idle;
+}
+
 bool outputs_tend(struct outputs *outputs, int64_t steady_ns, size_t most_bytes) {
     if (outputs->printer != NULL && outputs->printer_draws && descriptors_stderr_is_stream())
         printer_idle(outputs->printer);
@@ -291,7 +295,7 @@ bool outputs_tend(struct outputs *outputs, int64_t steady_ns, size_t most_bytes)
         archive_failed(outputs, &problem);
     } else if (steady_ns - outputs->tables_ns >= TABLES_NS) {
         const bool with_marks = steady_ns - outputs->marks_ns >= MARKS_NS;
-        outputs_save(outputs, with_marks ? RING_EVERYTHING : RING_JOURNAL);
+        outputs_save(outputs, with_marks ? RING_EVERYTHING : outputs->idle ? RING_HEADER : RING_JOURNAL);
         outputs->marks_ns = with_marks ? steady_ns : outputs->marks_ns;
         outputs->tables_ns = steady_ns;
     } else if (archive_pending_bytes(outputs->archive) >= most_bytes ||

@@ -21,6 +21,9 @@ void outputs_write(struct outputs *outputs, const struct batch *batch);
  * has been written is now out of this process, so that its place in the ring may be used again. */
 bool outputs_tend(struct outputs *outputs, int64_t steady_ns, size_t most_bytes);
 
+/* While the process is idle, outputs_tend saves only the rings' headers each second, and compares no journal. */
+void outputs_set_idle(struct outputs *outputs, bool idle);
+
 /* Commits the archive, with that part of every ring's tables. */
 void outputs_save(struct outputs *outputs, enum ring_part part);
 

@@ -27,10 +27,7 @@ bool launches_attach(struct context *context, bool is_light, struct problem *pro
 int64_t launches_poll(struct context *context) {
     if (context->launches == NULL || context->dead)
         return IDLE_POLL_NS;
-    /* A program that has just launched will probably launch again, so it is watched closely for a while longer. */
-    const bool busy = tracks_poll(context);
-    const int64_t quiet_ns = clock_wall_ns() - __atomic_load_n(&context_state(context)->moved_ns, __ATOMIC_RELAXED);
-    return busy || (context->launches->track_count > 0 && quiet_ns < NS_PER_S) ? BUSY_POLL_NS : IDLE_POLL_NS;
+    return tracks_poll(context) ? BUSY_POLL_NS : IDLE_POLL_NS;
 }
 
 void launches_poll_if_cheap(struct context *context) {

@@ -2,6 +2,7 @@
 #include "journal/slots.h"
 
 #include "base/clock.h"
+#include "base/doze.h"
 #include "base/hash.h"
 #include "base/notice.h"
 #include "ring/journal_slots.h"
@@ -89,6 +90,7 @@ void slots_enter(struct context *context, struct ring_launch *launch, const stru
     __atomic_store_n(&context_state(context)->launch_count, launch->number, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&context->launches->lock);
     prefetch_next(context, launch, sizeof *origin + origin->bytes);
+    doze_rouse();
 }
 
 static struct ring_launch *find_slot(const struct context *context, uint64_t number) {

@@ -2,6 +2,7 @@
 #include "journal/tracks.h"
 
 #include "base/clock.h"
+#include "base/doze.h"
 #include "base/loader_lock.h"
 #include "cuda/build_variant.h"
 #include "journal/gate.h"
@@ -92,6 +93,7 @@ void track_accept(struct context *context, struct track *track, CUstream stream,
     milestone->launch = launch;
     if (is_new)
         track->end = end + 1;
+    doze_rouse(); /* The driver may have taken so long over the launch that the threads have gone back to sleep. */
 }
 
 /* The launch's number is read before its event is queried. If the event is recorded again in between, it is for a later

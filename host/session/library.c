@@ -1,6 +1,7 @@
 /* The functions that a module's statements reach at run time, and the public ones that don't take the session's lock.
  */
 #include "base/notice.h"
+#include "base/doze.h"
 #include "context/host_threads.h"
 #include "context/modules.h"
 #include "cuda/build_variant.h"
@@ -86,6 +87,7 @@ void devlog_note(const char *format, ...) {
     if (length > 0 && (size_t)length < sizeof text && text[length - 1] == '\n')
         text[length - 1] = '\0';
     note_write(text);
+    doze_rouse_drain();
 }
 
 const char *devlog_strerror(int status) {

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/descriptors.h"
+#include "base/doze.h"
 #include "base/loader_lock.h"
 #include "base/notice.h"
 #include "base/thread.h"
@@ -18,12 +19,12 @@
 #include "session/inspector.h"
 #include "session/rings.h"
 
-#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define WATCH_NS (40 * NS_PER_MS)
+#define ALERT_NS (5 * NS_PER_MS) /* How often the watcher looks while launches come. */
 #define STOP_TIMEOUT_NS (5 * NS_PER_S)
 #define DELIVERY_TIMEOUT_NS (2 * NS_PER_S)
 
@@ -31,7 +32,6 @@ static struct {
     pthread_t thread;
     atomic_bool running;
     _Atomic uintptr_t generation; /* A thread ends once this changes. One that was stuck may outlive its stop. */
-    sem_t wake;
     _Atomic uint64_t deliveries_asked;
     _Atomic uint64_t deliveries_done;
     pthread_mutex_t in_driver; /* Held while the watcher calls CUDA, and by a thread that keeps it from doing so. */
@@ -39,10 +39,6 @@ static struct {
 } watcher = {.in_driver = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local bool has_paused_watcher;
-
-__attribute__((constructor)) static void make_semaphore(void) {
-    sem_init(&watcher.wake, 0, 0);
-}
 
 /* How long the GPUs' rings have stayed as they are. */
 struct stillness {
@@ -130,29 +126,53 @@ static int64_t ask_driver(bool thorough) {
     return sleep_ns;
 }
 
+/* When the watcher last saw a launch begin, or one that was unfinished. */
+struct alertness {
+    uint64_t launches;
+    int64_t busy_ns;
+};
+
+/* Returns how long to sleep. `asked_ns` is the longest that the journals allow. */
+static int64_t choose_sleep(struct alertness *alert, int64_t asked_ns, int64_t now_ns) {
+    uint64_t launches = 0;
+    for (const struct context *context = context_first(); context != NULL; context = context->next)
+        launches += __atomic_load_n(&context_state(context)->launch_count, __ATOMIC_RELAXED);
+    if (launches != alert->launches || asked_ns < WATCH_NS)
+        *alert = (struct alertness){launches, now_ns};
+    if (now_ns - alert->busy_ns < DOZE_LINGER_NS || !doze_arm(DOZER_WATCHER))
+        return asked_ns < ALERT_NS ? asked_ns : ALERT_NS;
+    /* A statement may ask for the overflow table at any time, and its module may need binding. */
+    if (doze_is_forbidden())
+        return WATCH_NS;
+    const int64_t stall_look_ns = watcher.stall_ns / 8 > WATCH_NS ? watcher.stall_ns / 8 : WATCH_NS;
+    return watcher.stall_ns != 0 && stall_look_ns < DOZE_NS ? stall_look_ns : DOZE_NS;
+}
+
 static void *watch(void *generation) {
     struct stillness still = {0};
+    struct alertness alert = {0};
     bool exiting = false;
     int64_t due_ns = clock_steady_ns() + WATCH_NS;
-    for (int64_t wake_ns = due_ns;;) {
-        const struct timespec until = clock_timespec(wake_ns < due_ns ? wake_ns : due_ns);
-        const bool woken = sem_clockwait(&watcher.wake, CLOCK_MONOTONIC, &until) == 0;
-        if (watcher.generation != (uintptr_t)generation)
+    for (int64_t wake_ns = clock_steady_ns();;) {
+        doze_until(DOZER_WATCHER, wake_ns);
+        if (watcher.generation != (uintptr_t)generation) {
+            doze_wake(DOZER_WATCHER); /* If this thread outlived its stop, the wake may have been for the next one. */
             return NULL;
+        }
         deliver_if_asked();
-        if (woken)
-            continue;
-        const bool due = clock_steady_ns() >= due_ns;
+        const int64_t now_ns = clock_steady_ns();
+        const bool due = now_ns >= due_ns;
         if (due) {
-            due_ns = clock_steady_ns() + WATCH_NS;
+            due_ns = now_ns + WATCH_NS;
             look_for_stall(&still);
             store_keep_lock(&context_first()->store);
             descriptors_stderr_is_stream(); /* It remembers a stderr that is closed now and reused later. */
             exiting = exiting || exit_if_program_ended();
         }
         outputs_keep_up();
-        const int64_t sleep_ns = ask_driver(due);
-        wake_ns = clock_steady_ns() + sleep_ns;
+        const int64_t asked_ns = ask_driver(due);
+        const int64_t sleep_ns = choose_sleep(&alert, asked_ns, now_ns);
+        wake_ns = sleep_ns == WATCH_NS ? due_ns : clock_steady_ns() + sleep_ns;
     }
 }
 
@@ -170,7 +190,7 @@ void watcher_stop(void) {
     if (!atomic_exchange(&watcher.running, false))
         return;
     ++watcher.generation;
-    sem_post(&watcher.wake);
+    doze_wake(DOZER_WATCHER);
     /* It may be stuck in the driver, behind another thread's call or the loader's lock. */
     const struct timespec until = clock_timespec(clock_wall_ns() + STOP_TIMEOUT_NS);
     if (pthread_timedjoin_np(watcher.thread, NULL, &until) != 0)
@@ -179,7 +199,7 @@ void watcher_stop(void) {
 
 bool watcher_deliver(void) {
     const uint64_t number = ++watcher.deliveries_asked;
-    sem_post(&watcher.wake);
+    doze_wake(DOZER_WATCHER);
     const int64_t deadline_ns = clock_steady_ns() + DELIVERY_TIMEOUT_NS;
     while (watcher.deliveries_done < number && watcher.running && clock_steady_ns() < deadline_ns)
         clock_sleep_ns(100 * NS_PER_US);
@@ -198,6 +218,5 @@ void watcher_resume(void) {
 
 void watcher_after_fork(void) {
     watcher.running = false;
-    make_semaphore();
     pthread_mutex_init(&watcher.in_driver, NULL);
 }
