@@ -71,12 +71,13 @@ typedef struct devlog_options {
     void *user;
     devlog_inspect inspect; /* DEVLOG_INSPECT */
     devlog_journal journal; /* DEVLOG_JOURNAL */
+    uint64_t file_bytes;    /* DEVLOG_FILE_SIZE */
 } devlog_options;
 
 #define DEVLOG_OPTIONS_INIT                                                                                            \
     {                                                                                                                  \
         sizeof(devlog_options), DEVLOG_OUTPUT_DEFAULT, DEVLOG_LEVEL_DEFAULT, DEVLOG_ON_FULL_WAIT, 0, 0, 0, 0, 0, 0, 0, \
-            DEVLOG_INSPECT_DEFAULT, DEVLOG_JOURNAL_DEFAULT                                                             \
+            DEVLOG_INSPECT_DEFAULT, DEVLOG_JOURNAL_DEFAULT, 0                                                          \
     }
 
 /* Starts logging for host code and for the current device. Call it once for each device, and again after

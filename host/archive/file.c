@@ -40,11 +40,16 @@ static int descriptor(struct archive_file *file) {
     return fd;
 }
 
-static void append(struct archive_file *file, const char *bytes, size_t size) {
-    /* The limit is checked first, since a write past it would raise SIGXFSZ in the user's process. */
+bool archive_file_may_reach(uint64_t bytes) {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && file->bytes + size > limit.rlim_cur)
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
+}
+
+static void append(struct archive_file *file, const char *bytes, size_t size) {
+    if (!archive_file_may_reach(file->bytes + size))
         archive_file_fail_with(file, EFBIG);
+    if (!file->failed)
+        rotation_make_room(file, size);
     int fd;
     for (size_t done = 0; done < size && (fd = descriptor(file)) >= 0;) {
         const ssize_t written = pwrite(fd, bytes + done, size - done, (off_t)(file->bytes + done));
@@ -57,7 +62,7 @@ static void append(struct archive_file *file, const char *bytes, size_t size) {
     file->bytes += size;
 }
 
-static void append_header(struct archive_file *file) {
+void archive_file_add_header(struct archive_file *file) {
     struct archive_header header = {.format = ARCHIVE_FORMAT};
     memcpy(header.magic, ARCHIVE_MAGIC, sizeof header.magic);
     append(file, (const char *)&header, sizeof header);
@@ -69,12 +74,19 @@ static void set_name(struct archive_file *file, const char *path) {
         archive_file_fail_with(file, ENOMEM);
 }
 
-/* Fails unless `fd`, which open has just returned, is a file of this user's that has no other name. */
+/* The writer of a live archive may have gone on since `status` was read, and left the file with one name. */
+static bool is_linked_by_rotation(const struct archive_file *file, int fd, struct stat *status) {
+    return (status->st_nlink == 2 && file->name != NULL && rotation_has_linked(file->name, fd)) ||
+           (fstat(fd, status) == 0 && status->st_nlink <= 1);
+}
+
+/* Fails unless `fd`, which open has just returned, is a file of this user's that has no name but its own and a part's.
+ */
 static void check_target(struct archive_file *file, int fd, struct stat *status) {
     const int error = fd < 0 || fstat(fd, status) != 0 ? errno : 0;
     if (error != 0 && error != ELOOP)
         archive_file_fail_with(file, error);
-    else if (error == ELOOP || status->st_nlink > 1)
+    else if (error == ELOOP || (status->st_nlink > 1 && !is_linked_by_rotation(file, fd, status)))
         archive_file_fail(file, "it is a link", "remove it, or choose another path");
     else if (!S_ISREG(status->st_mode))
         archive_file_fail(file, "it is not a regular file", "choose another path");
@@ -104,7 +116,9 @@ bool archive_file_claim(struct archive_file *file, const char *path, archive_kee
         return false;
     /* Any other error means that the file system has no locks, and the archive is written without one. */
     const int error = own_file_lock(&file->file);
-    if (error == EAGAIN || error == EACCES) {
+    /* A file that no longer has this name was unlocked by a writer that has gone on to its next part. */
+    const bool was_rotated = lstat(path, &status) == 0 && status.st_ino != file->file.inode;
+    if (error == EAGAIN || error == EACCES || was_rotated) {
         fail_as_live(file);
         return true;
     }
@@ -114,9 +128,10 @@ bool archive_file_claim(struct archive_file *file, const char *path, archive_kee
         archive_file_fail(file, "it holds another log", "choose another path");
         return true;
     }
+    rotation_remove_parts(path);
     if (fchmod(fd, 0600) != 0 || ftruncate(fd, 0) != 0)
         archive_file_fail_with(file, errno);
-    append_header(file);
+    archive_file_add_header(file);
     return false;
 }
 
@@ -150,7 +165,7 @@ void archive_file_draft(struct archive_file *file, const char *path) {
     file->is_draft = own_file_adopt(&file->file, mkostemp(draft, O_CLOEXEC), draft);
     if (!file->is_draft)
         archive_file_fail_with(file, errno);
-    append_header(file);
+    archive_file_add_header(file);
 }
 
 uint64_t archive_file_resume(struct archive_file *file) {
@@ -201,6 +216,7 @@ void archive_file_sync(struct archive_file *file) {
     if (!own_file_is_open(&file->file) || file->chunk_count == 0 || (file->is_draft && file->failed))
         return;
     sync_descriptor(file, own_file_fd(&file->file));
+    rotation_sync(&file->rotation);
     if (!file->folder_is_synced && !file->is_draft)
         sync_folder(file);
 }
@@ -222,6 +238,7 @@ void archive_file_close(struct archive_file *file) {
     if (error != 0)
         archive_file_fail_with(file, error);
     packer_free(&file->packer);
+    free(file->rotation.stem);
     free(file->name);
-    file->name = NULL;
+    file->rotation.stem = file->name = NULL;
 }

@@ -28,7 +28,10 @@ enum archive_chunk_kind {
     ARCHIVE_CHUNK_ENTRIES = 3,
     ARCHIVE_CHUNK_END = 4,
     ARCHIVE_CHUNK_AREA = 5,
-    ARCHIVE_CHUNK_REPEAT = 6 /* Patches that say again what earlier ones said, in case those are damaged. */
+    ARCHIVE_CHUNK_REPEAT = 6, /* Patches that say again what earlier ones said, in case those are damaged. */
+    ARCHIVE_CHUNK_PART = 7,
+    ARCHIVE_CHUNK_EARLIER = 8,
+    ARCHIVE_CHUNK_CONTINUED = 9 /* It is empty, and ends a part that has a successor. */
 };
 
 /* The header of a chunk. The chunk's payload follows, as a raw deflate stream. */
@@ -101,6 +104,25 @@ enum archive_field {
     FIELD_EXACT = 21,
     FIELD_COUNT = 22
 };
+
+/* The first chunk of each part of a rotating archive. */
+struct archive_part_head {
+    uint64_t series;          /* Not 0. The parts of one archive share it, and no other archive does. */
+    uint64_t number;          /* Parts are numbered from 1. */
+    uint64_t previous_chunks; /* How many chunks the part before it has, not counting the one that ends it. */
+};
+DEVLOG_SIZE_IS(archive_part_head, 24);
+
+/* What one ring had before this file began. A chunk holds any number of these. */
+struct archive_earlier {
+    uint32_t ring;
+    uint32_t reserved;
+    uint64_t seq; /* The seq after its last entry in the earlier parts. */
+    uint64_t records;
+    uint64_t last_launch; /* This file has every launch after this one. */
+    uint64_t launches;    /* How many of the launches up to that one it doesn't have. */
+};
+DEVLOG_SIZE_IS(archive_earlier, 40);
 
 /* The start of the last chunk. For each ring, the seq after its last record follows, in 8 bytes. */
 struct archive_end {

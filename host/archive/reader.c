@@ -1,8 +1,7 @@
 /* Reads an archive, holding one chunk in memory. A chunk's checksum shows that it is whole, not that it is honest. */
 #include "archive/reader.h"
 
-#include "archive/chunk.h"
-#include "archive/columns.h"
+#include "archive/reader_state.h"
 #include "ring/area.h"
 
 #include <errno.h>
@@ -13,52 +12,17 @@
 
 #define MAX_TIME_NS (INT64_C(1) << 62) /* Times are below this, so that their differences can't overflow. */
 
-struct known_ring {
-    struct ring *ring; /* NULL until it is introduced. */
-    uint64_t next_seq; /* The seq after the last entry that was given. */
-    uint64_t end_seq;  /* The seq after its last entry, by the end chunk. */
-    bool has_overflow;
-    uint64_t area_bytes;  /* How much memory its area has taken so far. */
-    uint64_t damage_seen; /* The reader's `mishaps` at this ring's last entry. */
-};
-
-struct archive_reader {
-    struct scanner scanner;
-    struct columns columns;
-    struct process *process;
-    char name[PATH_MAX];
-    struct known_ring rings[ARCHIVE_MAX_RINGS];
-    uint32_t ring_count;
-    uint64_t table_bytes; /* The memory that the rings' copies have taken. */
-    archive_unknown_function unknown;
-    void *user;
-    struct problem too_new; /* Why a ring of a later release was refused, or empty. */
-
-    uint64_t mishaps; /* Counts damaged chunks, and the entries that they left unreadable. */
-    uint64_t damaged_chunks;
-    uint64_t first_damage;
-    bool looked_ahead;
-    bool looking_ahead;
-    bool tables_due; /* A save of the tables is whole, and the caller has yet to be told. */
-    bool cut;
-    bool ended;
-    bool process_ended;
-
-    struct known_ring *held; /* The ring of `entry`, if that has yet to be given. */
-    struct entry entry;
-    struct entry loss;
-    int64_t time_ns; /* The time of the last entry that was given. */
-    _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
-};
-
 bool archive_has_magic(const void *bytes, size_t size) {
     const size_t whole = sizeof ARCHIVE_MAGIC - 1;
     return size > 0 && memcmp(bytes, ARCHIVE_MAGIC, size < whole ? size : whole) == 0;
 }
 
 static void note_damage(struct archive_reader *reader) {
-    if (reader->damaged_chunks++ == 0)
+    if (reader->damaged_chunks++ == 0) {
         reader->first_damage = reader->scanner.start;
+        reader->damaged_file = reader->chain.first->path;
+    }
+    reader->in_carried = false;
     ++reader->mishaps;
     reader->process->damaged = true;
 }
@@ -160,7 +124,7 @@ static bool apply_end(struct archive_reader *reader, const struct buffer *payloa
 }
 
 static bool is_known_kind(uint32_t kind) {
-    return kind >= ARCHIVE_CHUNK_PATCHES && kind <= ARCHIVE_CHUNK_REPEAT;
+    return kind >= ARCHIVE_CHUNK_PATCHES && kind <= ARCHIVE_CHUNK_CONTINUED;
 }
 
 static bool apply_chunk(struct archive_reader *reader) {
@@ -171,6 +135,7 @@ static bool apply_chunk(struct archive_reader *reader) {
     case ARCHIVE_CHUNK_LAST_PATCHES:
         return reader->tables_due = apply_patches(reader, payload);
     case ARCHIVE_CHUNK_ENTRIES:
+        reader->in_carried = false;
         return decoder_begin(&reader->columns, payload);
     case ARCHIVE_CHUNK_AREA:
         return apply_area(reader, payload);
@@ -178,6 +143,12 @@ static bool apply_chunk(struct archive_reader *reader) {
         return apply_end(reader, payload);
     case ARCHIVE_CHUNK_REPEAT:
         return reader->mishaps == 0 || apply_patches(reader, payload);
+    case ARCHIVE_CHUNK_PART:
+        return true;
+    case ARCHIVE_CHUNK_EARLIER:
+        return reader_apply_earlier(reader, payload);
+    case ARCHIVE_CHUNK_CONTINUED:
+        return reader->continued = true;
     default:
         if (reader->unknown != NULL)
             reader->unknown(reader->scanner.kind, payload, reader->user);
@@ -202,13 +173,19 @@ static void look_ahead(struct archive_reader *reader) {
     scanner_free(&ahead);
 }
 
+static bool file_may_grow(const struct archive_reader *reader) {
+    return !reader->continued && reader->chain.first->next == NULL && ring_file_alive(reader->scanner.fd);
+}
+
 /* Returns false if there is no whole chunk for now. */
 static bool read_chunk(struct archive_reader *reader) {
     reader->columns.entry_count = 0;
     reader->cut = false;
     enum scan_result result = scanner_next(&reader->scanner);
-    if (result == SCAN_SHORT && !archive_is_live(reader)) {
+    if (result == SCAN_SHORT && !file_may_grow(reader)) {
         result = scanner_next(&reader->scanner); /* Its writer may have finished since the first look. */
+        if (result == SCAN_SHORT && (reader_enter_next_part(reader) || reader->ended))
+            return true;
         reader->cut = result == SCAN_SHORT;
     }
     if (result == SCAN_DAMAGE || (result == SCAN_CHUNK && !apply_chunk(reader)))
@@ -264,6 +241,7 @@ static const struct entry *give_held(struct archive_reader *reader) {
     if (find_loss(reader, known, entry->seq, entry->time_ns))
         return &reader->loss;
     known->next_seq = entry->seq + entry->count;
+    known->records += entry->site != NULL ? entry->count : 0;
     reader->time_ns = entry->time_ns;
     reader->held = NULL;
     return entry;
@@ -318,30 +296,39 @@ static void free_reader(struct archive_reader *reader) {
     free(reader);
 }
 
-/* Like archive_open, but it never closes `fd`. */
-static struct archive_reader *open_reader(int fd, const char *name, struct process *process, struct problem *problem) {
+/* Reads as far as the first ring, and past what a part carries over. The caller still owns the chain's files. */
+static struct archive_reader *open_reader(const struct chain *chain, const char *name, struct process *process,
+                                          struct problem *problem) {
+    const struct chain_link *first = chain->first;
     struct archive_reader *reader = NULL;
-    if (header_valid(fd, name, problem) && (reader = calloc(1, sizeof *reader)) == NULL)
+    if (header_valid(first->fd, first->path.text, problem) && (reader = calloc(1, sizeof *reader)) == NULL)
         problem_set(problem, "there is no memory to read %s", name);
     if (reader == NULL)
         return NULL;
-    reader->scanner.fd = fd;
+    reader->chain = *chain;
+    reader->scanner.fd = first->fd;
     reader->scanner.offset = sizeof(struct archive_header);
     reader->process = process;
+    reader->lacks_earlier = true;
+    reader->in_carried = first->head.number > 1;
     (void)snprintf(reader->name, sizeof reader->name, "%s", name);
-    while (reader->ring_count == 0 && !reader->ended && read_chunk(reader))
+    while ((reader->ring_count == 0 || reader->in_carried) && !reader->ended && read_chunk(reader))
         continue;
-    if (reader->ring_count > 0 || reader->too_new.text[0] == '\0')
-        return reader;
-    *problem = reader->too_new;
-    free_reader(reader);
-    return NULL;
+    return reader;
 }
 
 struct archive_reader *archive_open(int fd, const char *name, struct process *process, struct problem *problem) {
-    struct archive_reader *reader = open_reader(fd, name, process, problem);
-    if (reader == NULL)
-        close(fd);
+    struct chain chain = {0};
+    if (!chain_open(&chain, fd, name, problem))
+        return NULL;
+    struct archive_reader *reader = open_reader(&chain, name, process, problem);
+    if (reader == NULL) {
+        chain_close(&chain);
+    } else if (reader->ring_count == 0 && reader->too_new.text[0] != '\0') {
+        *problem = reader->too_new;
+        archive_reader_close(reader);
+        reader = NULL;
+    }
     return reader;
 }
 
@@ -349,7 +336,8 @@ bool archive_read_identity(int fd, struct ring_identity *identity) {
     struct process process;
     struct problem ignored;
     process_init(&process, "");
-    struct archive_reader *reader = open_reader(fd, "", &process, &ignored);
+    struct chain_link only = {.fd = fd};
+    struct archive_reader *reader = open_reader(&(struct chain){.first = &only}, "", &process, &ignored);
     const bool found = process.ring_count > 0;
     if (found)
         *identity = process.rings[0]->identity;
@@ -373,39 +361,14 @@ void archive_watch_unknown(struct archive_reader *reader, archive_unknown_functi
 void archive_reader_close(struct archive_reader *reader) {
     if (reader == NULL)
         return;
-    close(reader->scanner.fd);
+    chain_close(&reader->chain);
     free_reader(reader);
 }
 
 bool archive_is_live(const struct archive_reader *reader) {
-    return !reader->ended && ring_file_alive(reader->scanner.fd);
+    return !reader->ended && chain_is_live(&reader->chain);
 }
 
 bool archive_process_ended(const struct archive_reader *reader) {
     return reader->process_ended;
-}
-
-bool archive_damage(const struct archive_reader *reader, struct problem *problem) {
-    const struct scanner *scanner = &reader->scanner;
-    if (reader->too_new.text[0] != '\0') {
-        *problem = reader->too_new;
-        return true;
-    }
-    char damage[160] = "", cut[160] = "";
-    if (reader->damaged_chunks > 0)
-        (void)snprintf(damage, sizeof damage,
-                       " has %" PRIu64 " damaged chunk%s at byte %" PRIu64 ", and what was there is missing",
-                       reader->damaged_chunks, reader->damaged_chunks == 1 ? "" : "s, the first", reader->first_damage);
-    if (scanner->error != 0)
-        (void)snprintf(cut, sizeof cut, " can't be read past byte %" PRIu64 ": %s", scanner->offset,
-                       strerror(scanner->error));
-    else if (reader->cut && scanner->number == 0 && !scanner->searching)
-        (void)snprintf(cut, sizeof cut, " is cut short before its first whole chunk, so everything is missing");
-    else if (reader->cut)
-        (void)snprintf(cut, sizeof cut, " is cut short after byte %" PRIu64 ", so anything logged later is missing",
-                       scanner->offset);
-    if (damage[0] == '\0' && cut[0] == '\0')
-        return false;
-    problem_set(problem, "%s%s%s%s", reader->name, damage, damage[0] != '\0' && cut[0] != '\0' ? "; it also" : "", cut);
-    return true;
 }

@@ -1,6 +1,7 @@
 /* Writes rings' tables to an archive as patches, and repeats those that everything after them depends on. */
 #include "archive/tables.h"
 
+#include "archive/carry.h"
 #include "ring/area.h"
 #include "ring/sections.h"
 
@@ -19,7 +20,7 @@ struct range {
     uint64_t bytes;
 };
 
-static void write_patches(struct archive_tables *tables) {
+void tables_write_patches(struct archive_tables *tables) {
     if (tables->patches.size > 0 || tables->patches.failed)
         archive_file_add(tables->file, tables->patches_kind, &tables->patches);
 }
@@ -32,7 +33,7 @@ static void add_patch(struct archive_tables *tables, const struct saved_ring *sa
         buffer_add(&tables->patches, &patch, sizeof patch);
         buffer_add(&tables->patches, (const char *)bytes + done, part);
         if (tables->patches.size >= PATCHES_BYTES)
-            write_patches(tables);
+            tables_write_patches(tables);
     }
 }
 
@@ -119,9 +120,16 @@ struct saved_ring *tables_find(struct archive_tables *tables, const struct ring 
     if (!take_reader_room(tables, ring->geometry.data_offset, 1))
         return NULL;
     struct saved_ring *saved = calloc(1, sizeof *saved + ring->geometry.data_offset);
-    if (saved == NULL) {
+    const bool rotates = tables->file->rotation.limit_bytes != 0;
+    if (saved == NULL || (rotates && (saved->copy = calloc(1, sizeof *saved->copy)) == NULL)) {
+        free(saved);
         archive_file_fail_with(tables->file, ENOMEM);
         return NULL;
+    }
+    if (rotates) {
+        saved->copy->geometry = ring->geometry;
+        saved->copy->header = (void *)saved->tables;
+        saved->copy->fd = -1;
     }
     saved->index = tables->ring_count;
     saved->identity = ring->identity;
@@ -168,33 +176,53 @@ void tables_describe(struct archive_tables *tables, struct saved_ring *saved, co
         add_site(tables, saved, entry);
 }
 
-static void repeat_ring(struct archive_tables *tables, struct saved_ring *saved) {
+void tables_add_saved(struct archive_tables *tables, const struct saved_ring *saved, uint64_t offset, size_t size) {
+    add_patch(tables, saved, offset, saved->tables + offset, size);
+}
+
+static void add_used(struct archive_tables *tables, struct saved_ring *saved, uint64_t offset, uint64_t end) {
+    add_blocks(tables, saved, (struct range){NULL, saved->tables + offset, offset, end - offset}, BLOCK_BYTES,
+               block_is_used);
+}
+
+/* Adds again what entries depend on: the header, the directory, the sites, the kept failures and the heap. */
+static void add_descriptions(struct archive_tables *tables, struct saved_ring *saved) {
     const struct ring_geometry *shape = &saved->geometry;
-    const uint64_t start = sizeof(struct ring_header);
-    add_patch(tables, saved, 0, saved->tables, ARCHIVE_RING_HEADER_BYTES);
-    add_blocks(tables, saved, (struct range){NULL, saved->tables + start, start, shape->branches_offset - start},
-               BLOCK_BYTES, block_is_used);
+    tables_add_saved(tables, saved, 0, ARCHIVE_RING_HEADER_BYTES);
+    add_used(tables, saved, sizeof(struct ring_header), shape->branches_offset);
     add_patch(tables, saved, shape->heap_offset, saved->heap.bytes, saved->heap.size);
     if (saved->overflow != NULL)
         add_blocks(tables, saved, (struct range){NULL, saved->overflow, shape->overflow_offset, RING_OVERFLOW_BYTES},
                    BLOCK_BYTES, block_is_used);
+}
+
+void tables_add_all_but_journal(struct archive_tables *tables, struct saved_ring *saved) {
+    const struct ring_geometry *shape = &saved->geometry;
+    add_descriptions(tables, saved);
+    add_used(tables, saved, shape->branches_offset, shape->journal_offset);
+    add_used(tables, saved, shape->warps_offset, shape->data_offset);
+}
+
+static void repeat_ring(struct archive_tables *tables, struct saved_ring *saved) {
+    const struct ring_geometry *shape = &saved->geometry;
+    add_descriptions(tables, saved);
     /* Sections that are saved with the journal hold its streams' progress, which a lost patch would leave behind. */
     const struct ring copy = {.geometry = *shape, .header = (void *)saved->tables};
     struct ring_section section;
     for (uint32_t i = 0; i < shape->section_count; ++i)
         if (ring_section_at(&copy, i, &section) && section.part <= RING_JOURNAL)
-            add_patch(tables, saved, section.offset, saved->tables + section.offset, section.bytes);
+            tables_add_saved(tables, saved, section.offset, section.bytes);
 }
 
 void tables_repeat(struct archive_tables *tables) {
-    write_patches(tables);
+    tables_write_patches(tables);
     const uint64_t start = tables->file->bytes;
     if (start == tables->repeat_end || tables->file->failed)
         return;
     tables->patches_kind = ARCHIVE_CHUNK_REPEAT;
     for (uint32_t i = 0; i < tables->ring_count; ++i)
         repeat_ring(tables, tables->rings[i]);
-    write_patches(tables);
+    tables_write_patches(tables);
     tables->patches_kind = ARCHIVE_CHUNK_PATCHES;
     tables->has_news = false;
     tables->repeat_end = tables->file->bytes;
@@ -211,16 +239,38 @@ static void repeat_if_due(struct archive_tables *tables) {
 }
 
 void tables_flush(struct archive_tables *tables) {
-    write_patches(tables);
+    tables_write_patches(tables);
     repeat_if_due(tables);
     for (uint32_t i = 0; i < tables->ring_count; ++i)
         tables->rings[i]->header_is_fresh = false;
 }
 
+/* A whole journal of new launches may be more than a rotating archive may hold. So they are added oldest first, in
+ * steps, and a new part may begin after any step. */
+static void add_launches_in_steps(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
+                                  uint64_t newest) {
+    const uint64_t slots = saved->geometry.journal_slots, slot_bytes = sizeof(struct ring_launch);
+    const uint64_t step = tables->file->rotation.part_bytes / slot_bytes;
+    if (step == 0 || step >= slots || newest <= saved->launch_count)
+        return;
+    for (uint64_t left = newest - saved->launch_count < slots ? newest - saved->launch_count : slots; left > step;) {
+        const uint64_t first = (newest - left + 1) % slots, count = step < slots - first ? step : slots - first;
+        const uint64_t offset = saved->geometry.journal_offset + first * slot_bytes;
+        add_blocks(tables, saved, tables_range(saved, ring, offset, offset + count * slot_bytes), slot_bytes,
+                   launch_changed);
+        left -= count;
+        saved->launch_count = newest - left;
+        tables_write_patches(tables);
+        carry_rotate_if_due(tables);
+    }
+}
+
 static void add_journal(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
                         enum ring_part part) {
     const struct ring_geometry *shape = &saved->geometry;
-    saved->launch_count = ((const struct ring_header *)(const void *)saved->tables)->state.launch_count;
+    const uint64_t newest = ((const struct ring_header *)(const void *)saved->tables)->state.launch_count;
+    add_launches_in_steps(tables, saved, ring, newest);
+    saved->launch_count = newest;
     /* Until the journal first wraps, the slots after the newest launch are empty. */
     const bool is_whole = part == RING_EVERYTHING || saved->launch_count >= shape->journal_slots;
     const uint64_t slots = is_whole ? shape->journal_slots : saved->launch_count + 1;
@@ -248,26 +298,55 @@ struct area_saving {
     struct saved_ring *saved;
 };
 
-static void write_area_piece(uint64_t position, size_t size, void *user) {
-    struct archive_tables *tables = ((struct area_saving *)user)->tables;
-    struct saved_ring *saved = ((struct area_saving *)user)->saved;
-    const uint64_t untouched = saved->geometry.area_bytes - saved->area_bytes;
-    saved->area_bytes += size < untouched ? size : untouched;
-    take_reader_room(tables, size < untouched ? size : untouched, 0);
-    write_patches(tables); /* One of them may introduce the ring. */
+/* Returns where a piece of the area is put before it is written, or NULL if memory ran out. */
+static char *piece_room(struct archive_tables *tables) {
+    char *payload = buffer_reserve(&tables->area, sizeof(struct archive_area) + PATCHES_BYTES);
+    if (payload == NULL)
+        archive_file_fail_with(tables->file, ENOMEM);
+    return payload != NULL ? payload + sizeof(struct archive_area) : NULL;
+}
+
+static void write_piece(struct archive_tables *tables, const struct saved_ring *saved, uint64_t position, size_t size) {
+    tables_write_patches(tables); /* One of them may introduce the ring. */
     const struct archive_area head = {.ring = saved->index, .position = position};
     memcpy(tables->area.bytes, &head, sizeof head);
     tables->area.size = sizeof head + size;
     archive_file_add(tables->file, ARCHIVE_CHUNK_AREA, &tables->area);
 }
 
+static void write_new_piece(uint64_t position, size_t size, void *user) {
+    struct archive_tables *tables = ((struct area_saving *)user)->tables;
+    struct saved_ring *saved = ((struct area_saving *)user)->saved;
+    const uint64_t untouched = saved->geometry.area_bytes - saved->area_bytes;
+    saved->area_bytes += size < untouched ? size : untouched;
+    take_reader_room(tables, size < untouched ? size : untouched, 0);
+    if (saved->copy != NULL)
+        ring_area_patch(saved->copy, position, tables->area.bytes + sizeof(struct archive_area), size);
+    write_piece(tables, saved, position, size);
+    carry_rotate_if_due(tables);
+}
+
 static void write_area(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring) {
-    char *payload = buffer_reserve(&tables->area, sizeof(struct archive_area) + PATCHES_BYTES);
-    if (payload == NULL)
-        archive_file_fail_with(tables->file, ENOMEM);
-    else
-        ring_area_visit(ring, &saved->area_end, payload + sizeof(struct archive_area), PATCHES_BYTES, write_area_piece,
+    const uint64_t part_bytes = tables->file->rotation.part_bytes;
+    const size_t piece_bytes = part_bytes != 0 && part_bytes < PATCHES_BYTES ? part_bytes / 8 * 8 : PATCHES_BYTES;
+    char *piece = piece_room(tables);
+    if (piece != NULL)
+        ring_area_visit(ring, &saved->area_end, piece, piece_bytes, write_new_piece,
                         &(struct area_saving){tables, saved});
+}
+
+void tables_write_saved_area(struct archive_tables *tables, struct saved_ring *saved, struct ring_span span) {
+    char *piece = piece_room(tables);
+    for (uint64_t at = span.start; piece != NULL && at < span.end; at += PATCHES_BYTES) {
+        const size_t size = span.end - at < PATCHES_BYTES ? span.end - at : PATCHES_BYTES;
+        if (ring_area_read(saved->copy, at, piece, size))
+            write_piece(tables, saved, at, size);
+    }
+}
+
+void tables_write_earlier(struct archive_tables *tables, struct buffer *earlier) {
+    tables_write_patches(tables);
+    archive_file_add(tables->file, ARCHIVE_CHUNK_EARLIER, earlier);
 }
 
 /* The header is read first, and the heap and the area last, so that whatever one part names is in those after it. */
@@ -275,10 +354,14 @@ void tables_save(struct archive_tables *tables, struct saved_ring *saved, const 
                  enum ring_part part) {
     const struct ring_geometry *shape = &saved->geometry;
     add_header_changes(tables, saved, ring);
+    carry_pass_on_rotated(tables, saved, &ring->rotated);
     struct ring_section section;
     for (uint32_t i = 0; part != RING_EVERYTHING && i < shape->section_count; ++i)
         if (ring_section_at(ring, i, &section) && section.part <= part)
             add_changes(tables, saved, ring, section.offset, section.offset + (section.bytes + 7) / 8 * 8);
+    /* A part that begins in the middle of this save must have the names of the launches that it carries. */
+    if (saved->copy != NULL)
+        add_heap(tables, saved, ring);
     if (part >= RING_JOURNAL)
         add_journal(tables, saved, ring, part);
     if (part == RING_EVERYTHING) {
@@ -290,6 +373,7 @@ void tables_save(struct archive_tables *tables, struct saved_ring *saved, const 
     add_heap(tables, saved, ring);
     write_area(tables, saved, ring);
     archive_file_add(tables->file, ARCHIVE_CHUNK_LAST_PATCHES, &tables->patches);
+    carry_rotate_if_due(tables);
     repeat_if_due(tables);
 }
 
@@ -297,6 +381,9 @@ void tables_free(struct archive_tables *tables) {
     for (uint32_t i = 0; i < tables->ring_count; ++i) {
         buffer_free(&tables->rings[i]->heap);
         free(tables->rings[i]->overflow);
+        if (tables->rings[i]->copy != NULL)
+            free(tables->rings[i]->copy->area);
+        free(tables->rings[i]->copy);
         free(tables->rings[i]);
     }
     buffer_free(&tables->patches);

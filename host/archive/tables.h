@@ -13,12 +13,17 @@ struct saved_ring {
     uint32_t index;
     struct ring_identity identity;
     struct ring_geometry geometry;
-    uint64_t next_seq;     /* The seq after its last entry. */
+    uint64_t next_seq;    /* The seq after its last entry. */
+    uint64_t records;     /* How many records its entries had. */
+    uint64_t written_seq; /* This and the next are the same two for the entries that are in the file already. */
+    uint64_t written_records;
     uint64_t launch_count; /* How many launches it had when its journal was last saved. */
     uint64_t area_end;     /* The position up to which its area has been saved. */
     uint64_t area_bytes;   /* How much memory a reader's copy of its area takes. */
     bool header_is_fresh;  /* Its header has been compared since the last entries were written. */
     uint8_t described_sites[DEVLOG_SITE_LIMIT / 8]; /* A bit for each site that the archive has whole. */
+    struct ring_rotated rotated;                    /* What the file says its source had rotated away. */
+    struct ring *copy; /* In a rotating archive: a view of `tables` that also keeps the area. Otherwise NULL. */
     struct buffer heap;
     uint8_t *overflow; /* NULL until the ring opens it. */
     _Alignas(16) uint8_t tables[];
@@ -50,6 +55,21 @@ void tables_flush(struct archive_tables *tables);
 
 /* Writes what has changed in that part of a ring, and marks the save as whole. */
 void tables_save(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring, enum ring_part part);
+
+/* Adds patches for all that is saved of a ring's tables and heap, but for the slots of its journal. */
+void tables_add_all_but_journal(struct archive_tables *tables, struct saved_ring *saved);
+
+/* Adds a patch for these bytes of the saved tables. */
+void tables_add_saved(struct archive_tables *tables, const struct saved_ring *saved, uint64_t offset, size_t size);
+
+/* Writes the pending patches, and then these bytes of the area that `copy` keeps. */
+void tables_write_saved_area(struct archive_tables *tables, struct saved_ring *saved, struct ring_span span);
+
+/* Writes the pending patches, and then a chunk of struct archive_earlier. It empties `earlier`. */
+void tables_write_earlier(struct archive_tables *tables, struct buffer *earlier);
+
+/* Writes the pending patches. */
+void tables_write_patches(struct archive_tables *tables);
 
 /* Writes again every ring's header, sites, kept failures and heap, unless that was the last thing written. */
 void tables_repeat(struct archive_tables *tables);

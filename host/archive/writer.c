@@ -1,6 +1,7 @@
 /* Writes an archive. It copies what it needs of a ring at once, so a ring's view may close between calls. */
 #include "archive/writer.h"
 
+#include "archive/carry.h"
 #include "archive/columns.h"
 #include "archive/tables.h"
 
@@ -24,6 +25,8 @@ struct slice {
 struct archive_writer {
     struct slice slices[SLICE_COUNT];
     size_t full_slices;
+    size_t most_slices; /* This and the next keep one commit smaller than a part of a rotating archive. */
+    size_t slice_bytes;
     uint64_t pending_records;
     pthread_mutex_t lock;
     struct pool *pool;
@@ -56,6 +59,7 @@ static void commit(struct archive_writer *writer) {
     if (count == 0 || writer->file.failed)
         return;
     archive_file_resume(&writer->file);
+    carry_rotate_if_due(&writer->tables);
     tables_flush(&writer->tables);
     pool_run(writer->pool, count, pack_slice, writer);
     for (struct slice *slice = writer->slices; slice < writer->slices + count; ++slice) {
@@ -67,6 +71,11 @@ static void commit(struct archive_writer *writer) {
         slice->records = 0;
     }
     writer->full_slices = 0;
+    for (uint32_t i = 0; i < writer->tables.ring_count; ++i) {
+        struct saved_ring *saved = writer->tables.rings[i];
+        saved->written_seq = saved->next_seq;
+        saved->written_records = saved->records;
+    }
 }
 
 bool archive_add(struct archive_writer *writer, const struct entry *entries, size_t count, struct problem *problem) {
@@ -82,11 +91,12 @@ bool archive_add(struct archive_writer *writer, const struct entry *entries, siz
             continue;
         tables_describe(&writer->tables, saved, entry);
         saved->next_seq = entry->seq + entry->count;
+        saved->records += records;
 
         struct slice *slice = &writer->slices[writer->full_slices];
         encoder_add(&slice->encoder, saved->index, entry);
         slice->records += records;
-        if (slice->encoder.ring_bytes >= SLICE_RING_BYTES && ++writer->full_slices == SLICE_COUNT)
+        if (slice->encoder.ring_bytes >= writer->slice_bytes && ++writer->full_slices == writer->most_slices)
             commit(writer);
     }
     return unlock(writer, problem);
@@ -209,6 +219,8 @@ static struct archive_writer *writer_new(const char *path, struct pool *pool, st
     memset(writer, 0, sizeof *writer);
     pthread_mutex_init(&writer->lock, NULL);
     writer->pool = pool;
+    writer->most_slices = SLICE_COUNT;
+    writer->slice_bytes = SLICE_RING_BYTES;
     writer->tables.file = &writer->file;
     return writer;
 }
@@ -245,10 +257,26 @@ struct archive_writer *archive_create_draft(const char *path, struct pool *pool,
     return keep_if_sound(writer, problem);
 }
 
+void archive_rotate_within(struct archive_writer *writer, uint64_t limit_bytes) {
+    rotation_start(&writer->file, limit_bytes);
+    const uint64_t part_bytes = writer->file.rotation.part_bytes;
+    writer->slice_bytes = part_bytes < SLICE_RING_BYTES ? part_bytes : SLICE_RING_BYTES;
+    writer->most_slices =
+        part_bytes / writer->slice_bytes < SLICE_COUNT ? part_bytes / writer->slice_bytes : SLICE_COUNT;
+}
+
+bool archive_has_overrun(struct archive_writer *writer) {
+    pthread_mutex_lock(&writer->lock);
+    const bool overran = writer->file.rotation.overran;
+    pthread_mutex_unlock(&writer->lock);
+    return overran;
+}
+
 const char *archive_path(const struct archive_writer *writer) {
     return writer->file.file.path;
 }
 
 void archive_after_fork(struct archive_writer *writer) {
     own_file_close(&writer->file.file);
+    own_file_close(&writer->file.rotation.previous);
 }

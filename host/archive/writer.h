@@ -28,7 +28,16 @@ struct archive_writer *archive_create_unless(const char *path, struct pool *pool
  * has gone well, and otherwise removes it, so a failure leaves the old file as it was. */
 struct archive_writer *archive_create_draft(const char *path, struct pool *pool, struct problem *problem);
 
-/* The absolute path of the file that is being written. It is valid until the writer is closed. */
+#define ARCHIVE_MIN_LIMIT_BYTES (UINT64_C(64) << 10)
+
+/* Makes the archive rotate, and keep its newest parts within a size of at least ARCHIVE_MIN_LIMIT_BYTES. Call it before
+ * anything else, and not for a draft. A failure shows at the next write. */
+void archive_rotate_within(struct archive_writer *writer, uint64_t limit_bytes);
+
+/* Whether a rotating archive has been over its size, because the tables that each part repeats didn't fit. */
+bool archive_has_overrun(struct archive_writer *writer);
+
+/* The absolute path of the file that is being written. It is valid until the writer is closed, or rotates. */
 const char *archive_path(const struct archive_writer *writer);
 
 /* Copies entries and losses, of any rings, to be written in this order. It commits by itself past about a MiB. */

@@ -22,6 +22,7 @@ struct settings {
     uint64_t host_ring_bytes;
     int32_t rank;        /* The launcher's rank, or -1 if there is none. */
     char file[PATH_MAX]; /* The archive's absolute path, with %p and %r replaced, or empty. */
+    uint64_t file_bytes; /* The size within which the archive rotates, or 0 if it doesn't. */
     char dir[PATH_MAX];
     devlog_callback callback;
     void *user;

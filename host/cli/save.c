@@ -63,7 +63,8 @@ static bool may_replace(const char *path, struct source *source, struct problem 
     struct stat file, own;
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return true;
-    if (stat(source_process(source)->path, &own) == 0 && own.st_dev == file.st_dev && own.st_ino == file.st_ino)
+    if (source_reads_archive(source, path) ||
+        (stat(source_process(source)->path, &own) == 0 && own.st_dev == file.st_dev && own.st_ino == file.st_ino))
         return problem_set(problem, "%s is being read as part of the source; save to another file", path);
     char magic[sizeof RING_MAGIC] = "";
     const int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -246,7 +246,15 @@ bool selection_ended(struct selection *selection) {
     return merge_ended(&selection->merge);
 }
 
+void selection_say_rotation(const struct selection *selection) {
+    struct problem note;
+    for (size_t i = 0; i < selection->merge.count; i++)
+        if (source_rotation(selection->merge.sources[i], &note))
+            say("%s", note.text);
+}
+
 int selection_status(const struct selection *selection, int status) {
+    selection_say_rotation(selection);
     for (size_t i = 0; i < selection->merge.count; i++) {
         const struct source *source = selection->merge.sources[i];
         struct problem problem;

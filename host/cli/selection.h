@@ -38,4 +38,7 @@ struct process_name {
 };
 struct process_name process_name(const struct ring_identity *identity);
 
+/* Says what rotation has removed from the archives, if that is news. selection_status does so too. */
+void selection_say_rotation(const struct selection *selection);
+
 #endif

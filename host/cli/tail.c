@@ -15,6 +15,7 @@
 static bool follow(struct selection *selection, struct listing *listing, struct report *report) {
     const int64_t began_ns = clock_wall_ns();
     for (;;) {
+        selection_say_rotation(selection);
         const struct entry *entry = NULL;
         size_t count = 0;
         for (; count < ENTRIES_A_TURN && (entry = merge_next(&selection->merge)) != NULL; count++) {

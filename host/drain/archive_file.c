@@ -48,7 +48,7 @@ static bool must_keep(const struct ring_identity *old, void *user) {
     return !(candidate->is_own_and_empty && old->pid == own->pid) && are_related(own, old);
 }
 
-struct archive_writer *archive_file_open(const char *file, struct pool *pool) {
+struct archive_writer *archive_file_open(const char *file, uint64_t limit_bytes, struct pool *pool) {
     const bool again = strcmp(last.file, file) == 0;
     struct candidate candidate = {again ? last.number : 1, again && !last.keep};
     char path[PATH_MAX + 16];
@@ -64,6 +64,8 @@ struct archive_writer *archive_file_open(const char *file, struct pool *pool) {
         notice("DEVLOG_FILE: %s. Logging goes on with no archive", problem.text);
         return NULL;
     }
+    if (limit_bytes != 0)
+        archive_rotate_within(archive, limit_bytes);
     (void)snprintf(last.file, sizeof last.file, "%s", file);
     last.number = candidate.number;
     last.keep = false;

@@ -6,8 +6,8 @@
 
 /* Creates the archive at `file`, or else at the first of file.2, file.3 and so on that holds no archive of this
  * process, of a relative, or of a live process. It stores the path in the host ring. On failure it says why, and
- * returns NULL. Call it under the session's lock. */
-struct archive_writer *archive_file_open(const char *file, struct pool *pool);
+ * returns NULL. It rotates unless `limit_bytes` is 0. Call it under the session's lock. */
+struct archive_writer *archive_file_open(const char *file, uint64_t limit_bytes, struct pool *pool);
 
 /* Notes that this process's next start must keep the archive. Until then it is empty, and may be replaced. Any thread
  * may call it. */

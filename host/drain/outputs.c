@@ -34,13 +34,14 @@ struct outputs {
     void *user;
 
     uint64_t only_archived; /* How many records are waiting for the archive, and were taken by no other output. */
-    uint64_t dropped;  /* How many records no output took, since outputs_take_dropped. */
-    uint64_t too_late; /* How many of them all were for a callback that could no longer be called. */
+    uint64_t dropped;       /* How many records no output took, since outputs_take_dropped. */
+    uint64_t too_late;      /* How many of them all were for a callback that could no longer be called. */
 
     /* These say when each part of the archive was last saved. */
     int64_t committed_ns;
     int64_t tables_ns;
     int64_t marks_ns;
+    bool overrun_told;
     bool idle; /* The journals have not changed since well before they were last saved. */
 
     struct devlog_record records[CALLBACK_RECORDS];
@@ -115,7 +116,8 @@ struct outputs *outputs_open(const struct settings *settings, void (*moved)(void
         failed = outputs->printer == NULL;
     }
     context_state(context_first())->archive[0] = '\0';
-    if (settings->file[0] != '\0' && (outputs->archive = archive_file_open(settings->file, outputs->pool)) == NULL)
+    if (settings->file[0] != '\0' &&
+        (outputs->archive = archive_file_open(settings->file, settings->file_bytes, outputs->pool)) == NULL)
         failed = true;
     share_archive(outputs->archive);
     return outputs;
@@ -243,6 +245,11 @@ void outputs_save(struct outputs *outputs, enum ring_part part) {
     }
     if (!saved)
         archive_failed(outputs, &problem);
+    if (outputs->archive != NULL && !outputs->overrun_told && archive_has_overrun(outputs->archive)) {
+        notice("DEVLOG_FILE_SIZE is too small for the names, stacks and tables that each part of the archive repeats, "
+               "so the archive goes over it; raise it");
+        outputs->overrun_told = true;
+    }
 }
 
 void outputs_secure(struct outputs *outputs, bool sync) {

@@ -50,8 +50,14 @@ static void give_open(struct journal_walk *walk) {
     free(open);
 }
 
+/* Counts the launches up to `last` that no pass has met, but for those that were rotated away. */
+static void count_missing(struct journal_walk *walk, uint64_t last) {
+    const uint64_t rotated = walk->ring->rotated.last_launch, met = walk->newest > rotated ? walk->newest : rotated;
+    walk->stream->missing += last > met ? last - met : 0;
+}
+
 static void meet_new(struct journal_walk *walk, const struct launch *launch) {
-    walk->stream->missing += launch->number - walk->newest - 1;
+    count_missing(walk, launch->number - 1);
     walk->newest = launch->number;
     struct open_launch *open = may_change(launch) ? malloc(sizeof *open) : NULL;
     if (open == NULL) {
@@ -116,9 +122,8 @@ void launch_stream_finish(struct launch_stream *launches) {
         for (walk->cursor = &walk->open; walk->open != NULL;)
             give_open(walk);
         /* A cut archive's header may count launches whose slots never came. */
-        const uint64_t count = walk->ring->header->state.launch_count;
-        if (walk->ring->geometry.journal_slots > 0 && count > walk->newest)
-            launches->missing += count - walk->newest;
+        if (walk->ring->geometry.journal_slots > 0)
+            count_missing(walk, walk->ring->header->state.launch_count);
         launches->walks = walk->next;
         free(walk);
     }

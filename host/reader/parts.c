@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void close_archive(struct archive_part *archive) {
@@ -45,7 +46,7 @@ static bool open_archive(struct source *source, int fd, const char *path, struct
         close(fd);
         return problem_set(problem, "out of memory for %s", path);
     }
-    fstat(fd, &archive->file);
+    archive->key = series_key(fd, path);
     process_init(&archive->process, path);
     archive->reader = archive_open(fd, path, &archive->process, problem);
     if (archive->reader == NULL)
@@ -67,8 +68,14 @@ static bool open_files(struct source *source, const char *path, struct problem *
     return true;
 }
 
-static bool open_either(struct source *source, const char *path, struct problem *problem) {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+static bool open_either(struct source *source, const char *given, struct problem *problem) {
+    struct series_path resolved = series_resolve(given);
+    const char *path = resolved.text;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0 && errno == ENOENT) {
+        resolved = series_resolve(given); /* A part may have been rotated away since the first look. */
+        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    }
     if (fd < 0)
         return problem_set(problem, "can't open %s: %s", path, strerror(errno));
     struct stat file = {0};
@@ -120,8 +127,8 @@ size_t parts_find_twin(const struct process *process, const struct ring *ring) {
     return i;
 }
 
-static bool same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+bool source_reads_archive(const struct source *source, const char *path) {
+    return source->archive != NULL && series_path_has_key(path, source->archive->key);
 }
 
 static void join_files(struct source *source, struct source *other) {
@@ -151,7 +158,7 @@ bool source_join(struct source *source, struct source *other) {
     if (other->files != NULL)
         join_files(source, other);
     if (other->archive != NULL && source->archive != NULL) {
-        whole = same_file(&source->archive->file, &other->archive->file);
+        whole = series_same_key(source->archive->key, other->archive->key);
     } else if (other->archive != NULL) {
         source->archive = other->archive;
         other->archive = NULL;
@@ -181,9 +188,8 @@ void source_complete(struct source *source, const char *folder) {
         other != NULL && source_same_process(source, other) && (other->files == NULL) != (source->files == NULL);
     if (fits && other->files != NULL) {
         /* Rings are joined only to the very file that they were being written to, and not to a copy of it. */
-        struct stat file;
         named_archive(other->files, path);
-        fits = stat(path, &file) == 0 && same_file(&file, &source->archive->file);
+        fits = source_reads_archive(source, path);
     }
     if (!fits) {
         source_close(other);

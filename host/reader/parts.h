@@ -2,14 +2,14 @@
 #ifndef DEVLOG_READER_PARTS_H
 #define DEVLOG_READER_PARTS_H
 
+#include "archive/series.h"
 #include "reader/source.h"
-
-#include <sys/stat.h>
 
 struct archive_part {
     struct process process; /* The rings that the archive's chunks have built so far. */
     struct archive_reader *reader;
-    struct stat file;
+    struct archive_key key;
+    struct problem told; /* What source_rotation last said. */
     bool live;           /* A process was still writing the archive at the last look. */
     bool read;           /* Everything that will be taken from the archive has been. */
     bool chunks_damaged; /* Records were lost to damage, which the rings can't make up for as they can for a cut. */

@@ -11,6 +11,8 @@
 
 void source_follow(struct source *source) {
     source->following = true;
+    if (source->archive != NULL)
+        archive_follow(source->archive->reader);
 }
 
 void source_watch_tables(struct source *source, void (*changed)(struct process *process, void *user), void *user) {
@@ -80,7 +82,8 @@ static bool add_readers(struct source *source) {
         struct reader *reader = strand->shown != NULL ? reader_open(file) : NULL;
         if (reader == NULL)
             return run_out_of_memory(source);
-        reader_skip_to(reader, strand->archived_seq);
+        const uint64_t rotated_seq = strand->shown->rotated.seq;
+        reader_skip_to(reader, strand->archived_seq > rotated_seq ? strand->archived_seq : rotated_seq);
         source->readers[source->reader_count] = reader;
     }
     return true;
@@ -169,6 +172,12 @@ static const struct entry *next_archived(struct source *source) {
     if (source->files == NULL) {
         archive->process.damaged |= archive->cut && !archive->live;
         end_reading(source);
+    } else if (archive_stopped_early(archive->reader)) {
+        /* The rings are far ahead by now, and the gap up to them is no loss. So only their tables are taken, and not
+         * even those by a caller that follows every launch. */
+        if (source->changed == NULL)
+            refresh_files(source, RING_EVERYTHING);
+        end_reading(source);
     }
     return NULL;
 }
@@ -205,7 +214,7 @@ const struct entry *source_peek(struct source *source) {
         return source->next;
     if (source->archive != NULL && !source->archive->read)
         source->next = next_archived(source);
-    if (source->files != NULL && (source->archive == NULL || source->archive->read))
+    if (source->files != NULL && !source->ended && (source->archive == NULL || source->archive->read))
         source->next = next_in_files(source);
     return source->next;
 }
@@ -222,6 +231,14 @@ bool source_ended(const struct source *source) {
 
 bool source_is_live(const struct source *source) {
     return source->files != NULL ? source->files->alive : source->archive->live;
+}
+
+bool source_rotation(struct source *source, struct problem *note) {
+    struct archive_part *archive = source->archive;
+    if (archive == NULL || !archive_rotation(archive->reader, note) || strcmp(note->text, archive->told.text) == 0)
+        return false;
+    archive->told = *note;
+    return true;
 }
 
 bool source_damage(const struct source *source, struct problem *problem) {

@@ -26,6 +26,9 @@ bool source_join(struct source *source, struct source *other);
 /* Adds the archive that a folder's rings name, or the rings in `folder` that were being written to this archive. */
 void source_complete(struct source *source, const char *folder);
 
+/* Whether the file at `path` is the source's archive, or a part of it. */
+bool source_reads_archive(const struct source *source, const char *path);
+
 /* Makes reading go on for as long as the process lives. Otherwise reading ends with what is stored. */
 void source_follow(struct source *source);
 
@@ -55,6 +58,10 @@ void source_refresh(struct source *source, enum ring_part part);
 
 /* Whether the process was alive when last looked at. An archive that was saved from a live process isn't live. */
 bool source_is_live(const struct source *source);
+
+/* Returns false unless rotation has kept more of the archive from this source since the last call. Then the note says
+ * how much in all, and the caller must pass it on to the user. It is no failure. */
+bool source_rotation(struct source *source, struct problem *note);
 
 /* Ask after the end. Returns false if all was there. Otherwise the problem says what is damaged or cut short. */
 bool source_damage(const struct source *source, struct problem *problem);

@@ -20,6 +20,14 @@ struct ring_span {
     uint64_t end;
 };
 
+/* What a rotating archive no longer holds of a ring. It was removed on purpose, so it is neither damage nor loss. */
+struct ring_rotated {
+    uint64_t seq; /* The seq after the last record that is gone. */
+    uint64_t records;
+    uint64_t last_launch; /* No launch after this one is gone. */
+    uint64_t launches;
+};
+
 struct ring {
     struct ring_geometry geometry;
     struct ring_identity identity; /* Every string in this copy ends in NUL. */
@@ -33,6 +41,7 @@ struct ring {
     int fd;           /* The ring's file, or -1. It is read and never mapped, so that cutting it raises no SIGBUS. */
     bool damaged;     /* The file is shorter than its header says, or an archive has lost some of the ring's records. */
     uint64_t changes; /* Goes up whenever a patch or a refresh may have changed the tables. It stays 0 if mapped. */
+    struct ring_rotated rotated;
     struct {
         uint32_t graph, replay;
         uint64_t launch;

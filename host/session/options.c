@@ -1,6 +1,7 @@
 /* Reads the options and the environment. */
 #include "session/options.h"
 
+#include "archive/writer.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/notice.h"
@@ -8,6 +9,7 @@
 #include "process/ring_dir.h"
 #include "ring/format.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -79,6 +81,18 @@ static bool read_ring_size(const char *text, struct settings *settings, struct p
     if (bytes < RING_MIN_BYTES || bytes > RING_MAX_BYTES)
         return problem_set(problem, "expected a size from 64K to 2G");
     settings->host_ring_bytes = settings->device_ring_bytes = UINT64_C(1) << (64 - __builtin_clzll(bytes - 1));
+    return true;
+}
+
+static bool read_file_size(const char *text, struct settings *settings, struct problem *problem) {
+    uint64_t bytes = 0;
+    size_t index;
+    if (!parse_choice(text, (const char *const[]){"off", "none", "unlimited", "0", NULL}, &index, problem) &&
+        !parse_bytes(text, &bytes, problem))
+        return false;
+    if (bytes != 0 && bytes < ARCHIVE_MIN_LIMIT_BYTES)
+        return problem_set(problem, "that is too small to rotate in; expected at least 64K, or off");
+    settings->file_bytes = bytes;
     return true;
 }
 
@@ -192,6 +206,8 @@ int options_read(const devlog_options *options, struct settings *settings) {
 
     char ring_bytes[24];
     (void)snprintf(ring_bytes, sizeof ring_bytes, "%zu", given.ring_bytes);
+    char file_bytes[24];
+    (void)snprintf(file_bytes, sizeof file_bytes, "%" PRIu64, given.file_bytes);
     const struct {
         const char *name;
         const char *text;
@@ -199,6 +215,8 @@ int options_read(const devlog_options *options, struct settings *settings) {
     } sources[] = {{"options.ring_bytes", given.ring_bytes != 0 ? ring_bytes : NULL, read_ring_size},
                    {"options.filter", given.filter, read_filter},
                    {"options.file", given.file, read_file},
+                   {"options.file_bytes", file_bytes, read_file_size},
+                   {"DEVLOG_FILE_SIZE", getenv("DEVLOG_FILE_SIZE"), read_file_size},
                    {"DEVLOG_OUTPUT", getenv("DEVLOG_OUTPUT"), read_output},
                    {"DEVLOG_LEVEL", getenv("DEVLOG_LEVEL"), read_level},
                    {"DEVLOG_ON_FULL", getenv("DEVLOG_ON_FULL"), read_on_full},
