@@ -10,6 +10,7 @@
 
 /* Older stretches of the area that the carried launches refer to. They are in order, and don't touch. */
 struct spans {
+    uint64_t widest_gap; /* Two are never joined across more than this. */
     size_t count;
     struct ring_span of[MOST_SPANS + 1];
 };
@@ -27,7 +28,8 @@ static bool is_covered(const struct spans *spans, uint64_t position) {
     return false;
 }
 
-/* A reader keeps only a few separate stretches, so the closest two are joined when there are too many. */
+/* A reader keeps only a few separate stretches, so when there are too many, the closest two are joined. If even
+ * those are far apart, the oldest is given up. */
 static void add_span(struct spans *spans, struct ring_span span) {
     size_t at = spans->count++;
     for (; at > 0 && spans->of[at - 1].start > span.start; --at)
@@ -43,8 +45,12 @@ static void add_span(struct spans *spans, struct ring_span span) {
             closest = i;
         ++i;
     }
-    if (spans->count > MOST_SPANS)
+    if (spans->count <= MOST_SPANS)
+        return;
+    if (spans->of[closest + 1].start - spans->of[closest].end <= spans->widest_gap)
         join_with_next(spans, closest);
+    else
+        memmove(spans->of, spans->of + 1, --spans->count * sizeof *spans->of);
 }
 
 /* Where the ring_origin at this position ends, with its arguments, or 0 if it is gone. */
@@ -68,6 +74,31 @@ static void add_graph(struct spans *spans, const struct ring *copy, uint64_t pos
         end = node_end > end ? node_end : end;
     }
     add_span(spans, (struct ring_span){position, end});
+}
+
+static uint64_t bytes_in(const struct spans *spans) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < spans->count; ++i)
+        bytes += spans->of[i].end - spans->of[i].start;
+    return bytes;
+}
+
+/* Any graph in the journal may be replayed in the new part, so each one's latest nodes are added while there is room.
+ */
+static void add_recent_graphs(struct spans *spans, const struct saved_ring *saved, uint64_t most_bytes) {
+    const struct ring_launch *slots = (const void *)(saved->tables + saved->geometry.journal_offset);
+    uint32_t seen[64] = {0}; /* The graphs that have been added, by their numbers' low bits. */
+    for (uint64_t back = 0; back < saved->geometry.journal_slots && back < saved->launch_count; ++back) {
+        const struct ring_launch *slot = &slots[(saved->launch_count - back) % saved->geometry.journal_slots];
+        uint32_t *known = &seen[slot->detail % (sizeof seen / sizeof *seen)];
+        const uint64_t position = *known != slot->detail ? journal_nodes_position(saved->copy, slot) : 0;
+        if (position == 0)
+            continue;
+        if (bytes_in(spans) > most_bytes)
+            return;
+        *known = slot->detail;
+        add_graph(spans, saved->copy, position);
+    }
 }
 
 static bool is_unfinished(const struct ring_launch *slot) {
@@ -128,10 +159,11 @@ static void write_spans(struct archive_tables *tables, struct saved_ring *saved,
 static void carry_ring(struct archive_tables *tables, struct saved_ring *saved, struct buffer *all_earlier) {
     struct archive_earlier earlier = {
         .ring = saved->index, .seq = saved->written_seq, .records = saved->written_records};
-    struct spans spans = {0};
+    struct spans spans = {.widest_gap = tables->file->rotation.part_bytes / 4};
     const uint64_t end = saved->copy->area_runs[RING_AREA_RUNS - 1].end, newest = tables->file->rotation.part_bytes / 2;
     add_span(&spans, (struct ring_span){end > newest ? end - newest : 0, end});
     tables_add_all_but_journal(tables, saved);
+    add_recent_graphs(&spans, saved, 2 * tables->file->rotation.part_bytes);
     add_launches(tables, saved, &spans, &earlier);
     write_spans(tables, saved, &spans);
     buffer_add(all_earlier, &earlier, sizeof earlier);

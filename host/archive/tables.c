@@ -245,43 +245,6 @@ void tables_flush(struct archive_tables *tables) {
         tables->rings[i]->header_is_fresh = false;
 }
 
-/* A whole journal of new launches may be more than a rotating archive may hold. So they are added oldest first, in
- * steps, and a new part may begin after any step. */
-static void add_launches_in_steps(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
-                                  uint64_t newest) {
-    const uint64_t slots = saved->geometry.journal_slots, slot_bytes = sizeof(struct ring_launch);
-    const uint64_t step = tables->file->rotation.part_bytes / slot_bytes;
-    if (step == 0 || step >= slots || newest <= saved->launch_count)
-        return;
-    for (uint64_t left = newest - saved->launch_count < slots ? newest - saved->launch_count : slots; left > step;) {
-        const uint64_t first = (newest - left + 1) % slots, count = step < slots - first ? step : slots - first;
-        const uint64_t offset = saved->geometry.journal_offset + first * slot_bytes;
-        add_blocks(tables, saved, tables_range(saved, ring, offset, offset + count * slot_bytes), slot_bytes,
-                   launch_changed);
-        left -= count;
-        saved->launch_count = newest - left;
-        tables_write_patches(tables);
-        carry_rotate_if_due(tables);
-    }
-}
-
-static void add_journal(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
-                        enum ring_part part) {
-    const struct ring_geometry *shape = &saved->geometry;
-    const uint64_t newest = ((const struct ring_header *)(const void *)saved->tables)->state.launch_count;
-    add_launches_in_steps(tables, saved, ring, newest);
-    saved->launch_count = newest;
-    /* Until the journal first wraps, the slots after the newest launch are empty. */
-    const bool is_whole = part == RING_EVERYTHING || saved->launch_count >= shape->journal_slots;
-    const uint64_t slots = is_whole ? shape->journal_slots : saved->launch_count + 1;
-    const uint64_t end = shape->journal_offset + slots * sizeof(struct ring_launch);
-    add_changes(tables, saved, ring, shape->branches_offset, shape->journal_offset);
-    add_blocks(tables, saved, tables_range(saved, ring, shape->journal_offset, end), sizeof(struct ring_launch),
-               launch_changed);
-    if (part == RING_EVERYTHING)
-        add_changes(tables, saved, ring, end, shape->data_offset);
-}
-
 static void add_heap(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring) {
     const size_t bytes = ring_heap_bytes(ring), before = saved->heap.size;
     if (bytes <= before || !take_reader_room(tables, bytes - before, 0))
@@ -326,13 +289,72 @@ static void write_new_piece(uint64_t position, size_t size, void *user) {
     carry_rotate_if_due(tables);
 }
 
-static void write_area(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring) {
+static size_t piece_bytes(const struct archive_tables *tables) {
     const uint64_t part_bytes = tables->file->rotation.part_bytes;
-    const size_t piece_bytes = part_bytes != 0 && part_bytes < PATCHES_BYTES ? part_bytes / 8 * 8 : PATCHES_BYTES;
+    return part_bytes != 0 && part_bytes < PATCHES_BYTES ? part_bytes / 8 * 8 : PATCHES_BYTES;
+}
+
+static void write_area(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring) {
     char *piece = piece_room(tables);
     if (piece != NULL)
-        ring_area_visit(ring, &saved->area_end, piece, piece_bytes, write_new_piece,
+        ring_area_visit(ring, &saved->area_end, piece, piece_bytes(tables), write_new_piece,
                         &(struct area_saving){tables, saved});
+}
+
+/* Writes the area up to a launch's origin, if the ring still has that stretch. */
+static void write_area_before(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
+                              const struct ring_launch *slot) {
+    char *piece = piece_room(tables);
+    saved->area_end = saved->area_end > RING_AREA_FIRST_POSITION ? saved->area_end : RING_AREA_FIRST_POSITION;
+    if (piece == NULL || (slot->flags & RING_LAUNCH_HAS_ORIGIN) == 0 ||
+        slot->position - saved->area_end > saved->geometry.area_bytes)
+        return;
+    for (const uint64_t end = slot->position; saved->area_end < end;) {
+        const uint64_t position = saved->area_end;
+        const size_t size = end - position < piece_bytes(tables) ? end - position : piece_bytes(tables);
+        if (!ring_area_read(ring, position, piece, size))
+            return;
+        saved->area_end += size;
+        write_new_piece(position, size, &(struct area_saving){tables, saved});
+    }
+}
+
+/* A whole journal of new launches may be more than a rotating archive may hold. So they are added oldest first, in
+ * steps that each bring their share of the area, and a new part may begin after any step. */
+static void add_launches_in_steps(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
+                                  uint64_t newest) {
+    const uint64_t slots = saved->geometry.journal_slots, slot_bytes = sizeof(struct ring_launch);
+    const uint64_t step = tables->file->rotation.part_bytes / slot_bytes;
+    if (step == 0 || step >= slots || newest <= saved->launch_count)
+        return;
+    for (uint64_t left = newest - saved->launch_count < slots ? newest - saved->launch_count : slots; left > step;) {
+        const uint64_t first = (newest - left + 1) % slots, count = step < slots - first ? step : slots - first;
+        const uint64_t offset = saved->geometry.journal_offset + first * slot_bytes;
+        add_blocks(tables, saved, tables_range(saved, ring, offset, offset + count * slot_bytes), slot_bytes,
+                   launch_changed);
+        left -= count;
+        saved->launch_count = newest - left;
+        tables_write_patches(tables);
+        write_area_before(tables, saved, ring, (const void *)(saved->tables + offset + (count - 1) * slot_bytes));
+        carry_rotate_if_due(tables);
+    }
+}
+
+static void add_journal(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
+                        enum ring_part part) {
+    const struct ring_geometry *shape = &saved->geometry;
+    const uint64_t newest = ((const struct ring_header *)(const void *)saved->tables)->state.launch_count;
+    add_launches_in_steps(tables, saved, ring, newest);
+    saved->launch_count = newest;
+    /* Until the journal first wraps, the slots after the newest launch are empty. */
+    const bool is_whole = part == RING_EVERYTHING || saved->launch_count >= shape->journal_slots;
+    const uint64_t slots = is_whole ? shape->journal_slots : saved->launch_count + 1;
+    const uint64_t end = shape->journal_offset + slots * sizeof(struct ring_launch);
+    add_changes(tables, saved, ring, shape->branches_offset, shape->journal_offset);
+    add_blocks(tables, saved, tables_range(saved, ring, shape->journal_offset, end), sizeof(struct ring_launch),
+               launch_changed);
+    if (part == RING_EVERYTHING)
+        add_changes(tables, saved, ring, end, shape->data_offset);
 }
 
 void tables_write_saved_area(struct archive_tables *tables, struct saved_ring *saved, struct ring_span span) {

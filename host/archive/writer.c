@@ -81,6 +81,7 @@ static void commit(struct archive_writer *writer) {
 bool archive_add(struct archive_writer *writer, const struct entry *entries, size_t count, struct problem *problem) {
     pthread_mutex_lock(&writer->lock);
     struct saved_ring *saved = NULL;
+    bool filled = false;
     for (size_t i = 0; i < count; ++i) {
         const struct entry *entry = &entries[i];
         const uint64_t records = entry->site != NULL ? entry->count : 0;
@@ -96,9 +97,14 @@ bool archive_add(struct archive_writer *writer, const struct entry *entries, siz
         struct slice *slice = &writer->slices[writer->full_slices];
         encoder_add(&slice->encoder, saved->index, entry);
         slice->records += records;
-        if (slice->encoder.ring_bytes >= writer->slice_bytes && ++writer->full_slices == writer->most_slices)
+        if (slice->encoder.ring_bytes >= writer->slice_bytes && ++writer->full_slices == writer->most_slices) {
             commit(writer);
+            filled = true;
+        }
     }
+    /* A ring's space is given back only while nothing is pending, so a small remainder would hold all of it up. */
+    if (filled)
+        commit(writer);
     return unlock(writer, problem);
 }
 

@@ -40,7 +40,8 @@ bool archive_has_overrun(struct archive_writer *writer);
 /* The absolute path of the file that is being written. It is valid until the writer is closed, or rotates. */
 const char *archive_path(const struct archive_writer *writer);
 
-/* Copies entries and losses, of any rings, to be written in this order. It commits by itself past about a MiB. */
+/* Copies entries and losses, of any rings, to be written in this order. Once about a MiB is pending, or a
+ * part's worth, it commits them all. */
 bool archive_add(struct archive_writer *writer, const struct entry *entries, size_t count, struct problem *problem);
 
 /* About how many bytes of ring the entries that are still to be written took. It is 0 after a failure. */

@@ -139,6 +139,7 @@ static void count_records(struct findings *findings, const struct ring_findings 
             : 0;
     findings->stored += history->stored;
     findings->undelivered += STATE_LOAD(state->undelivered);
+    findings->rotated += found->ring->rotated.records;
     findings->overwritten += gone - gone_unseen;
     findings->overtaken += draining ? unreached : 0;
     findings->lost += STATE_LOAD(state->lost) + gone_unseen + (draining ? 0 : unreached);

@@ -174,7 +174,9 @@ static void add_process(struct buffer *out, const struct findings *findings) {
 
     add_count(out, "lost", findings->lost);
     add_bool(out, "lost_exact", findings->lost_exact);
-    add_count(out, "records", findings->stored + findings->overwritten);
+    add_count(out, "records", findings->stored + findings->overwritten + findings->rotated);
+    if (findings->rotated > 0)
+        add_count(out, "rotated", findings->rotated);
     add_count(out, "overwritten", findings->overwritten);
     add_count(out, "undelivered", findings->undelivered);
     add_seconds(out, "quiet_seconds", findings->quiet_ns);

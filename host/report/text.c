@@ -110,6 +110,10 @@ static void add_losses(struct buffer *out, const struct findings *findings) {
     } else if (!findings->damaged && findings->undelivered == 0) {
         buffer_add_text(out, findings->lost_exact ? "Nothing was lost." : "Nothing was lost, as far as can be told.");
     }
+    if (findings->rotated > 0) {
+        buffer_add_text(out, out->size > start ? " " : "");
+        phrase_add_count(out, findings->rotated, "older record was rotated away.", "older records were rotated away.");
+    }
     if (findings->overwritten > 0) {
         buffer_add_text(out, out->size > start ? " " : "");
         if (findings->damaged)
