@@ -2,6 +2,7 @@
  * which may be larger than a part. Of those, the newest and what is still in use are carried. */
 #include "archive/carry.h"
 
+#include "archive/area_chunks.h"
 #include "ring/area.h"
 #include "ring/journal_slots.h"
 
@@ -150,7 +151,7 @@ static uint64_t larger(uint64_t a, uint64_t b) {
 static void write_spans(struct archive_tables *tables, struct saved_ring *saved, const struct spans *spans) {
     for (size_t i = 0; i < spans->count; ++i) {
         for (const struct ring_span *run = saved->copy->area_runs; run < saved->copy->area_runs + RING_AREA_RUNS; ++run)
-            tables_write_saved_area(tables, saved,
+            area_chunks_write_saved(tables, saved,
                                     (struct ring_span){larger(spans->of[i].start, run->start),
                                                        spans->of[i].end < run->end ? spans->of[i].end : run->end});
     }

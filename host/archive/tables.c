@@ -1,8 +1,8 @@
 /* Writes rings' tables to an archive as patches, and repeats those that everything after them depends on. */
 #include "archive/tables.h"
 
+#include "archive/area_chunks.h"
 #include "archive/carry.h"
-#include "ring/area.h"
 #include "ring/sections.h"
 
 #include <errno.h>
@@ -102,8 +102,7 @@ static void add_header_changes(struct archive_tables *tables, struct saved_ring 
     saved->header_is_fresh = true;
 }
 
-/* Counts memory that a reader will need. Returns false if the file has failed, as it does past a reader's limits. */
-static bool take_reader_room(struct archive_tables *tables, uint64_t bytes, uint32_t rings) {
+bool tables_take_reader_room(struct archive_tables *tables, uint64_t bytes, uint32_t rings) {
     tables->reader_bytes += bytes;
     if (tables->reader_bytes > ARCHIVE_MAX_TABLE_BYTES || tables->ring_count + rings > ARCHIVE_MAX_RINGS)
         archive_file_fail(tables->file, "it holds as many rings as an archive can", "reset the device less often");
@@ -117,7 +116,7 @@ struct saved_ring *tables_find(struct archive_tables *tables, const struct ring 
             memcmp(&saved->geometry, &ring->geometry, sizeof ring->geometry) == 0)
             return tables->rings[i];
     }
-    if (!take_reader_room(tables, ring->geometry.data_offset, 1))
+    if (!tables_take_reader_room(tables, ring->geometry.data_offset, 1))
         return NULL;
     struct saved_ring *saved = calloc(1, sizeof *saved + ring->geometry.data_offset);
     const bool rotates = tables->file->rotation.limit_bytes != 0;
@@ -145,7 +144,7 @@ struct saved_ring *tables_find(struct archive_tables *tables, const struct ring 
 /* Returns all of the ring's overflow, or an empty range if it isn't open or the file has failed. */
 static struct range overflow_range(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring) {
     const uint8_t *from = ring_overflow(ring);
-    if (from != NULL && saved->overflow == NULL && take_reader_room(tables, RING_OVERFLOW_BYTES, 0) &&
+    if (from != NULL && saved->overflow == NULL && tables_take_reader_room(tables, RING_OVERFLOW_BYTES, 0) &&
         (saved->overflow = calloc(1, RING_OVERFLOW_BYTES)) == NULL)
         archive_file_fail_with(tables->file, ENOMEM);
     if (from == NULL || saved->overflow == NULL)
@@ -247,76 +246,13 @@ void tables_flush(struct archive_tables *tables) {
 
 static void add_heap(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring) {
     const size_t bytes = ring_heap_bytes(ring), before = saved->heap.size;
-    if (bytes <= before || !take_reader_room(tables, bytes - before, 0))
+    if (bytes <= before || !tables_take_reader_room(tables, bytes - before, 0))
         return;
     buffer_add(&saved->heap, ring->heap + before, bytes - before);
     if (saved->heap.failed)
         archive_file_fail_with(tables->file, ENOMEM);
     add_patch(tables, saved, saved->geometry.heap_offset + before, ring->heap + before, bytes - before);
     tables->has_news = true;
-}
-
-struct area_saving {
-    struct archive_tables *tables;
-    struct saved_ring *saved;
-};
-
-/* Returns where a piece of the area is put before it is written, or NULL if memory ran out. */
-static char *piece_room(struct archive_tables *tables) {
-    char *payload = buffer_reserve(&tables->area, sizeof(struct archive_area) + PATCHES_BYTES);
-    if (payload == NULL)
-        archive_file_fail_with(tables->file, ENOMEM);
-    return payload != NULL ? payload + sizeof(struct archive_area) : NULL;
-}
-
-static void write_piece(struct archive_tables *tables, const struct saved_ring *saved, uint64_t position, size_t size) {
-    tables_write_patches(tables); /* One of them may introduce the ring. */
-    const struct archive_area head = {.ring = saved->index, .position = position};
-    memcpy(tables->area.bytes, &head, sizeof head);
-    tables->area.size = sizeof head + size;
-    archive_file_add(tables->file, ARCHIVE_CHUNK_AREA, &tables->area);
-}
-
-static void write_new_piece(uint64_t position, size_t size, void *user) {
-    struct archive_tables *tables = ((struct area_saving *)user)->tables;
-    struct saved_ring *saved = ((struct area_saving *)user)->saved;
-    const uint64_t untouched = saved->geometry.area_bytes - saved->area_bytes;
-    saved->area_bytes += size < untouched ? size : untouched;
-    take_reader_room(tables, size < untouched ? size : untouched, 0);
-    if (saved->copy != NULL)
-        ring_area_patch(saved->copy, position, tables->area.bytes + sizeof(struct archive_area), size);
-    write_piece(tables, saved, position, size);
-    carry_rotate_if_due(tables);
-}
-
-static size_t piece_bytes(const struct archive_tables *tables) {
-    const uint64_t part_bytes = tables->file->rotation.part_bytes;
-    return part_bytes != 0 && part_bytes < PATCHES_BYTES ? part_bytes / 8 * 8 : PATCHES_BYTES;
-}
-
-static void write_area(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring) {
-    char *piece = piece_room(tables);
-    if (piece != NULL)
-        ring_area_visit(ring, &saved->area_end, piece, piece_bytes(tables), write_new_piece,
-                        &(struct area_saving){tables, saved});
-}
-
-/* Writes the area up to a launch's origin, if the ring still has that stretch. */
-static void write_area_before(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
-                              const struct ring_launch *slot) {
-    char *piece = piece_room(tables);
-    saved->area_end = saved->area_end > RING_AREA_FIRST_POSITION ? saved->area_end : RING_AREA_FIRST_POSITION;
-    if (piece == NULL || (slot->flags & RING_LAUNCH_HAS_ORIGIN) == 0 ||
-        slot->position - saved->area_end > saved->geometry.area_bytes)
-        return;
-    for (const uint64_t end = slot->position; saved->area_end < end;) {
-        const uint64_t position = saved->area_end;
-        const size_t size = end - position < piece_bytes(tables) ? end - position : piece_bytes(tables);
-        if (!ring_area_read(ring, position, piece, size))
-            return;
-        saved->area_end += size;
-        write_new_piece(position, size, &(struct area_saving){tables, saved});
-    }
 }
 
 /* A whole journal of new launches may be more than a rotating archive may hold. So they are added oldest first, in
@@ -335,7 +271,8 @@ static void add_launches_in_steps(struct archive_tables *tables, struct saved_ri
         left -= count;
         saved->launch_count = newest - left;
         tables_write_patches(tables);
-        write_area_before(tables, saved, ring, (const void *)(saved->tables + offset + (count - 1) * slot_bytes));
+        area_chunks_write_before(tables, saved, ring,
+                                 (const void *)(saved->tables + offset + (count - 1) * slot_bytes));
         carry_rotate_if_due(tables);
     }
 }
@@ -355,15 +292,6 @@ static void add_journal(struct archive_tables *tables, struct saved_ring *saved,
                launch_changed);
     if (part == RING_EVERYTHING)
         add_changes(tables, saved, ring, end, shape->data_offset);
-}
-
-void tables_write_saved_area(struct archive_tables *tables, struct saved_ring *saved, struct ring_span span) {
-    char *piece = piece_room(tables);
-    for (uint64_t at = span.start; piece != NULL && at < span.end; at += PATCHES_BYTES) {
-        const size_t size = span.end - at < PATCHES_BYTES ? span.end - at : PATCHES_BYTES;
-        if (ring_area_read(saved->copy, at, piece, size))
-            write_piece(tables, saved, at, size);
-    }
 }
 
 void tables_write_earlier(struct archive_tables *tables, struct buffer *earlier) {
@@ -393,7 +321,7 @@ void tables_save(struct archive_tables *tables, struct saved_ring *saved, const 
             add_blocks(tables, saved, overflow, BLOCK_BYTES, block_changed);
     }
     add_heap(tables, saved, ring);
-    write_area(tables, saved, ring);
+    area_chunks_write_new(tables, saved, ring);
     archive_file_add(tables->file, ARCHIVE_CHUNK_LAST_PATCHES, &tables->patches);
     carry_rotate_if_due(tables);
     repeat_if_due(tables);

@@ -62,8 +62,8 @@ void tables_add_all_but_journal(struct archive_tables *tables, struct saved_ring
 /* Adds a patch for these bytes of the saved tables. */
 void tables_add_saved(struct archive_tables *tables, const struct saved_ring *saved, uint64_t offset, size_t size);
 
-/* Writes the pending patches, and then these bytes of the area that `copy` keeps. */
-void tables_write_saved_area(struct archive_tables *tables, struct saved_ring *saved, struct ring_span span);
+/* Counts memory that a reader will need. Returns false if the file has failed, as it does past a reader's limits. */
+bool tables_take_reader_room(struct archive_tables *tables, uint64_t bytes, uint32_t rings);
 
 /* Writes the pending patches, and then a chunk of struct archive_earlier. It empties `earlier`. */
 void tables_write_earlier(struct archive_tables *tables, struct buffer *earlier);

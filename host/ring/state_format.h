@@ -45,7 +45,7 @@ struct ring_state {
     uint32_t error;  /* The sticky CUDA error, or 0. */
     uint32_t ending; /* enum ring_ending */
     int64_t error_ns;
-    int64_t alive_ns;        /* When the drain thread last looked at this ring. */
+    int64_t alive_ns;        /* When the drain thread last looked at this ring: every 250 ms at the least. */
     int64_t moved_ns;        /* When the drain thread last saw a record arrive or a launch finish. */
     uint64_t delivered;      /* How many records the drain thread has passed to its outputs. */
     uint64_t lost;           /* How many records were overwritten or spoiled before the drain thread read them. */

@@ -30,3 +30,8 @@ if(TARGET fake_gpu)
   devlog_strict(bench_launch_path)
   add_dependencies(bench bench_launch_path)
 endif()
+
+# soak.py runs this one under `devlog run`.
+add_executable(bench_soak soak.cu)
+devlog_strict(bench_soak)
+add_dependencies(bench bench_soak)

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 ROUNDS = 10
+FAKE_BURST = 25000
 MIB = 1 << 20
 
 
@@ -65,12 +66,21 @@ class Subject:
         self.process.stdin.write(b"\n")
 
 
+def launch_steps(options, count):
+    if not options.fake:
+        return [f"launch={count}"]
+    # The fake driver takes no time over a launch, so it would outrun the archive unless it waited for it now and then.
+    bursts = [FAKE_BURST] * (count // FAKE_BURST) + [count % FAKE_BURST]
+    return ["skip_work", *(step for burst in bursts for step in (f"launch={burst}", "flush"))]
+
+
 def measure_growth(options):
     each = options.launches // ROUNDS
     settings = {"DEVLOG_JOURNAL": "light", "DEVLOG_FILE_SIZE": options.size}
     rows = []
     print("| launches | memory, MiB | tmpfs, MiB | disk, MiB | µs a launch |\n|---|---|---|---|---|")
-    with Subject(options, ["launch=1", "pause", *[f"launch={each}", "pause"] * ROUNDS], **settings) as subject:
+    steps = ["launch=1", "pause", *[*launch_steps(options, each), "pause"] * ROUNDS]
+    with Subject(options, steps, **settings) as subject:
         subject.await_pause()
         for done in range(1, ROUNDS + 1):
             began = time.monotonic()

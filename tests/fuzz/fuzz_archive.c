@@ -97,7 +97,7 @@ static void harm(struct dice *dice, const struct original *original, struct chun
     } else if (kind == SHORTEN) {
         payload->size -= dice_below(dice, (uint32_t)payload->size + 1);
     } else if (kind == OTHER_KIND) {
-        chunk->kind = dice_below(dice, ARCHIVE_CHUNK_REPEAT + 2);
+        chunk->kind = dice_below(dice, ARCHIVE_CHUNK_CONTINUED + 2);
     } else if (kind == OTHER_PAYLOAD) {
         const struct chunk *other = &original->chunks[dice_below(dice, original->chunk_count)];
         chunk->kind = other->kind;

@@ -61,6 +61,8 @@ static void take(const char *word) {
         launch_many(number);
     else if (strncmp(word, "replay=", strlen("replay=")) == 0)
         replay(number);
+    else if (strcmp(word, "skip_work") == 0)
+        fake_skip_launches(); /* Otherwise the fake driver keeps every launch in memory. */
     else if (strcmp(word, "hold") == 0)
         launch_numbered(&stuck, fake_new_stream());
     else if (strcmp(word, "finish") == 0)

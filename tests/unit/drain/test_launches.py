@@ -52,7 +52,7 @@ class Archived(Case):
         # Without a flush now and then, the writer's buffers would depend on how far behind it once fell.
         round_of_launches = "launch=10000 flush " * 7 + "pause "
         subject = self.spawn(
-            LAUNCHER, *(round_of_launches * 3).split(), file="run.dlog", file_size="1M", journal="light"
+            LAUNCHER, "skip_work", *(round_of_launches * 3).split(), file="run.dlog", file_size="1M", journal="light"
         )
         others = []
         for _ in range(3):
