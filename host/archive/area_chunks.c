@@ -53,21 +53,19 @@ void area_chunks_write_new(struct archive_tables *tables, struct saved_ring *sav
                         &(struct area_saving){tables, saved});
 }
 
-void area_chunks_write_before(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
-                              const struct ring_launch *slot) {
+bool area_chunks_write_up_to(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring,
+                             uint64_t end) {
     char *piece = piece_room(tables);
     saved->area_end = saved->area_end > RING_AREA_FIRST_POSITION ? saved->area_end : RING_AREA_FIRST_POSITION;
-    if (piece == NULL || (slot->flags & RING_LAUNCH_HAS_ORIGIN) == 0 ||
-        slot->position - saved->area_end > saved->geometry.area_bytes)
-        return;
-    for (const uint64_t end = slot->position; saved->area_end < end;) {
+    while (saved->area_end < end) {
         const uint64_t position = saved->area_end;
         const size_t size = end - position < piece_bytes(tables) ? end - position : piece_bytes(tables);
-        if (!ring_area_read(ring, position, piece, size))
-            return;
+        if (piece == NULL || !ring_area_read(ring, position, piece, size))
+            return false;
         saved->area_end += size;
         write_new_piece(position, size, &(struct area_saving){tables, saved});
     }
+    return true;
 }
 
 void area_chunks_write_saved(struct archive_tables *tables, struct saved_ring *saved, struct ring_span span) {

@@ -102,9 +102,9 @@ static void add_recent_graphs(struct spans *spans, const struct saved_ring *save
     }
 }
 
-static bool is_unfinished(const struct ring_launch *slot) {
+static bool is_unfinished(const struct ring *copy, const struct ring_launch *slot) {
     return (slot->flags & (RING_LAUNCH_REFUSED | RING_LAUNCH_CAPTURED | RING_LAUNCH_UNTRACKED)) == 0 &&
-           slot->finished_ns == 0;
+           slot->number > journal_finished_on(copy, slot->track);
 }
 
 static void add_needs(struct spans *spans, const struct ring *copy, const struct ring_launch *slot) {
@@ -126,7 +126,7 @@ static void add_launches(struct archive_tables *tables, struct saved_ring *saved
     for (uint32_t i = 0, run = 0; i <= shape->journal_slots; ++i) {
         const struct ring_launch *slot = &slots[i];
         if (i < shape->journal_slots && slot->number != 0 &&
-            (slot->number > earlier->last_launch || is_unfinished(slot))) {
+            (slot->number > earlier->last_launch || is_unfinished(saved->copy, slot))) {
             earlier->launches -= slot->number <= earlier->last_launch && earlier->launches > 0;
             add_needs(spans, saved->copy, slot);
             continue;

@@ -261,7 +261,7 @@ static void add_launches_in_steps(struct archive_tables *tables, struct saved_ri
                                   uint64_t newest) {
     const uint64_t slots = saved->geometry.journal_slots, slot_bytes = sizeof(struct ring_launch);
     const uint64_t step = tables->file->rotation.part_bytes / slot_bytes;
-    if (step == 0 || step >= slots || newest <= saved->launch_count)
+    if (newest <= saved->launch_count)
         return;
     for (uint64_t left = newest - saved->launch_count < slots ? newest - saved->launch_count : slots; left > step;) {
         const uint64_t first = (newest - left + 1) % slots, count = step < slots - first ? step : slots - first;
@@ -271,9 +271,25 @@ static void add_launches_in_steps(struct archive_tables *tables, struct saved_ri
         left -= count;
         saved->launch_count = newest - left;
         tables_write_patches(tables);
-        area_chunks_write_before(tables, saved, ring,
-                                 (const void *)(saved->tables + offset + (count - 1) * slot_bytes));
+        const struct ring_launch *last = (const void *)(saved->tables + offset + (count - 1) * slot_bytes);
+        area_chunks_write_up_to(tables, saved, ring, last->position);
         carry_rotate_if_due(tables);
+    }
+}
+
+/* After a stall, a whole journal of launches may get their finishing times at once, and those would push everything out
+ * of a small archive. So changes are added from the newest launch back, and past two parts' worth are only noted. */
+static void add_newest_changes(struct archive_tables *tables, struct saved_ring *saved, const struct ring *ring) {
+    const uint64_t slots = saved->geometry.journal_slots, slot_bytes = sizeof(struct ring_launch);
+    const uint64_t start = saved->geometry.journal_offset, next = saved->launch_count + 1;
+    const struct range journal = tables_range(saved, ring, start, start + slots * slot_bytes);
+    uint64_t room = 2 * tables->file->rotation.part_bytes / slot_bytes;
+    for (uint64_t back = 0; back < slots && back < next; ++back) {
+        const uint64_t at = (next - back) % slots * slot_bytes;
+        if (launch_changed(&journal, at, slot_bytes) && room > 0) {
+            tables_add_saved(tables, saved, start + at, slot_bytes);
+            --room;
+        }
     }
 }
 
@@ -281,15 +297,21 @@ static void add_journal(struct archive_tables *tables, struct saved_ring *saved,
                         enum ring_part part) {
     const struct ring_geometry *shape = &saved->geometry;
     const uint64_t newest = ((const struct ring_header *)(const void *)saved->tables)->state.launch_count;
-    add_launches_in_steps(tables, saved, ring, newest);
+    const uint64_t part_bytes = tables->file->rotation.part_bytes;
+    const bool outgrows_part = part_bytes != 0 && part_bytes < shape->journal_slots * sizeof(struct ring_launch);
+    if (outgrows_part)
+        add_launches_in_steps(tables, saved, ring, newest);
     saved->launch_count = newest;
     /* Until the journal first wraps, the slots after the newest launch are empty. */
     const bool is_whole = part == RING_EVERYTHING || saved->launch_count >= shape->journal_slots;
     const uint64_t slots = is_whole ? shape->journal_slots : saved->launch_count + 1;
     const uint64_t end = shape->journal_offset + slots * sizeof(struct ring_launch);
     add_changes(tables, saved, ring, shape->branches_offset, shape->journal_offset);
-    add_blocks(tables, saved, tables_range(saved, ring, shape->journal_offset, end), sizeof(struct ring_launch),
-               launch_changed);
+    if (outgrows_part)
+        add_newest_changes(tables, saved, ring);
+    else
+        add_blocks(tables, saved, tables_range(saved, ring, shape->journal_offset, end), sizeof(struct ring_launch),
+                   launch_changed);
     if (part == RING_EVERYTHING)
         add_changes(tables, saved, ring, end, shape->data_offset);
 }
@@ -304,6 +326,7 @@ void tables_save(struct archive_tables *tables, struct saved_ring *saved, const 
                  enum ring_part part) {
     const struct ring_geometry *shape = &saved->geometry;
     add_header_changes(tables, saved, ring);
+    const uint64_t area_end = __atomic_load_n(&ring->header->area.written, __ATOMIC_ACQUIRE);
     carry_pass_on_rotated(tables, saved, &ring->rotated);
     struct ring_section section;
     for (uint32_t i = 0; part != RING_EVERYTHING && i < shape->section_count; ++i)
@@ -321,7 +344,9 @@ void tables_save(struct archive_tables *tables, struct saved_ring *saved, const 
             add_blocks(tables, saved, overflow, BLOCK_BYTES, block_changed);
     }
     add_heap(tables, saved, ring);
-    area_chunks_write_new(tables, saved, ring);
+    /* In a rotating archive, arguments that ran ahead of their launches would be removed ahead of them too. */
+    if (saved->copy == NULL || !area_chunks_write_up_to(tables, saved, ring, area_end))
+        area_chunks_write_new(tables, saved, ring);
     archive_file_add(tables->file, ARCHIVE_CHUNK_LAST_PATCHES, &tables->patches);
     carry_rotate_if_due(tables);
     repeat_if_due(tables);

@@ -1,11 +1,10 @@
-/* A CUDA program on the fake driver. Its arguments are steps, such as `launch=1000 pause kill`. */
+/* A CUDA program on the fake driver. Its arguments are steps, such as `launch=1000 pause`. */
 #include "../journal/program.h"
 
 #include "preload/entry_points.h"
 
 #include <devlog/devlog.h>
 
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,8 +76,6 @@ static void take(const char *word) {
         devlog_flush();
     else if (strcmp(word, "pause") == 0)
         pause_here();
-    else if (strcmp(word, "kill") == 0)
-        (void)raise(SIGKILL);
     else
         _exit(98);
 }

@@ -2,10 +2,9 @@
 
 import json
 import shutil
-import signal
 import unittest
 
-from harness import BUILD, DEVLOG, Case
+from harness import BUILD, DEVLOG, Case, wait_until
 
 LAUNCHER = BUILD / "bin/drain_launcher"
 
@@ -19,7 +18,7 @@ class Archived(Case):
 
     def gpu_ring(self, name, **options):
         (process,) = self.report(name, dir=self.folder / "no-rings", **options)["processes"]
-        return process["rings"][1]
+        return process["rings"][1] if len(process["rings"]) > 1 else {"suspects": []}
 
     def test_ten_thousand_quick_launches_are_all_kept(self):
         self.finish(LAUNCHER, "launch=10000", file="run.dlog")
@@ -37,8 +36,12 @@ class Archived(Case):
             self.assertRegex(err, rf"\Adevlog: \S+: {40000 - len(found)} older launches were rotated away[^\n]*\n\Z")
 
     def test_the_newest_part_alone_knows_an_old_hung_launch_and_an_old_graphs_nodes(self):
-        steps = "hold replay=0 " + "launch=4000 flush " * 5 + "replay=1 flush kill"
-        self.finish(LAUNCHER, *steps.split(), status=-signal.SIGKILL, file="run.dlog", file_size="256K")
+        steps = "hold replay=0 launch=20000 replay=1 pause"
+        subject = self.spawn(LAUNCHER, *steps.split(), file="run.dlog", file_size="256K")
+        subject.paused()
+        wait_until(lambda: [each["launch"] for each in self.gpu_ring("run.dlog")["suspects"]] == [1, 20003])
+        subject.kill()
+        subject.status()
         self.assertFalse((self.folder / "run.dlog.part1").exists())
         shutil.copy(self.folder / "run.dlog", self.folder / "alone.dlog")
         suspects = self.gpu_ring("alone.dlog", status=3)["suspects"]
