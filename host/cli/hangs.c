@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "cli/say.h"
+#include "process/lineage.h"
+#include "process/proc_stat.h"
 #include "process/process.h"
 #include "ring/activity.h"
 
@@ -68,7 +70,7 @@ bool hangs_await(struct process *process, struct problem *problem) {
 
 struct stillness {
     uint64_t digest;
-    int64_t since_ns;
+    int64_t since_ns; /* What `watched_ns` was when it last moved, or 0 if it is idle. */
     bool asked;
 };
 
@@ -81,7 +83,18 @@ static bool is_ours(struct source *source, const struct job *job) {
     return source_process(source)->alive && strcmp(source_identity(source)->run, job->run) == 0;
 }
 
-static bool has_stood_still(struct process *process, struct stillness *still, int64_t timeout_ns) {
+/* A process in another pid namespace has a pid that means some other process here. */
+static bool has_its_pid_here(const struct ring_identity *identity) {
+    return identity->incarnation != 0 && lineage_incarnation_of(identity->pid) == identity->incarnation;
+}
+
+/* A stopped process can't note that its last launch has ended. */
+static bool is_stopped(const struct ring_identity *identity) {
+    struct proc_stat stat;
+    return proc_stat_read(identity->pid, &stat) && stat.is_stopped && has_its_pid_here(identity);
+}
+
+static bool has_stood_still(struct process *process, struct stillness *still, const struct hang_watch *watch) {
     uint64_t digest = 0;
     bool busy = false;
     for (size_t i = 0; i < process->ring_count; ++i) {
@@ -90,10 +103,11 @@ static bool has_stood_still(struct process *process, struct stillness *still, in
             digest += activity_digest(process->rings[i]);
         }
     }
-    const int64_t now_ns = clock_steady_ns();
+    busy = busy && !is_stopped(&process->rings[0]->identity);
+    const int64_t now_ns = watch->watched_ns;
     if (!busy || digest != still->digest || still->since_ns == 0)
         *still = (struct stillness){digest, busy ? now_ns : 0, false};
-    return busy && now_ns - still->since_ns >= timeout_ns;
+    return busy && now_ns - still->since_ns >= watch->timeout_ns;
 }
 
 /* All are asked before any is waited for, since one that ends could let the others move on. */
@@ -111,7 +125,7 @@ static void inspect_and_kill(struct hang_watch *watch, const struct job *job) {
     }
     for (size_t i = 0; i < watch->merge.count; ++i) {
         process_refresh(source_process(watch->merge.sources[i]), RING_HEADER);
-        if (is_ours(watch->merge.sources[i], job))
+        if (is_ours(watch->merge.sources[i], job) && has_its_pid_here(source_identity(watch->merge.sources[i])))
             kill(source_identity(watch->merge.sources[i])->pid, SIGKILL);
     }
 }
@@ -133,6 +147,11 @@ static void drop_dead(struct hang_watch *watch) {
 }
 
 bool hangs_look(struct hang_watch *watch, struct process_list *list, const struct job *job) {
+    /* A look that comes very late means that the whole job was stopped, as by Ctrl-Z, and that time doesn't count. */
+    const int64_t gap_ns = clock_steady_ns() - watch->looked_ns;
+    const int64_t longest_ns = 3 * hangs_period_ns(watch);
+    watch->looked_ns += gap_ns;
+    watch->watched_ns += gap_ns < longest_ns ? gap_ns : longest_ns;
     process_list_refresh(list);
     process_list_add_job(list, job->name, &watch->merge);
     while (ITEM_COUNT(struct stillness, watch->stillness) < watch->merge.count && !watch->stillness.failed)
@@ -142,8 +161,7 @@ bool hangs_look(struct hang_watch *watch, struct process_list *list, const struc
         struct source *source = watch->merge.sources[i];
         const bool ours = is_ours(source, job);
         process_refresh(source_process(source), ours ? RING_EVERYTHING : RING_HEADER);
-        if (ours &&
-            has_stood_still(source_process(source), &ITEMS(struct stillness, watch->stillness)[i], watch->timeout_ns))
+        if (ours && has_stood_still(source_process(source), &ITEMS(struct stillness, watch->stillness)[i], watch))
             hung_pid = source_identity(source)->pid;
     }
     if (hung_pid != 0) {

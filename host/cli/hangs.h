@@ -17,6 +17,8 @@ bool hangs_await(struct process *process, struct problem *problem);
 /* What `devlog run --timeout` remembers between looks. Zero all but the timeout to begin. */
 struct hang_watch {
     int64_t timeout_ns;
+    int64_t looked_ns;  /* When the last look was, on the steady clock. */
+    int64_t watched_ns; /* A clock that stands still while this process is stopped. */
     struct merge merge;
     struct buffer stillness; /* An item for each source of the merge. */
 };

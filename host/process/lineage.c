@@ -58,9 +58,13 @@ static bool has_devlog_loaded(long pid) {
     return found;
 }
 
-uint64_t lineage_own_incarnation(void) {
+uint64_t lineage_incarnation_of(long pid) {
     long parent;
-    return read_process(getpid(), &parent);
+    return read_process(pid, &parent);
+}
+
+uint64_t lineage_own_incarnation(void) {
+    return lineage_incarnation_of(getpid());
 }
 
 uint64_t lineage_find_root(void) {

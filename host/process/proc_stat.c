@@ -27,6 +27,7 @@ bool proc_stat_read(pid_t pid, struct proc_stat *stat) {
     /* The second field is the program's name in brackets, which may itself hold spaces and brackets. */
     uint64_t fields[FIELD_CAUGHT + 1];
     const char *at = strrchr(text, ')');
+    const bool is_stopped = at != NULL && at[1] == ' ' && (at[2] == 'T' || at[2] == 't');
     for (size_t field = FIELD_STATE; field <= FIELD_CAUGHT; ++field) {
         at = at != NULL ? strchr(at, ' ') : NULL;
         if (at == NULL)
@@ -36,6 +37,7 @@ bool proc_stat_read(pid_t pid, struct proc_stat *stat) {
     *stat = (struct proc_stat){
         .parent = (pid_t)fields[FIELD_PARENT],
         .start_ticks = fields[FIELD_START],
-        .diverted = (uint32_t)((fields[FIELD_BLOCKED] | fields[FIELD_IGNORED] | fields[FIELD_CAUGHT]) << 1)};
+        .diverted = (uint32_t)((fields[FIELD_BLOCKED] | fields[FIELD_IGNORED] | fields[FIELD_CAUGHT]) << 1),
+        .is_stopped = is_stopped};
     return true;
 }

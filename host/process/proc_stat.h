@@ -10,6 +10,7 @@ struct proc_stat {
     pid_t parent;
     uint64_t start_ticks; /* When the process began, in clock ticks since boot. It tells reused pids apart. */
     uint32_t diverted;    /* Bit N is set if the process blocks, ignores or catches signal N, for N below 32. */
+    bool is_stopped;      /* A signal or a debugger has stopped it. */
 };
 
 /* Returns false if there is no such process. */
