@@ -219,6 +219,15 @@ bool graph_markers_add(struct graph_markers *markers, const struct context *cont
     return done;
 }
 
+CUgraphNode graph_markers_node_of(const struct graph_markers *markers, CUgraphNode handle) {
+    for (uint32_t i = 0; handle != NULL && markers->nodes != NULL && i < markers->plan->node_count; ++i) {
+        const struct marked_node *marked = &markers->nodes[i];
+        if (handle == marked->gate || handle == marked->ahead || handle == marked->behind)
+            return markers->plan->nodes[i].handle;
+    }
+    return handle;
+}
+
 bool graph_markers_remove(struct graph_markers *markers) {
     const uint32_t count = markers->nodes != NULL ? markers->plan->node_count : 0;
     bool any = false;

@@ -42,6 +42,9 @@ struct graph_markers {
 /* Adds the markers, and flags the plan's steps that get none behind them. If it fails, the graph is as it was. */
 bool graph_markers_add(struct graph_markers *markers, const struct context *context, const struct graph_words *words);
 
+/* The program's node that a marker or a gate was added for. Any other handle is returned as it is. */
+CUgraphNode graph_markers_node_of(const struct graph_markers *markers, CUgraphNode handle);
+
 /* Returns whether there were any. */
 bool graph_markers_remove(struct graph_markers *markers);
 

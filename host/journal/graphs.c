@@ -33,6 +33,11 @@ static CUresult call_with_markers(struct executable *executable, struct graph_pl
     const struct graph_words words = words_of(executable, plan);
     *complete = plan->editable && graph_markers_add(&markers, executable->context, &words);
     const CUresult result = call->make(call->user);
+    /* A marker is about to be destroyed, so the program must not be left with its handle. */
+    for (unsigned i = 0; result == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE && i < 2; ++i) {
+        if (call->blamed[i] != NULL)
+            *call->blamed[i] = graph_markers_node_of(&markers, *call->blamed[i]);
+    }
     *had_markers = graph_markers_remove(&markers);
     return result;
 }

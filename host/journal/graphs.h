@@ -12,6 +12,7 @@ struct graph_call {
     CUgraph graph;
     CUresult (*make)(void *user);
     void *user;
+    CUgraphNode *blamed[2]; /* Where the driver stores the nodes that made an update fail. Either may be NULL. */
 };
 
 /* Makes the call, once or twice. It stores the executable graph in `*handle` if it succeeds. */

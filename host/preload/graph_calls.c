@@ -38,7 +38,7 @@ static CUresult call_driver(void *user) {
 }
 
 static CUresult instantiate(struct arguments arguments) {
-    const struct graph_call call = {arguments.graph, call_driver, &arguments};
+    const struct graph_call call = {arguments.graph, call_driver, .user = &arguments};
     return role_note_result(
         graphs_instantiate(role_start_context(CU_STREAM_LEGACY), &call, arguments.result, arguments.flags));
 }
@@ -70,17 +70,18 @@ CUresult wrap_instantiate_params_pt(CUgraphExec *handle, CUgraph graph, CUDA_GRA
     return instantiate_with(ENTRY_instantiate_params_pt, handle, graph, params);
 }
 
-static CUresult update(struct arguments arguments) {
-    return role_note_result(
-        graphs_update(arguments.handle, &(struct graph_call){arguments.graph, call_driver, &arguments}));
+static CUresult update(struct arguments arguments, CUgraphNode *bad_node, CUgraphNode *bad_dependency) {
+    return role_note_result(graphs_update(
+        arguments.handle, &(struct graph_call){arguments.graph, call_driver, &arguments, {bad_node, bad_dependency}}));
 }
 
 CUresult wrap_update(CUgraphExec handle, CUgraph graph, CUgraphNode *bad_node, CUgraphExecUpdateResult *outcome) {
-    return update((struct arguments){ENTRY_update, NULL, handle, graph, bad_node, .details = outcome});
+    return update((struct arguments){ENTRY_update, NULL, handle, graph, bad_node, .details = outcome}, bad_node, NULL);
 }
 
 CUresult wrap_update_2(CUgraphExec handle, CUgraph graph, CUgraphExecUpdateResultInfo *outcome) {
-    return update((struct arguments){ENTRY_update_2, NULL, handle, graph, .details = outcome});
+    return update((struct arguments){ENTRY_update_2, NULL, handle, graph, .details = outcome},
+                  outcome != NULL ? &outcome->errorNode : NULL, outcome != NULL ? &outcome->errorFromNode : NULL);
 }
 
 static int launch_in_driver(void *user) {

@@ -181,11 +181,15 @@ FAKE_ENTRY(cuGraphInstantiateWithFlags, (CUgraphExec * executable, CUgraph graph
     return fake_leave(CUDA_SUCCESS);
 }
 
-FAKE_ENTRY(cuGraphExecUpdate_v2, (CUgraphExec executable, CUgraph graph, void *outcome)) {
-    (void)outcome;
+FAKE_ENTRY(cuGraphExecUpdate_v2, (CUgraphExec executable, CUgraph graph, CUgraphExecUpdateResultInfo *outcome)) {
     fake_enter();
-    if (fake_topology(graph) != executable->topology)
+    if (fake_topology(graph) != executable->topology) {
+        /* The newest node stands for the one that has no pair. */
+        if (outcome != NULL)
+            *outcome = (CUgraphExecUpdateResultInfo){CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, graph->last,
+                                                     graph->last->dependencies[0]};
         return fake_leave(CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+    }
     take_nodes(executable, graph);
     return fake_leave(CUDA_SUCCESS);
 }

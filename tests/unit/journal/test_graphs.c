@@ -254,6 +254,20 @@ static void kernels_that_end_a_graph_side_by_side_tag_their_records_through_upda
     fake_free_graph(graph);
 }
 
+static void a_refused_update_blames_the_programs_own_nodes(void **state) {
+    (void)state;
+    CUgraph graph = fake_new_graph();
+    CUgraphNode second = add_kernel(graph, &quick, add_kernel(graph, &quick, NULL));
+    CUgraphExec executable = instantiate(graph);
+    add_kernel(graph, &quick, second);
+    CUgraphExecUpdateResultInfo outcome;
+    assert_int_equal(wrap_update_2(executable, graph, &outcome), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+    assert_ptr_equal(outcome.errorNode, second);
+    assert_ptr_equal(outcome.errorFromNode, second);
+    destroy(executable);
+    fake_free_graph(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         PROGRAM_TEST(graphs_on_a_hundred_streams_all_run_at_once),
@@ -269,6 +283,7 @@ int main(void) {
         PROGRAM_TEST(a_kernel_is_bound_when_it_is_added_to_a_graph_that_devlog_never_sees),
         PROGRAM_TEST(an_update_succeeds_whenever_it_would_without_devlog),
         PROGRAM_TEST(kernels_that_end_a_graph_side_by_side_tag_their_records_through_updates),
+        PROGRAM_TEST(a_refused_update_blames_the_programs_own_nodes),
     };
     return PROGRAM_RUN(tests);
 }
