@@ -36,7 +36,8 @@ static struct {
     atomic_bool busy;
     atomic_bool may_abort;       /* In light mode: the report is out, so the driver may end the process. */
     _Atomic CUresult true_error; /* What the last fault gives with dumps off, if the driver now gives another. */
-    struct problem why_off;      /* This is empty if inspection is on, or if the user turned it off. */
+    _Atomic unsigned long long newest_id; /* The id of the newest context that there was at that fault. */
+    struct problem why_off;               /* This is empty if inspection is on, or if the user turned it off. */
     struct sigaction abort_before;
     pthread_mutex_t explaining; /* It is held while rings are given results. No CUDA call is made under it. */
 } inspector = {.explaining = PTHREAD_MUTEX_INITIALIZER};
@@ -86,6 +87,8 @@ static void let_program_go_on(enum fault_kind kind) {
     const int64_t read_ns = clock_steady_ns();
     const bool is_disguised = kind == FAULT_ASSERT || kind == FAULT_TRAP;
     inspector.true_error = is_disguised ? explain_error_of(kind) : CUDA_SUCCESS;
+    for (const struct context *context = context_first(); context != NULL; context = context->next)
+        inspector.newest_id = context->id > inspector.newest_id ? context->id : inspector.newest_id;
     gates_await_error(read_ns + ERROR_TIMEOUT_NS);
     correct_errors(inspector.true_error, false);
     if (kind == FAULT_TRAP || kind == FAULT_OTHER || kind == FAULT_NONE) {
@@ -247,7 +250,11 @@ CUresult inspector_correct_result(CUresult result) {
     if (result == CUDA_SUCCESS)
         result = gate_error_of(driver_context_of(CU_STREAM_LEGACY));
     inspector_wait();
-    return result != CUDA_SUCCESS && inspector.true_error != CUDA_SUCCESS ? inspector.true_error : result;
+    if (result == CUDA_SUCCESS || inspector.true_error == CUDA_SUCCESS)
+        return result;
+    /* A context that was made after that fault has an error of its own, for which the driver wrote no dump. */
+    const struct context *context = context_current();
+    return context != NULL && context->id > inspector.newest_id ? result : inspector.true_error;
 }
 
 void inspector_after_fork(void) {
