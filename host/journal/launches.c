@@ -2,6 +2,7 @@
 #include "journal/launches.h"
 
 #include "base/clock.h"
+#include "base/loader_lock.h"
 #include "journal/slots.h"
 #include "journal/tracks.h"
 #include "ring/journal_slots.h"
@@ -33,6 +34,18 @@ int64_t launches_poll(struct context *context) {
 void launches_poll_if_cheap(struct context *context) {
     if (context->launches != NULL)
         tracks_poll_if_cheap(context);
+}
+
+void launches_pause_polls(void) {
+    ++tracks_pauses;
+    for (struct context *context = context_first(); context != NULL; context = context->next) {
+        if (context->launches != NULL && lock_unless_loading(&context->launches->poll_lock))
+            pthread_mutex_unlock(&context->launches->poll_lock);
+    }
+}
+
+void launches_resume_polls(void) {
+    --tracks_pauses;
 }
 
 bool launches_in_flight(const struct context *context) {

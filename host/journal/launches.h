@@ -14,6 +14,11 @@ int64_t launches_poll(struct context *context);
 /* The same for a program's own query, which may come in a tight loop. It polls only as often as is cheap. */
 void launches_poll_if_cheap(struct context *context);
 
+/* Call these around the end of a context, whose events go with it. Any thread's wait polls every context, so the first
+ * waits for polls that are under way, and until the second no other begins. */
+void launches_pause_polls(void);
+void launches_resume_polls(void);
+
 /* Whether some launch is not known to have finished. It makes no CUDA call. */
 bool launches_in_flight(const struct context *context);
 

@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+atomic_uint tracks_pauses;
+
 uint64_t track_finished(const struct track *track) {
     const uint64_t passed = __atomic_load_n(&track->in_ring->track.finished, __ATOMIC_ACQUIRE);
     const uint64_t seen = __atomic_load_n(&track->in_ring->seen_finished, __ATOMIC_ACQUIRE);
@@ -124,6 +126,10 @@ bool tracks_poll(struct context *context) {
         return false;
     if (pthread_mutex_trylock(&launches->poll_lock) != 0)
         return true;
+    if (tracks_pauses != 0) {
+        pthread_mutex_unlock(&launches->poll_lock);
+        return true;
+    }
 
     const int64_t start_ns = clock_steady_ns();
     const int64_t wall_ns = clock_wall_ns();

@@ -55,6 +55,9 @@ uint64_t track_newest(const struct track *track);
 /* Notes that the driver has accepted a launch, and records an event behind it. The caller holds the track's lock. */
 void track_accept(struct context *context, struct track *track, CUstream stream, uint64_t launch, bool dependent);
 
+/* How many threads are ending a context. While any is, a poll asks the driver nothing. */
+extern atomic_uint tracks_pauses;
+
 /* Asks the driver which launches have finished, and returns whether any hasn't. It waits for no kernel. */
 bool tracks_poll(struct context *context);
 

@@ -107,11 +107,14 @@ void role_before(const struct forwarded *call) {
         break;
     case ROLE_END_CONTEXT:
         known_streams_expire();
+        /* The inspector asks each context for its error, so none may go while it is at work. */
+        inspector_wait();
         /* An error goes with its context, and so do the events behind its launches, so both are looked at first. */
         watcher_pause();
         check_every_context();
         for (struct context *context = context_first(); context != NULL; context = context->next)
             launches_poll(context);
+        launches_pause_polls();
         break;
     default:
         break;
@@ -208,6 +211,7 @@ CUresult role_after(const struct forwarded *call, CUresult result) {
     if (call->row->role == ROLE_END_CONTEXT) {
         for (struct context *context = context_first(); context != NULL; context = context->next)
             context_present(context);
+        launches_resume_polls();
         watcher_resume();
         known_streams_expire();
         allocations_check_contexts();

@@ -121,6 +121,43 @@ static void a_failed_assert_keeps_its_own_error(void **state) {
     assert_int_equal(context_state(context_current())->error, CUDA_ERROR_ASSERT);
 }
 
+static void an_assert_before_a_reset_does_not_disguise_a_later_error(void **state) {
+    launch(&holding, NULL);
+    end_dump(begin_dump(), "assertion", 1, CUDA_ERROR_LAUNCH_FAILED);
+    program_reset(state);
+    launch(&holding, NULL);
+    fake_fail(CUDA_ERROR_ECC_UNCORRECTABLE);
+    assert_int_equal(CALL("cuCtxSynchronize", (void))(), CUDA_ERROR_ECC_UNCORRECTABLE);
+}
+
+static atomic_bool is_resetting;
+
+/* Returns non-NULL if the inspector was still at work when the context had gone. */
+static void *reset_on_another_thread(void *unused) {
+    (void)unused;
+    CUresult (*reset)(CUdevice) = (CUresult(*)(CUdevice))program_find("cuDevicePrimaryCtxReset", 7000);
+    is_resetting = true;
+    reset(0);
+    return inspector_is_busy() ? &is_resetting : NULL;
+}
+
+static void a_reset_waits_for_an_inspection_that_is_under_way(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    const struct ring_state *ring_state = context_state(context_current());
+    const int fd = begin_dump();
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, reset_on_another_thread, NULL), 0);
+    while (!is_resetting)
+        clock_sleep_ns(NS_PER_MS);
+    end_dump(fd, "load", 1, CUDA_ERROR_ILLEGAL_ADDRESS);
+    void *was_busy;
+    pthread_join(thread, &was_busy);
+    assert_null(was_busy);
+    assert_int_equal(ring_state->error, CUDA_ERROR_ILLEGAL_ADDRESS);
+    assert_int_not_equal(ring_state->inspection, 0);
+}
+
 static void a_dump_that_is_cut_short_leaves_the_error_and_a_reason(void **state) {
     (void)state;
     launch(&holding, NULL);
@@ -188,6 +225,8 @@ int main(void) {
         PROGRAM_TEST(nothing_behind_a_fault_runs_and_the_dump_names_its_launch_and_line),
         PROGRAM_TEST(a_copy_in_a_graph_waits_at_a_gate),
         PROGRAM_TEST(a_failed_assert_keeps_its_own_error),
+        PROGRAM_TEST(an_assert_before_a_reset_does_not_disguise_a_later_error),
+        PROGRAM_TEST(a_reset_waits_for_an_inspection_that_is_under_way),
         PROGRAM_TEST(a_dump_that_is_cut_short_leaves_the_error_and_a_reason),
         PROGRAM_TEST(an_error_with_no_dump_is_not_waited_for),
         PROGRAM_TEST(a_grid_that_has_ended_is_named_only_if_one_launch_is_of_its_kernel),

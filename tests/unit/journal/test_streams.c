@@ -173,6 +173,17 @@ static void a_forwarded_call_gets_all_its_arguments(void **state) {
     assert_true(sum == 32767.75);
 }
 
+static void no_event_is_queried_while_a_context_is_being_ended(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    launches_pause_polls();
+    fake_finish(&holding);
+    synchronize();
+    assert_string_equal(suspects(), "1 holding");
+    launches_resume_polls();
+    assert_string_equal(suspects(), "");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         PROGRAM_TEST(kernels_on_a_thousand_streams_all_run_at_once_and_are_all_followed),
@@ -189,6 +200,7 @@ int main(void) {
         PROGRAM_TEST(a_long_symbol_is_demangled_as_far_as_it_is_kept),
         PROGRAM_TEST(an_error_is_kept_whichever_call_gives_it_first),
         PROGRAM_TEST(an_error_is_kept_from_before_a_reset_by_its_oldest_entry_point),
+        PROGRAM_TEST(no_event_is_queried_while_a_context_is_being_ended),
         PROGRAM_TEST(a_forwarded_call_gets_all_its_arguments),
     };
     return PROGRAM_RUN(tests);
