@@ -5,6 +5,7 @@
 #include "base/notice.h"
 #include "journal/stream_ops.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -39,6 +40,9 @@ static atomic_bool kernels_see_host;
 static atomic_bool device_is_shared;
 static _Atomic uint64_t copies;
 static _Atomic(const char *) reason_given_up;
+/* Held while the gates reopen, and while a new gate copies `closed`, which could otherwise leave that gate shut for
+ * ever. No CUDA call is made under it. */
+static pthread_mutex_t reopening = PTHREAD_MUTEX_INITIALIZER;
 
 void gates_enable(bool with_gates) {
     in_streams = with_gates;
@@ -139,10 +143,12 @@ static struct gate *add_gate(CUcontext context, unsigned long long context_id) {
     if (result == CUDA_SUCCESS)
         result = driver.device_address(&gate->address, page, 0);
     driver_leave(mode);
+    pthread_mutex_lock(&reopening);
     while (!atomic_compare_exchange_weak(&gates, &gate->next, gate))
         ;
     if (closed)
         __atomic_store_n(gate->page, 1, __ATOMIC_SEQ_CST);
+    pthread_mutex_unlock(&reopening);
     if (result != CUDA_SUCCESS && !driver_error_is_sticky(result))
         give_up(gate, "the driver gave no pinned memory or no stream for a gate");
     return gate;
@@ -200,7 +206,8 @@ static bool probe(struct gate *gate) {
     }
     gate->probe_is_overdue = result == CUDA_ERROR_NOT_READY;
     driver_leave(mode);
-    return !closed && !driver_error_is_sticky(result);
+    /* A whole inspection may have passed since the driver answered. It sets `error` before it clears `closed`. */
+    return !closed && gate->error == CUDA_SUCCESS && !driver_error_is_sticky(result);
 }
 
 bool gate_confirm_health(CUcontext context) {
@@ -303,15 +310,18 @@ void gates_await_error(int64_t deadline_ns) {
 }
 
 void gates_reopen(void) {
+    pthread_mutex_lock(&reopening);
     for (const struct gate *gate = gates; gate != NULL; gate = gate->next) {
         if (gate->error == CUDA_SUCCESS)
             __atomic_store_n(gate->page, 0, __ATOMIC_SEQ_CST);
     }
     closed = false;
+    pthread_mutex_unlock(&reopening);
 }
 
 void gates_after_fork(void) {
     gates = NULL;
     enabled = false;
     closed = false;
+    pthread_mutex_init(&reopening, NULL);
 }

@@ -8,7 +8,7 @@
  *   queue, so it is looked at only after the dump has begun, and by then the word is set.
  * - When the driver says that work has finished, a probe through a compute queue confirms that the GPU isn't stopped.
  *
- * Any thread may make these calls. They take no lock. */
+ * Any thread may make these calls. Only making a gate and reopening the gates take a lock, briefly. */
 #ifndef DEVLOG_JOURNAL_GATE_H
 #define DEVLOG_JOURNAL_GATE_H
 
