@@ -63,7 +63,7 @@ class Kinds(Inspected):
 
 
 class Behind(Inspected):
-    """The store's kernel counts as finished long before the dump begins, which makes it the hardest to hold work for."""
+    """The store's kernel counts as finished long before the dump begins, so it is the hardest to hold work for."""
 
     def test_a_copy_has_no_effect(self):
         self.check("bad_store", behind="c")
