@@ -116,8 +116,8 @@ static int64_t end_of(const struct ring_findings *found, int64_t process_end_ns)
     const struct ring_state *state = &found->ring->header->state;
     if (found->assertion != NULL && found->assertion->record_count > 0)
         return found->assertion->records[0].entry.time_ns;
-    if (ring_was_stopped(found) && state->error_ns > 0)
-        return state->error_ns;
+    if (ring_was_stopped(found) && STATE_LOAD(state->error_ns) > 0)
+        return STATE_LOAD(state->error_ns);
     return later_ns(process_end_ns, history_of(found)->last_ns);
 }
 

@@ -13,6 +13,7 @@
 #include "session/first_copy.h"
 #include "session/note.h"
 #include "session/session.h"
+#include "stack/stack.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -35,6 +36,7 @@ static void before_abort(void) {
 static void remove_module(const struct devlog_module *module) {
     modules_remove(module);
     kernels_expire();
+    stack_expect_unload();
 }
 
 __attribute__((constructor)) static void connect_writers(void) {
