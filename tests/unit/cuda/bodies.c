@@ -105,7 +105,7 @@ CUresult cuStreamQuery(CUstream hStream) {
 }
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
-    static _Alignas(256) char memory[1 << 20];
+    static _Alignas(256) char memory[16 << 20];
     *dptr = (uintptr_t)memory;
     return bytesize <= sizeof memory ? answer("cuMemAlloc_v2") : CUDA_ERROR_OUT_OF_MEMORY;
 }
