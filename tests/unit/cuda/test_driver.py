@@ -67,7 +67,7 @@ class Loading(Case):
         self.assertIn("devlog_set_level did nothing", level)
 
     def test_nor_does_one_that_launches(self):
-        (message,) = self.messages("launch_during_a_start", DEVLOG, "run", FAKE_DRIVER_CURRENT=1)
+        (message,) = self.messages("launch_during_a_start", DEVLOG, "run", "--no-inspect", FAKE_DRIVER_CURRENT=1)
         self.assertIn("a launch isn't journalled", message)
 
     def test_a_library_may_be_unloaded_while_its_module_is_being_bound(self):
