@@ -256,7 +256,7 @@ void outputs_secure(struct outputs *outputs, bool sync) {
     const struct ring_state *state = context_state(context_first());
     const bool ended = __atomic_load_n(&state->exited, __ATOMIC_ACQUIRE) != 0 ||
                        __atomic_load_n(&state->replaced, __ATOMIC_ACQUIRE) != 0 ||
-                       __atomic_load_n(&state->detached, __ATOMIC_ACQUIRE) != 0;
+                       __atomic_load_n(&state->detached, __ATOMIC_ACQUIRE) != 0 || STATE_LOAD(state->signal) != 0;
     struct problem problem;
     syncing = true;
     if (outputs->archive != NULL && ((ended && !archive_seal(outputs->archive, true, &problem)) ||

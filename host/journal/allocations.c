@@ -205,7 +205,8 @@ void allocations_check_contexts(void) {
 
 static struct ring_memory *lacks_host_memory(const struct context *context) {
     struct ring_memory *memory = context->launches != NULL ? context->launches->memory : NULL;
-    return memory != NULL && !context->launches->has_host_ranges && context_state(context)->ending != RING_CONTEXT_GONE
+    return memory != NULL && !context->launches->has_host_ranges &&
+                   STATE_LOAD(context_state(context)->ending) != RING_CONTEXT_GONE
                ? memory
                : NULL;
 }

@@ -45,7 +45,7 @@ struct classifier *classifier_open(void) {
     allocations_note_host_memory();
     classifier->earliest = classifier->latest = allocations_clock;
     for (struct context *context = context_first(); context != NULL; context = context->next) {
-        if (context->launches == NULL || context_state(context)->ending == RING_CONTEXT_GONE)
+        if (context->launches == NULL || STATE_LOAD(context_state(context)->ending) == RING_CONTEXT_GONE)
             continue;
         classifier->host_is_unreachable &= !context->launches->sees_pageable_memory;
         note_launches(classifier, context->store.ring);

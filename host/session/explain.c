@@ -10,7 +10,8 @@ static int64_t began_ns;
 
 static struct context *next_gpu(const struct context *context) {
     struct context *next = context != NULL ? context->next : context_first();
-    while (next != NULL && (next->ordinal < 0 || next->explained || context_state(next)->ending == RING_CONTEXT_GONE))
+    while (next != NULL &&
+           (next->ordinal < 0 || next->explained || STATE_LOAD(context_state(next)->ending) == RING_CONTEXT_GONE))
         next = next->next;
     return next;
 }

@@ -33,7 +33,7 @@ static unsigned count_findings(void) {
     unsigned count = 0;
     for (const struct context *context = context_first(); context != NULL; context = context->next) {
         const struct ring_state *state = context_state(context);
-        count += (STATE_LOAD(state->error) != 0) + state->refusal_count + (state->ending == RING_UNSETTLED);
+        count += (STATE_LOAD(state->error) != 0) + state->refusal_count + (STATE_LOAD(state->ending) == RING_UNSETTLED);
         struct ring *view = context->reclaimed ? NULL : store_view(&context->store);
         if (view != NULL)
             failures_visit(view, count_failure, &count);

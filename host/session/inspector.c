@@ -6,6 +6,7 @@
 #include "base/loader_lock.h"
 #include "base/notice.h"
 #include "base/thread.h"
+#include "drain/drain.h"
 #include "journal/gate.h"
 #include "process/process.h"
 #include "process/process_dir.h"
@@ -80,6 +81,11 @@ static void end_process_after(enum fault_kind kind) {
     stack_add_python_threads(&traceback);
     notice_lines(traceback.bytes, traceback.size);
     buffer_free(&traceback);
+    /* The end is certain, so the archive can be told of it, and be whole. */
+    if (context_first() != NULL) {
+        STATE_STORE(context_state(context_first())->signal, SIGABRT);
+        drain_flush_to_disk();
+    }
     inspector.may_abort = true;
 }
 

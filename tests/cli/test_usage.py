@@ -20,7 +20,9 @@ class Help(Case):
         return {option for line in table.split("\n") for option in OPTION.findall(line[:27])} - {"-h", "--help"}
 
     def test_every_command_has_help_with_examples_that_fits_a_terminal(self):
-        self.assertEqual(self.commands(), ["run", "tail", "top", "dump", "report", "save", "ls", "clean", "flags"])
+        self.assertEqual(
+            self.commands(), ["run", "tail", "top", "dump", "report", "inspect", "save", "ls", "clean", "flags"]
+        )
         for command in self.commands():
             text = self.devlog(command, "--help")
             self.assertIn(f"devlog {command}", text.split("Examples:\n")[1])

@@ -145,9 +145,12 @@ class Settings(Inspected):
         self.assertIn(f"behind.cu:{line_of(SOURCE, '// bad_load')}", self.devlog("report", dump))
 
     def check_light(self, kind):
-        program = self.execute("devlog", "run", "--light", "gpu_behind", *arguments(kind, behind="k"), status=None)
+        command = "devlog", "run", "--light", "gpu_behind", *arguments(kind, behind="k")
+        archive = self.scratch / f"{kind}.dlog"
+        program = self.execute(*command, status=None, DEVLOG_FILE=archive)
         self.assertEqual((program.status, program.stdout), (-signal.SIGABRT, ""))
         self.assert_names(self.ring_of(), kind, launch=2)
+        self.assert_names(gpu_ring(self.process_report(archive)), kind, launch=2)
         self.assertIn(f"behind.cu:{line_of(SOURCE, '// ' + kind)}", program.stderr)
 
     def test_in_light_mode_a_fault_ends_the_process_after_its_report(self):
