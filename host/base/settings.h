@@ -15,6 +15,7 @@ struct settings {
     devlog_journal journal;
     bool overwrite;
     bool strict;
+    bool marks_off;
     bool filtered;
     struct devlog_range filter[6];
     int64_t stall_ns;

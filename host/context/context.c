@@ -6,6 +6,7 @@
 #include "context/host_threads.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #define TRANSFER_TIMEOUT_NS NS_PER_S
 
@@ -194,6 +195,8 @@ void context_release_predecessor(const struct context *context) {
         return;
     old->reclaimed = true;
     void *overflow = ring_overflow(old->store.ring);
+    if (old->overflow != NULL && (overflow == NULL || driver.unregister_memory(old->overflow) == CUDA_SUCCESS))
+        munmap(old->overflow, sizeof *old->overflow);
     if ((overflow == NULL || driver.unregister_memory(overflow) == CUDA_SUCCESS) &&
         driver.unregister_memory(old->store.ring->header) == CUDA_SUCCESS)
         store_retire(&old->store);

@@ -18,6 +18,8 @@ struct context {
     struct store store;
     int ordinal; /* The GPU's number, or -1 for the host. */
     uint32_t warps_per_sm;
+    uint32_t mark_slots;              /* The ring's slots for marks, or 0 if marks are off. */
+    struct devlog_overflow *overflow; /* The writers' words for the overflow table of sites, or NULL. */
     CUcontext handle;
     unsigned long long id;         /* A context that is reset keeps its handle, and gets a new id. */
     CUstream stream;               /* The library's own stream, which is idle but for transfers. */

@@ -57,7 +57,7 @@ bool modules_layout_served(uint64_t layout) {
 static bool bind_variable(struct context *context, uint64_t address) {
     const struct devlog_binding_words words = {.control = context->control,
                                                .layout = DEVLOG_LAYOUT,
-                                               .warp_slots = context->store.ring->geometry.warp_slots,
+                                               .warp_slots = context->mark_slots,
                                                .warps_per_sm = context->warps_per_sm};
     doze_forbid();
     if (!context_write(context, address, &words, sizeof words))

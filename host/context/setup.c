@@ -3,6 +3,7 @@
 
 #include "context/calibrate.h"
 #include "context/host_threads.h"
+#include "context/site_overflow.h"
 #include "process/process_dir.h"
 
 #include <stdlib.h>
@@ -44,13 +45,9 @@ struct context *setup_host(const struct settings *settings, struct problem *prob
     context->address = (uintptr_t)context->store.ring->header;
     store_describe(&context->store, context->address, control);
     control->depths = (uintptr_t)host_depths;
+    control->warp_slots = context->mark_slots = settings->marks_off ? 0 : plan.warp_slots;
     host_threads_set_control(control);
     return context_append(context);
-}
-
-/* A GPU's control block is followed by the depths, and then by the writers' words for the overflow table of sites. */
-static size_t overflow_offset(uint32_t warp_slots) {
-    return sizeof(struct devlog_control) + (size_t)warp_slots * 32 * sizeof(uint32_t);
 }
 
 static bool write_control_head(struct context *context) {
@@ -59,7 +56,7 @@ static bool write_control_head(struct context *context) {
         return false;
     store_describe(&context->store, context->address, control);
     control->depths = context->control + sizeof *control;
-    control->overflow = context->control + overflow_offset(control->warp_slots);
+    control->overflow = site_overflow_reserve(context);
     const bool written = context_write(context, context->control, control, CONTROL_HEAD_BYTES);
     free(control);
     return written;
@@ -144,7 +141,11 @@ static bool prepare_gpu(struct context *context, const struct settings *settings
     plan.identity.has_watchdog = context_attribute(context, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
     driver.device_name(plan.identity.gpu, sizeof plan.identity.gpu, context->ordinal);
 
-    const CUresult result = obtain_control(context, overflow_offset(plan.warp_slots) + sizeof(struct devlog_overflow));
+    context->mark_slots = settings->marks_off ? 0 : plan.warp_slots;
+
+    /* A GPU's control block is followed by the depths. */
+    const CUresult result =
+        obtain_control(context, sizeof(struct devlog_control) + (size_t)plan.warp_slots * 32 * sizeof(uint32_t));
     if (result != CUDA_SUCCESS)
         return problem_set(problem, "can't set up on GPU %d (%s); start before its memory runs out or a kernel fails",
                            context->ordinal, driver_error_name(result));

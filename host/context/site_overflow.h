@@ -9,4 +9,8 @@
  */
 void site_overflow_serve(struct context *context);
 
+/* Maps a GPU's struct devlog_overflow, which takes no memory until the table is opened. Returns its address, or 0. Call
+ * it once, before the context is in the list. */
+uint64_t site_overflow_reserve(struct context *context);
+
 #endif

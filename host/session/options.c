@@ -48,6 +48,14 @@ static bool read_inspect(const char *text, struct settings *settings, struct pro
     return true;
 }
 
+static bool read_marks(const char *text, struct settings *settings, struct problem *problem) {
+    bool on;
+    if (!parse_switch(text, &on, problem))
+        return false;
+    settings->marks_off = !on;
+    return true;
+}
+
 static bool read_journal(const char *text, struct settings *settings, struct problem *problem) {
     size_t index;
     if (!parse_choice(text, (const char *const[]){"full", "light", NULL}, &index, problem))
@@ -223,6 +231,7 @@ int options_read(const devlog_options *options, struct settings *settings) {
                    {"DEVLOG_INSPECT", getenv("DEVLOG_INSPECT"), read_inspect},
                    {"DEVLOG_JOURNAL", getenv("DEVLOG_JOURNAL"), read_journal},
                    {"DEVLOG_STRICT", getenv("DEVLOG_STRICT"), read_strict},
+                   {"DEVLOG_MARKS", getenv("DEVLOG_MARKS"), read_marks},
                    {"DEVLOG_STALL", getenv("DEVLOG_STALL"), read_stall},
                    {"DEVLOG_RING_SIZE", getenv("DEVLOG_RING_SIZE"), read_ring_size},
                    {"DEVLOG_FILTER", getenv("DEVLOG_FILTER"), read_filter},
