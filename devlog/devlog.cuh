@@ -4,6 +4,7 @@
 //   DEVLOG_ASSERT(i < n, "i=%d n=%d", i, n);        records, then stops the kernel; the message is optional
 //   if (!DEVLOG_EXPECT(i < n, "i=%d", i)) return;   records a failure, and gives the condition
 //   DEVLOG_MARK("wait full[%d]", stage);            says where this warp is, until the scope ends
+//   DEVLOG_WAIT(full[s] != 0, "full[%d]", s);       spins until true, and is a mark once it has waited long
 //   DEVLOG_PROGRESS_ADD("rows", 1, total_rows);     adds to this statement's bar
 //   DEVLOG_LAUNCH(kernel, grid, block, shared_bytes, stream, args...);
 //
@@ -73,6 +74,21 @@
     DEVLOG_DETAIL_ALLOW_COUNTER DEVLOG_DETAIL_MARK(DEVLOG_DETAIL_JOIN(devlog_mark_, __COUNTER__), #__VA_ARGS__,        \
                                                    __VA_ARGS__) DEVLOG_DETAIL_END_ALLOW
 
+// A wait that is over at once costs only its condition. One that ends soon also reads a clock, and stores nothing.
+#define DEVLOG_WAIT(condition, ...)                                                                                    \
+    do {                                                                                                               \
+        if (condition)                                                                                                 \
+            break;                                                                                                     \
+        for (const ::devlog::detail::wait_timer devlog_timer; !(condition);) {                                         \
+            if (DEVLOG_DETAIL_ON && __builtin_expect(devlog_timer.is_long(), 0)) {                                     \
+                DEVLOG_DETAIL_MARK(devlog_waiting, #__VA_ARGS__, __VA_ARGS__);                                         \
+                while (!(condition)) {                                                                                 \
+                }                                                                                                      \
+                break;                                                                                                 \
+            }                                                                                                          \
+        }                                                                                                              \
+    } while (false)
+
 #define DEVLOG_PROGRESS_ADD(label, ...)                                                                                \
     (DEVLOG_DETAIL_ON && ::devlog::detail::started()                                                                   \
          ? ::devlog::detail::progress<DEVLOG_DETAIL_FUNCTION>(                                                         \
@@ -98,7 +114,8 @@
                                          DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)),           \
                                          __VA_ARGS__)),                                                                \
                           *DEVLOG_DETAIL_JOIN(scope, _entered) =                                                       \
-                              scope.find_slot() && scope.arrive(__func__) ? scope.enter(__VA_ARGS__) : nullptr
+                              scope.is_on() && scope.find_slot() && scope.arrive(__func__) ? scope.enter(__VA_ARGS__)  \
+                                                                                           : nullptr
 
 #define DEVLOG_DETAIL_FAILS(...) __builtin_expect(!(DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), 0)
 

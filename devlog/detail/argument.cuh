@@ -60,11 +60,6 @@ DEVLOG_INLINE auto unwrap(T &value) {
             value);
 }
 
-template <class Void, class T, class... Parts>
-constexpr bool made_from = false;
-template <class T, class... Parts>
-constexpr bool made_from<decltype(void(T{any<Parts>()...})), T, Parts...> = true;
-
 #if defined(__SIZEOF_INT128__) && (!defined(__CUDACC_RTC__) || defined(__CUDACC_RTC_INT128__))
 template <class T>
 constexpr bool has_128_bits = among<T, __int128_t, __uint128_t> || converts<T, __int128_t> || converts<T, __uint128_t>;
@@ -72,20 +67,6 @@ constexpr bool has_128_bits = among<T, __int128_t, __uint128_t> || converts<T, _
 template <class T>
 constexpr bool has_128_bits = false;
 #endif
-
-// Whether logging a T would drop part of a number. Size alone doesn't tell: a proxy holds a pointer to its value, and a
-// wrapper may be padded. So a class is refused only if it is larger than the integer that it converts to, all of its
-// bytes are data, and it can be built from such integers, as a proxy can't.
-template <class T>
-DEVLOG_INLINE constexpr bool too_wide() {
-    using number = decltype(unwrap(any<T>()));
-    if constexpr (!is_integer<number>)
-        return has_128_bits<T> && same<number, void>;
-    else if constexpr (sizeof(T) > sizeof(number) && __has_unique_object_representations(T))
-        return has_128_bits<T> || made_from<void, T, number> || made_from<void, T, number, number>;
-    else
-        return has_128_bits<T>;
-}
 
 #define DEVLOG_DETAIL_HAS(member)                                                                                      \
     template <class T, class = void>                                                                                   \
@@ -96,7 +77,31 @@ DEVLOG_DETAIL_HAS(x)
 DEVLOG_DETAIL_HAS(y)
 DEVLOG_DETAIL_HAS(z)
 DEVLOG_DETAIL_HAS(w)
+DEVLOG_DETAIL_HAS(lo)
+DEVLOG_DETAIL_HAS(hi)
+DEVLOG_DETAIL_HAS(low)
+DEVLOG_DETAIL_HAS(high)
 #undef DEVLOG_DETAIL_HAS
+
+// Whether shifting a T gives another T, which only a class that is itself an integer does.
+template <class T, class = void>
+constexpr bool shifts = false;
+template <class T>
+constexpr bool shifts<T, decltype(void(any<T>() >> 1))> = among<decltype(any<T>() >> 1), T, const T>;
+
+// Whether logging a T would drop part of a number. Size alone doesn't tell: a handle may keep a generation beside its
+// id, a proxy holds a pointer, and a wrapper may be padded. So a class that is larger than the integer it converts to
+// is refused only if it shows that all of it is one number, by shifting as one or by naming its two halves.
+template <class T>
+DEVLOG_INLINE constexpr bool too_wide() {
+    using number = decltype(unwrap(any<T>()));
+    if constexpr (!is_integer<number>)
+        return has_128_bits<T> && same<number, void>;
+    else if constexpr (sizeof(T) > sizeof(number) && __has_unique_object_representations(T))
+        return has_128_bits<T> || shifts<T> || has_lo<T> * has_hi<T> + has_low<T> * has_high<T> != 0;
+    else
+        return has_128_bits<T>;
+}
 
 // Counts a vector's components, or returns 0. A vector is a struct of x, y, z and w, or the first few, and nothing
 // else.

@@ -24,6 +24,50 @@ DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
     return port::from_first(lanes, earlier) + rank < DEVLOG_KEPT_FAILURES;
 }
 
+// Writes an entry that holds this lane's record alone.
+template <class Payload>
+DEVLOG_INLINE void write_own_entry(channel_ref channel, u32 site, const Payload &values) {
+    constexpr u32 units = devlog_entry_units(1, Payload::word_count * 4U);
+    seat mine(site, false);
+    const u64 ticket = take_ticket(channel, 1, site != 0 ? units : 0U, port::lanes_below() >> 31);
+    if (site == 0 || !make_room(channel, ticket, static_cast<u32>(ticket) + units, mine))
+        return;
+    const u64 entry = port::peek(&channel->data) + offset_of(ticket, port::peek(&channel->unit_mask));
+    send_columns(entry + devlog_body_offset(1), 1, 0, values);
+    u32 check = port::afresh(lane_check(0, values));
+    mine = seat(site, needs_extension(channel.control));
+    mine.take(0);
+    if (mine.wide()) {
+        const quad more = extension(channel.control);
+        send_quad(entry + 32U, more);
+        check += fold_quad(more);
+    }
+    const quad when = stamp(mine);
+    send_quad(entry + 16U, when);
+    send_quad(entry, seal(ticket, port::lanes_below() + 1U, mine.site(), check + fold_quad(when)));
+}
+
+// Writes the failures of the lanes that are here. At most four of a site's failures are ever written, so the lanes take
+// turns. That needs less code and fewer registers than writing together, and a kernel pays for both even if none fails.
+template <bool Fatal, class Payload>
+DEVLOG_INLINE void write_failures(channel_ref channel, u32 site, const Payload &values) {
+    if constexpr (Payload::string_count > 0) {
+        write_groups(channel, site, values);
+    } else {
+        give_way(channel);
+        const u32 lanes = port::active_lanes();
+        u32 rest = lanes;
+        DEVLOG_ROLLED
+        for (; (rest & port::lanes_below()) != 0; rest &= rest - 1U)
+            port::meet(rest);
+        write_own_entry(channel, site, values);
+        port::meet(rest);
+        // The first lane of a failed assertion must not stop the kernel before the others have had their turns.
+        if constexpr (Fatal)
+            port::meet(lanes);
+    }
+}
+
 template <bool Fatal, class Payload>
 DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &values) {
     const channel_ref log{control, DEVLOG_CHANNEL_LOG};
@@ -32,12 +76,12 @@ DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &
         if constexpr (!Fatal) {
             // A loop would make ptxas yield (see port::scan), and the other lanes often go on to the very fault that
             // the expectation foresaw.
-            write_groups({control, DEVLOG_CHANNEL_KEPT}, site, values);
-            write_groups(log, site, values);
+            write_failures<Fatal>({control, DEVLOG_CHANNEL_KEPT}, site, values);
+            write_failures<Fatal>(log, site, values);
         } else {
             DEVLOG_ROLLED
             for (channel_ref channel{control, DEVLOG_CHANNEL_KEPT}; channel.index <= log.index; ++channel.index)
-                write_groups(channel, site, values);
+                write_failures<Fatal>(channel, site, values);
             // ORDER(last words): the records are on their way before any thread may stop the kernel.
             port::fence();
             freeze(log);
@@ -71,12 +115,20 @@ DEVLOG_INLINE void fail_unrecorded(Source, const char *function) {
 // The macros put this after the last argument, so that they can pass on a list that may be empty.
 struct end_of_arguments {};
 
+template <bool Fatal>
+struct failure_action {
+    template <class Payload>
+    static DEVLOG_INLINE void run(u32 site, const Payload &values) {
+        record_failure<Fatal>(port::control(), site, values);
+    }
+};
+
 template <u32 Kind, u64 Function, class Source, class... Args>
 DEVLOG_INLINE void fail_with(const char *function, Args... args) {
     using checked = arguments<Source, Args...>;
-    const control_ref control = port::control();
-    const u32 site = site_of<Kind, DEVLOG_LEVEL_ERROR, Function, Source>(control, function, typename checked::types{});
-    record_failure<Kind == DEVLOG_SITE_ASSERT>(control, site, checked::gather(args...));
+    const u32 site =
+        site_of<Kind, DEVLOG_LEVEL_ERROR, Function, Source>(port::control(), function, typename checked::types{});
+    perform<failure_action<Kind == DEVLOG_SITE_ASSERT>>(site, checked::gather(args...));
 }
 
 // Drops the end marker, by moving the other arguments behind it one at a time.

@@ -302,7 +302,7 @@ struct devlog_range {
 
 #define DEVLOG_STOPPED 255U /* As a level, this means that logging is off. */
 
-/* The writers' own words for the overflow table, beside the control block. Each array does for that table what the
+/* The writers' own words for the overflow table, in host memory. Each array does for that table what the
  * array of the same name in devlog_control does for the fixed one, and is indexed in the same way. */
 struct devlog_overflow {
     devlog_u64 site_cache[DEVLOG_SITE_LIMIT];
@@ -315,10 +315,10 @@ DEVLOG_SIZE_IS(devlog_overflow, 8388608);
 /* The control block. Each CUDA context has one in device memory, and host code has one in the library's memory. Its
  * addresses are as the writers see them. Device code finds the depths directly after it, so it can never grow. */
 struct devlog_control {
-    devlog_u32 level;              /* The lowest level that is recorded, or DEVLOG_STOPPED. */
-    devlog_u32 filtered;           /* Nonzero if `filter` applies. */
-    devlog_u32 warp_slots;         /* Host code reads this here, and device code in its binding. */
-    devlog_u32 reserved_marks_off; /* Kept for a switch that turns marks off. */
+    devlog_u32 level;      /* The lowest level that is recorded, or DEVLOG_STOPPED. */
+    devlog_u32 filtered;   /* Nonzero if `filter` applies. */
+    devlog_u32 warp_slots; /* 0 if marks are off. Host code reads this here, and device code in its binding. */
+    devlog_u32 reserved_word;
     devlog_u64 words;              /* The address of the ring's struct devlog_ring_words. */
     devlog_u64 sites;              /* The address of the ring's fixed table of sites. */
     devlog_u64 warps;              /* The address of the ring's struct devlog_warp for each slot. */

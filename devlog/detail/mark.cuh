@@ -17,8 +17,8 @@ struct mark_arrival {
 
 DEVLOG_INLINE mark_arrival arrive_at_mark(control_ref control, u32 thread) {
     mark_arrival arrival{};
-    arrival.warps = port::peek(&control->warps);
-    arrival.depth_word = port::peek(at<u32>(port::depth_address(thread)));
+    arrival.warps = port::glance(&control->warps);
+    arrival.depth_word = port::glance(at<u32>(port::depth_address(thread)));
     const triple block = port::block();
     arrival.warp = {block.x, block_yz(block), static_cast<u32>(port::grid_id()), warp_index()};
     arrival.identity = fold_quad(arrival.warp);
@@ -143,9 +143,9 @@ class mark_scope {
         decltype(with_short_strings<left / (checked::strings > 0 ? checked::strings : 1U)>(typename checked::types{}));
 
   public:
+    DEVLOG_INLINE bool is_on() const { return On && port::has_marks(); }
+
     DEVLOG_INLINE bool find_slot() {
-        if (!On || (!port::reads_ahead && !started()))
-            return false;
         const u32 slot = port::warp_slot(port::control());
         thread = slot * 32U + port::lane();
         return port::has_slot(slot);
@@ -153,13 +153,13 @@ class mark_scope {
 
     DEVLOG_INLINE bool arrive(const char *function) {
         const control_ref control = port::control();
-        const site_text text = text_of<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, Source>(function, types{});
+        const auto text = describe<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, Source>(function, types{});
         const u64 found = cached_site(first_look(control, text.key), text.key);
-        const bool on = port::peek(&control->level) < DEVLOG_STOPPED;
+        const bool on = port::glance(&control->level) < DEVLOG_STOPPED;
         arrival = arrive_at_mark(control, thread);
         site = static_cast<u32>(found);
         if (__builtin_expect(on & (found > DEVLOG_SITE_MASK), 0)) {
-            site = search_for_site(control, text, types{});
+            site = search_for_site(control, text);
             // Reading the arrival again leaves its registers free during the search.
             arrival = arrive_at_mark(control, port::afresh(thread));
         }
@@ -185,6 +185,17 @@ template <bool On, u64 Function, class Source, class... Args>
 DEVLOG_INLINE mark_scope<On, Function, Source, Args...> scope_for(mark_types<Source, Args...>) {
     return {};
 }
+
+// Times a DEVLOG_WAIT, which becomes a mark only when it has lasted long.
+class wait_timer {
+  public:
+    DEVLOG_INLINE wait_timer() : start(port::ticks()) {}
+    DEVLOG_INLINE bool is_long() const { return port::ticks() - start > long_ticks; }
+
+  private:
+    static constexpr u32 long_ticks = 1U << 20; // This is between half a millisecond and one.
+    u32 start;
+};
 
 } // namespace devlog::detail
 

@@ -16,6 +16,16 @@
 #define DEVLOG_UNROLLED
 #endif
 
+// In device code, statements call one copy of the writer, unless the user defines DEVLOG_INLINE_WRITER. There are two
+// exceptions. With -rdc or -ewp, a call would need a stack frame. Targets such as sm_90a can't afford a call, even on a
+// path that never runs: ptxas then serialises wgmma, and ignores setmaxnreg.
+#if defined(__CUDA_ARCH__) && !defined(DEVLOG_INLINE_WRITER) && !defined(__CUDACC_RDC__) &&                            \
+    !defined(__CUDACC_EWP__) && !defined(__CUDA_ARCH_SPECIFIC__) && !defined(__CUDA_ARCH_FAMILY_SPECIFIC__) &&         \
+    !defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(__CUDA_ARCH_FEAT_SM100_ALL) &&                                     \
+    !defined(__CUDA_ARCH_FEAT_SM101_ALL) && !defined(__CUDA_ARCH_FEAT_SM120_ALL)
+#define DEVLOG_DETAIL_CALLS
+#endif
+
 namespace devlog::detail {
 
 using u8 = devlog_u8;
@@ -55,6 +65,21 @@ DEVLOG_INLINE T *at(u64 address) {
 #else
 #include "port_cpu.cuh"
 #endif
+
+namespace devlog::detail::port {
+
+// Loads a word that decides whether a statement goes on. If a peek decided whether to make a call, ptxas would put a
+// YIELD in the loop around the statement (see scan).
+template <class T>
+DEVLOG_INLINE T glance(const T *from) {
+#ifdef DEVLOG_DETAIL_CALLS
+    return scan(from);
+#else
+    return peek(from);
+#endif
+}
+
+} // namespace devlog::detail::port
 
 namespace devlog::detail {
 

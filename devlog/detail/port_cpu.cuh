@@ -75,7 +75,6 @@ DEVLOG_INLINE u32 reduce(u32, u32 value) {
 }
 #endif
 
-constexpr bool reads_ahead = false;
 constexpr bool can_print = true;
 
 DEVLOG_INLINE void print_assertion(const char *written, const char *file, u32 line, const char *function) {
@@ -159,6 +158,12 @@ DEVLOG_INLINE void remember(u64 to, u32 value) {
 DEVLOG_INLINE gate read_gate() {
     const devlog_control *bound = control();
     return bound != nullptr ? gate{load(&bound->level), load(&bound->filtered)} : gate{DEVLOG_STOPPED, 0};
+}
+DEVLOG_INLINE bool has_marks() {
+    return read_gate().level < DEVLOG_STOPPED && load(&control()->warp_slots) != 0;
+}
+DEVLOG_INLINE u32 ticks() {
+    return static_cast<u32>(now_ns());
 }
 DEVLOG_INLINE u64 receive(const u64 *from) {
     return load(from);

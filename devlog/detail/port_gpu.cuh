@@ -6,15 +6,7 @@
 #error "devlog needs sm_70 or later: add -arch=native, or name your GPU's architecture"
 #endif
 
-// This is the system call behind assert(). NVRTC declares it itself.
-#if !defined(__CUDACC_RTC__) && defined(__NVCC__)
-extern "C" __device__ void __assertfail(const char *, const char *, unsigned, const char *, size_t);
-#endif
-
 namespace devlog::detail::port {
-
-// Whether a mark may work out its slot before it knows that logging is on. On a GPU that hides the latency of a load.
-constexpr bool reads_ahead = true;
 
 DEVLOG_INLINE devlog_control *control() {
     return at<devlog_control>(devlog_binding.control);
@@ -86,8 +78,8 @@ DEVLOG_INLINE void remember(u64 to, u32 value) {
 
 // ---- The gate. ----
 
-// The asm is not volatile, so that the compiler may read the gate once for many statements. It may then also move the
-// load above any test of the pointer, so that test is inside the asm.
+// ptxas may move this load ahead of a loop, and so above any test of the pointer. That test is therefore inside the
+// asm.
 DEVLOG_INLINE gate read_gate() {
     gate words;
     asm("{\n.reg .pred bound;\n"
@@ -99,6 +91,26 @@ DEVLOG_INLINE gate read_gate() {
         : "l"(devlog_binding.control), "n"(DEVLOG_STOPPED));
     return words;
 }
+
+#ifdef DEVLOG_DETAIL_CALLS
+// Returns the lowest level that this thread records. It is a function with no asm, declared const, because only then
+// does the compiler call it once for all of a kernel's statements, and ahead of their loops. It never merges asm.
+template <class Control>
+__attribute__((const)) __device__ __noinline__ u32 level_here() {
+    const Control *block = at<Control>(devlog_binding.control);
+    if (block == nullptr)
+        return DEVLOG_STOPPED;
+    __builtin_assume(__isGlobal(block));
+    const uint2 head = *reinterpret_cast<const uint2 *>(&block->level); // The level, and whether there is a filter.
+    if (head.y == 0)
+        return head.x;
+    const auto *ranges = reinterpret_cast<const uint4 *>(block->filter);
+    const uint4 a = ranges[0], b = ranges[1], c = ranges[2];
+    const bool outside = (blockIdx.x - a.x > a.y) | (blockIdx.y - a.z > a.w) | (blockIdx.z - b.x > b.y) |
+                         (threadIdx.x - b.z > b.w) | (threadIdx.y - c.x > c.y) | (threadIdx.z - c.z > c.w);
+    return outside ? DEVLOG_STOPPED : head.x;
+}
+#endif
 
 // ---- Words of the control block that writers share. ----
 
@@ -203,6 +215,13 @@ DEVLOG_INLINE u64 now_ns() {
     return value;
 }
 
+// A quick clock that wraps, for timing a wait. It ticks about once or twice a nanosecond.
+DEVLOG_INLINE u32 ticks() {
+    u32 value;
+    asm volatile("mov.u32 %0, %%clock;" : "=r"(value));
+    return value;
+}
+
 DEVLOG_INLINE void nap(u32 ns) {
     asm volatile("nanosleep.u32 %0;" ::"r"(ns));
 }
@@ -216,21 +235,11 @@ DEVLOG_INLINE void stop_kernel() {
 #endif
 }
 
-// Targets such as sm_90a can't afford a call, even on a path that never runs: ptxas then serialises wgmma, and ignores
-// setmaxnreg.
-#if defined(__CUDA_ARCH_SPECIFIC__) || defined(__CUDA_ARCH_FAMILY_SPECIFIC__) || defined(__CUDA_ARCH_FEAT_SM90_ALL) || \
-    defined(__CUDA_ARCH_FEAT_SM100_ALL) || defined(__CUDA_ARCH_FEAT_SM101_ALL) || defined(__CUDA_ARCH_FEAT_SM120_ALL)
+// A kernel prints nothing. Once a module refers to printf or to assert's system call, its first launch waits for every
+// running kernel, which can hang a program that runs well without devlog.
 constexpr bool can_print = false;
 
 DEVLOG_INLINE void print_assertion(const char *, const char *, u32, const char *) {}
-#else
-constexpr bool can_print = true;
-
-// Fails as assert() does: the driver prints the place and the thread, and the kernel ends.
-DEVLOG_INLINE void print_assertion(const char *written, const char *file, u32 line, const char *function) {
-    __assertfail(written, file, line, function, sizeof(char));
-}
-#endif
 
 // ---- Who is running. The reads are volatile, or the compiler would hoist them and hold registers for them. ----
 
@@ -260,6 +269,12 @@ DEVLOG_DETAIL_SPECIAL(warp_in_sm, "warpid")
 #undef DEVLOG_DETAIL_SPECIALS
 #undef DEVLOG_DETAIL_SPECIAL
 
+// Returns false, which the compiler can't foresee. ptxas starts a function that has a strong load or an atomic with a
+// YIELD (see scan), unless they are inside a loop. So a called writer is the body of a loop that ends on this.
+DEVLOG_INLINE bool never() {
+    return lanes_below() >> 31 != 0;
+}
+
 DEVLOG_INLINE u64 grid_id() {
     u64 value;
     asm volatile("mov.u64 %0, %%gridid;" : "=l"(value));
@@ -268,6 +283,12 @@ DEVLOG_INLINE u64 grid_id() {
 
 DEVLOG_INLINE u32 warp_slot(const devlog_control *) {
     return sm() * devlog_binding.warps_per_sm + warp_in_sm();
+}
+
+// Whether a mark should look for its slot. A module has no slots while it is unbound, or if marks are off. The mark
+// learns later whether logging is on, which hides the latency of that load.
+DEVLOG_INLINE bool has_marks() {
+    return devlog_binding.warp_slots != 0;
 }
 
 DEVLOG_INLINE bool has_slot(u32 slot) {

@@ -62,16 +62,28 @@ DEVLOG_INLINE void add_progress(control_ref control, u32 site, u64 amount, u64 t
     write_records(control, site, values);
 }
 
+// Its values are the halves of the amount, and then those of the total.
+struct progress_action {
+    static DEVLOG_INLINE void run(u32 site, const payload<4, 0> &values) {
+        add_progress(port::control(), site, u64{values.words[1]} << 32 | values.words[0],
+                     u64{values.words[3]} << 32 | values.words[2]);
+    }
+};
+
 template <u64 Function, class Source, class Amount, class Total>
 DEVLOG_INLINE void progress(Source, const char *function, Amount amount, Total total) {
     static_assert((is_integer<Amount> || __is_enum(Amount)) && (is_integer<Total> || __is_enum(Total)),
                   "devlog: a bar's amount and total must be integers");
     constexpr u32 count = DEVLOG_SCALAR_U64 | 1U << DEVLOG_TYPE_SHIFT;
     constexpr u32 round = DEVLOG_SCALAR_U32 | 1U << DEVLOG_TYPE_SHIFT;
-    const control_ref control = port::control();
-    const u32 site = site_of<DEVLOG_SITE_PROGRESS, DEVLOG_LEVEL_INFO, Function, Source>(control, function,
-                                                                                        indices<count, count, round>{});
-    add_progress(control, site, amount > Amount{} ? static_cast<u64>(amount) : 0, static_cast<u64>(total));
+    const u64 added = amount > Amount{} ? static_cast<u64>(amount) : 0;
+    const u64 whole = static_cast<u64>(total);
+    perform<progress_action>(site_of<DEVLOG_SITE_PROGRESS, DEVLOG_LEVEL_INFO, Function, Source>(
+                                 port::control(), function, indices<count, count, round>{}),
+                             payload<4, 0>{{static_cast<u32>(added), static_cast<u32>(added >> 32),
+                                            static_cast<u32>(whole), static_cast<u32>(whole >> 32)},
+                                           {},
+                                           {}});
 }
 
 } // namespace devlog::detail

@@ -29,6 +29,27 @@ struct site_text {
     u32 source_size;
 };
 
+// All of a site, for an inline writer.
+template <u32... Types>
+struct typed_text : site_text {};
+
+// What a called writer reads from memory when it publishes a site, so that a statement has little to pass.
+struct site_description {
+    const char *source;
+    u32 source_size;
+    u32 function_size;
+    u32 line;
+    u32 traits;
+    u8 types[DEVLOG_MAX_ARGS + 1U];
+};
+
+// All of a site, for a called writer.
+struct stored_text {
+    u64 key;
+    const site_description *description;
+    const char *function;
+};
+
 template <u32... Types>
 DEVLOG_INLINE constexpr u64 site_key(u64 function, source_text text, u32 traits) {
     u64 key = function;
@@ -117,7 +138,7 @@ DEVLOG_INLINE u32 place_site(control_ref control, u64 key) {
 // Copies a site to the ring. Every thread that misses the cache writes the same bytes, so none has to wait for a
 // publisher that may have died.
 template <u32... Types>
-DEVLOG_INLINE void publish_site(u64 to, const site_text &text) {
+DEVLOG_INLINE void publish_site(u64 to, const typed_text<Types...> &text) {
     port::send_whole(to + 16U, text.key);
     port::send(to + 24U, text.line, text.traits);
     to += sizeof(devlog_site);
@@ -127,8 +148,22 @@ DEVLOG_INLINE void publish_site(u64 to, const site_text &text) {
         const char *from = i < text.function_size ? text.function + i : text.source + (i - text.function_size);
         port::send_byte(to + i, static_cast<u8>(*from));
     }
-    // ORDER(publish), paired with ORDER(copy): whoever finds the site in the cache may name it in an entry.
-    port::fence();
+}
+
+DEVLOG_INLINE u64 send_bytes(u64 to, const void *from, u32 count) {
+    DEVLOG_ROLLED
+    for (u32 i = 0; i < count; ++i)
+        port::send_byte(to++, static_cast<const u8 *>(from)[i]);
+    return to;
+}
+
+DEVLOG_INLINE void publish_site(u64 to, const stored_text &text) {
+    const site_description *site = text.description;
+    port::send_whole(to + 16U, text.key);
+    port::send(to + 24U, site->line, site->traits);
+    to = send_bytes(to + sizeof(devlog_site), site->types, site->traits >> 16);
+    to = send_bytes(to, text.function, site->function_size);
+    send_bytes(to, site->source, site->source_size);
 }
 
 // Where a key's search of a cache starts, before it is reduced to the cache's size. The overflow table's larger cache
@@ -140,7 +175,7 @@ DEVLOG_INLINE constexpr u32 cache_slot(u64 key) {
 
 // Loads the one word of the control block's cache where a site usually is. This is all that the hot path looks at.
 DEVLOG_INLINE u64 first_look(control_ref control, u64 key) {
-    return port::peek(&control->site_cache[cache_slot(key) % DEVLOG_SITE_CACHE_SLOTS]);
+    return port::glance(&control->site_cache[cache_slot(key) % DEVLOG_SITE_CACHE_SLOTS]);
 }
 
 // A word of a cache is a key, without its size, ^ a site's number. Given the word and its key, this returns the number,
@@ -158,8 +193,8 @@ DEVLOG_INLINE u64 *cache_word(control_ref control, u32 slot) {
 
 // The slow path, for a site that the first look missed. It searches the cache, and publishes the site if it is not
 // there. Returns 0 if there is no room for it.
-template <u32... Types>
-DEVLOG_INLINE u32 search_for_site(control_ref control, const site_text &text, indices<Types...>) {
+template <class Text>
+DEVLOG_INLINE u32 search_or_publish(control_ref control, const Text &text) {
     u32 slot = cache_slot(text.key);
     DEVLOG_ROLLED
     for (u64 word = 0; (word = port::scan(cache_word(control, slot))) != 0; ++slot) {
@@ -174,43 +209,93 @@ DEVLOG_INLINE u32 search_for_site(control_ref control, const site_text &text, in
     // Asking while a quarter of the fixed table is left means that writers seldom have to wait.
     if (site >= DEVLOG_SITE_COUNT / 4U * 3U)
         ask_for_overflow(control);
-    publish_site<Types...>(site_address(control, site), text);
+    publish_site(site_address(control, site), text);
+    // ORDER(publish), paired with ORDER(copy): whoever finds the site in the cache may name it in an entry.
+    port::fence();
     port::claim(cache_word(control, slot), cached_site(site, text.key));
     return site;
 }
 
-// Finds a site, given the result of first_look. The caller loads that itself, to do other work while it is on its way.
-template <class Types>
-DEVLOG_INLINE u32 site_from(u64 word, control_ref control, const site_text &text, Types types) {
-    const u64 found = cached_site(word, text.key);
-    return __builtin_expect(found <= DEVLOG_SITE_MASK, 1) ? static_cast<u32>(found)
-                                                          : search_for_site(control, text, types);
+template <u32... Types>
+DEVLOG_INLINE u32 search_for_site(control_ref control, const typed_text<Types...> &text) {
+    return search_or_publish(control, text);
 }
 
+#ifdef DEVLOG_DETAIL_CALLS
+// A kernel has one copy of this. It is a template so that a file with no statements doesn't compile it.
+template <class Text>
+__device__ __noinline__ u32 search_by_call(u64 key, const site_description *description, const char *function) {
+    Text text{key, description, function};
+    u32 site = 0;
+    // See port::never. Clearing the text frees its registers, which a second turn would need.
+    DEVLOG_ROLLED
+    do {
+        site = search_or_publish(port::control(), text);
+        text = {};
+    } while (port::never());
+    return site;
+}
+
+DEVLOG_INLINE u32 search_for_site(control_ref, const stored_text &text) {
+    return search_by_call<stored_text>(text.key, text.description, text.function);
+}
+#endif
+
+// Finds a site, given the result of first_look. The caller loads that itself, to do other work while it is on its way.
+template <class Text>
+DEVLOG_INLINE u32 site_from(u64 word, control_ref control, const Text &text) {
+    const u64 found = cached_site(word, text.key);
+    return __builtin_expect(found <= DEVLOG_SITE_MASK, 1) ? static_cast<u32>(found) : search_for_site(control, text);
+}
+
+template <class Text>
+DEVLOG_INLINE u32 site_of(control_ref control, const Text &text) {
+    return site_from(first_look(control, text.key), control, text);
+}
+
+// Finds the site of a statement whose text is known only at run time.
 template <u32... Types>
 DEVLOG_INLINE u32 find_site(control_ref control, const site_text &text) {
-    return site_from(first_look(control, text.key), control, text, indices<Types...>{});
+    return site_of(control, typed_text<Types...>{text});
 }
 
-// Describes a statement. In device code, all of the result is known at compile time.
+template <u32 Kind, u32 Level, u32... Types>
+constexpr u32 site_traits = Kind | Level << 8 | static_cast<u32>(sizeof...(Types)) << 16;
+
+// Describes a statement for an inline writer. In device code, all of the result is known at compile time.
 template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
-DEVLOG_INLINE site_text text_of(const char *function, indices<Types...>) {
+DEVLOG_INLINE typed_text<Types...> text_of(const char *function, indices<Types...>) {
     constexpr source_text text = Source::text();
-    static_assert(text.size <= 16384, "devlog: a statement's text is limited to 16 KiB");
-    constexpr u32 traits = Kind | Level << 8 | static_cast<u32>(sizeof...(Types)) << 16;
+    constexpr u32 traits = site_traits<Kind, Level, Types...>;
     constexpr u64 key = site_key<Types...>(Function, text, traits);
 #if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
     // nvcc hashed the function's name, but the host's compiler supplies its text, and may spell it differently.
     if (const u64 name = name_key(function); name != Function)
-        return {site_key<Types...>(name, text, traits), text.line,  traits,   function,
-                static_cast<u32>(name & 0xffffU),       text.bytes, text.size};
+        return {{site_key<Types...>(name, text, traits), text.line, traits, function, static_cast<u32>(name & 0xffffU),
+                 text.bytes, text.size}};
 #endif
-    return {key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size};
+    return {{key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size}};
 }
 
+// Describes a statement in the form that this build's writer takes.
 template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
-DEVLOG_INLINE u32 site_of(control_ref control, const char *function, indices<Types...> types) {
-    return find_site<Types...>(control, text_of<Kind, Level, Function, Source>(function, types));
+DEVLOG_INLINE auto describe(const char *function, indices<Types...>) {
+    constexpr source_text text = Source::text();
+    static_assert(text.size <= 16384, "devlog: a statement's text is limited to 16 KiB");
+#ifdef DEVLOG_DETAIL_CALLS
+    constexpr u32 traits = site_traits<Kind, Level, Types...>;
+    constexpr u64 key = site_key<Types...>(Function, text, traits);
+    static constexpr site_description description{text.bytes, text.size, Function & 0xffffU,
+                                                  text.line,  traits,    {Types...}};
+    return stored_text{key, &description, function};
+#else
+    return text_of<Kind, Level, Function, Source>(function, indices<Types...>{});
+#endif
+}
+
+template <u32 Kind, u32 Level, u64 Function, class Source, class Types>
+DEVLOG_INLINE u32 site_of(control_ref control, const char *function, Types types) {
+    return site_of(control, describe<Kind, Level, Function, Source>(function, types));
 }
 
 } // namespace devlog::detail

@@ -2,8 +2,8 @@
 #ifndef DEVLOG_DETAIL_WRITER_CUH
 #define DEVLOG_DETAIL_WRITER_CUH
 
+#include "call.cuh"
 #include "flow.cuh"
-#include "site.cuh"
 
 namespace devlog::detail {
 
@@ -333,10 +333,14 @@ DEVLOG_INLINE bool started() {
 // Whether this thread records a statement of this level. The filter works by changing the level, so that one comparison
 // decides. Returning an answer from each case would cost another branch to merge them.
 DEVLOG_INLINE bool wanted_here(u32 level) {
+#ifdef DEVLOG_DETAIL_CALLS
+    return level >= port::level_here<devlog_control>();
+#else
     gate settings = port::read_gate();
     if (__builtin_expect(settings.filtered != 0 && level >= settings.level, 0))
         settings.level = passes_filter() ? 0U : DEVLOG_STOPPED;
     return level >= port::afresh(settings.level);
+#endif
 }
 
 template <class Payload>
@@ -359,15 +363,33 @@ DEVLOG_INLINE void write_log(control_ref control, u32 site, bool wide, const Pay
     write_groups(channel, lanes, mine, values, ticket);
 }
 
+struct log_action {
+    template <class Payload>
+    static DEVLOG_INLINE void run(u32 site, const Payload &values) {
+        const control_ref control = port::control();
+        // The thread may have read its level long ago, and logging may have stopped since.
+        const u32 level = port::peek(&control->level);
+        const bool wide = needs_extension(control);
+        if (level < DEVLOG_STOPPED)
+            write_log(control, site, wide, values);
+    }
+};
+
 template <u32 Level, u64 Function, class Source, class... Args>
 DEVLOG_INLINE void log(Source, const char *function, const char * /* format */, Args... args) {
     using checked = arguments<Source, Args...>;
     const control_ref control = port::control();
-    const site_text text = text_of<DEVLOG_SITE_LOG, Level, Function, Source>(function, typename checked::types{});
+    const auto text = describe<DEVLOG_SITE_LOG, Level, Function, Source>(function, typename checked::types{});
+#ifdef DEVLOG_DETAIL_CALLS
+    const u32 site = site_of(control, text);
+    perform<log_action>(site, checked::gather(args...));
+#else
+    // Inline, the two loads can go out together.
     const u64 cached = first_look(control, text.key);
     const bool wide = needs_extension(control);
-    const u32 site = site_from(cached, control, text, typename checked::types{});
+    const u32 site = site_from(cached, control, text);
     write_log(control, site, wide, checked::gather(args...));
+#endif
 }
 
 } // namespace devlog::detail

@@ -1,6 +1,7 @@
 // The writer, as functions that a Triton kernel can call. The build turns this file into PTX, and
 // devlog/triton/_compiler.py copies the functions that a kernel needs into that kernel's PTX.
 #define DEVLOG_DETAIL_UNREGISTERED
+#define DEVLOG_INLINE_WRITER
 #include <devlog/devlog.cuh>
 
 using namespace devlog::detail;

@@ -36,23 +36,6 @@ __device__ __forceinline__ bool try_wait(unsigned barrier, unsigned parity) {
     return done != 0;
 }
 
-// Ticks every 4.3 seconds.
-__device__ __forceinline__ unsigned slow_clock() {
-    unsigned ticks;
-    asm volatile("mov.u32 %0, %%globaltimer_hi;" : "=r"(ticks));
-    return ticks;
-}
-
-// Ends the kernel if the phase never comes. A trap can make ptxas serialise wgmma, and a breakpoint does not.
-__device__ __forceinline__ void wait(unsigned barrier, unsigned parity) {
-    if (try_wait(barrier, parity))
-        return;
-    const unsigned start = slow_clock();
-    while (!try_wait(barrier, parity))
-        if (slow_clock() - start >= 2)
-            asm volatile("brkpt;");
-}
-
 __device__ __forceinline__ void copy_box(unsigned to, const CUtensorMap *map, int column, int row, unsigned barrier) {
     asm volatile(
         "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];" ::"r"(

@@ -2,11 +2,10 @@
 #undef NDEBUG // Plain assert is a baseline.
 
 #include "matmul_problem.cuh"
+#include "race.cuh"
 #include "stream.cuh"
-#include "work.cuh"
 
 #include <cassert>
-#include <functional>
 
 using namespace bench;
 
@@ -55,36 +54,35 @@ struct producer : no_probe {
     PROBE in_producer(int tile, int row, int column) { DEVLOG("tile %d at %d, %d", tile, row, column); }
 };
 
-struct variant {
-    std::string name;
-    std::function<void()> launch;
-    std::vector<double> times_us;
-};
-
-template <class Probe, class Problem>
-static variant checked(const Problem &problem, const std::string &name) {
-    const unsigned wrong = problem.template launch_and_count_wrong<Probe>();
-    require(wrong == 0, name + " gave " + std::to_string(wrong) + " wrong elements");
-    return {name, [&problem] { problem.template launch<Probe>(); }, {}};
-}
-
-// The variants take turns, and each round starts one further on, so that a drifting clock favours none.
-static void race(std::vector<variant> variants, size_t rounds, int launches) {
-    for (size_t round = 0; round < rounds; ++round) {
-        for (size_t i = 0; i < variants.size(); ++i) {
-            variant &next = variants[(round + i) % variants.size()];
-            // The GPU is busy with this one while the timed ones are queued.
-            next.launch();
-            const double seconds = kernel_s([&] {
-                for (int launch = 0; launch < launches; ++launch)
-                    next.launch();
-            });
-            next.times_us.push_back(seconds * 1e6 / launches);
-            deliver();
+// The waits' own baseline is a bare spin, as DEVLOG_WAIT is. It needs no deadline, since the plain kernel has run
+// first.
+struct bare_wait : no_probe {
+    template <class Ready>
+    PROBE wait(unsigned, Ready ready) {
+        while (!ready()) {
         }
     }
-    for (const variant &each : variants)
-        figure(each.name, median(each.times_us));
+};
+
+struct marked_wait : no_probe {
+    template <class Ready>
+    PROBE wait(unsigned stage, Ready ready) {
+        DEVLOG_MARK("stage %u", stage);
+        bare_wait::wait(stage, ready);
+    }
+};
+
+struct watched_wait : no_probe {
+    template <class Ready>
+    PROBE wait(unsigned stage, Ready ready) {
+        DEVLOG_WAIT(ready(), "stage %u", stage);
+    }
+};
+
+static void measure_waits(const matmul::problem &problem) {
+    race({checked<no_probe>(problem, "plain"), checked<bare_wait>(problem, "bare_wait"),
+          checked<watched_wait>(problem, "watched_wait"), checked<marked_wait>(problem, "marked_wait")},
+         31, 4);
 }
 
 template <class Problem>
@@ -103,14 +101,15 @@ static void measure(const Problem &problem, std::vector<variant> variants) {
 
 int main(int argc, char **argv) {
     const std::string kernel = argc == 2 ? argv[1] : "";
-    require(kernel == "stream" || kernel == "matmul", "usage: bench_kernels stream | matmul");
+    require(kernel == "stream" || kernel == "matmul" || kernel == "waits",
+            "usage: bench_kernels stream | matmul | waits");
     require(matmul::is_supported(), "these kernels are built for a Hopper GPU");
     give_printf_room();
-    devlog_options options = DEVLOG_OPTIONS_INIT;
-    options.callback = [](const devlog_record *const *, size_t, void *) {};
-    start(options);
+    start_quietly();
     if (kernel == "stream") {
         measure(stream::problem(), {});
+    } else if (kernel == "waits") {
+        measure_waits(matmul::problem());
     } else {
         const matmul::problem problem;
         measure(problem, {checked<producer>(problem, "producer")});

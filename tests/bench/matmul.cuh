@@ -52,7 +52,7 @@ __device__ __forceinline__ void produce(pipeline pipe, const CUtensorMap *a, con
 #pragma unroll 1
         for (int step = 0; step < steps; ++step, ++turn) {
             // A new barrier counts the phase before its first as over, so the first lap doesn't wait.
-            hopper::wait(pipe.empty(turn), pipe.parity(turn) ^ 1);
+            Probe::wait(turn % stages, [&] { return hopper::try_wait(pipe.empty(turn), pipe.parity(turn) ^ 1); });
             hopper::arrive_expecting(pipe.full(turn), stage_bytes);
             hopper::copy_box(pipe.a(turn), a, step * tile_depth, first_row(tile), pipe.full(turn));
             hopper::copy_box(pipe.b(turn), b, step * tile_depth, first_column(tile), pipe.full(turn));
@@ -80,7 +80,7 @@ __device__ __forceinline__ void consume(pipeline pipe, unsigned half, float *c, 
             hopper::pin(sums);
 #pragma unroll 1
             for (int step = 0; step < steps; ++step, ++turn) {
-                hopper::wait(pipe.full(turn), pipe.parity(turn));
+                Probe::wait(turn % stages, [&] { return hopper::try_wait(pipe.full(turn), pipe.parity(turn)); });
                 __syncwarp();
                 hopper::begin_batch();
 #pragma unroll

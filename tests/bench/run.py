@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from programs import BenchError, Programs
-from sections import SECTIONS
+from sections import SECTIONS, SLOW
 
 LINE = "  {:<28} {:>17} {:>20} {:>13} {:>14}  {}"
 
 
 def section_names(text: str) -> list[str]:
-    names = text.split(",")
+    names = list(SECTIONS) if text == "all" else text.split(",")
     for name in names:
         if name not in SECTIONS:
             raise argparse.ArgumentTypeError(f"there is no section '{name}'; choose from {', '.join(SECTIONS)}")
@@ -33,7 +33,11 @@ def parse_arguments() -> argparse.Namespace:
     build = os.environ.get("DEVLOG_BUILD", "build")
     parser.add_argument("--build", type=Path, default=build, help="the build folder (DEVLOG_BUILD, or else build)")
     parser.add_argument(
-        "--only", type=section_names, default=list(SECTIONS), metavar="SECTION,...", help=", ".join(SECTIONS)
+        "--only",
+        type=section_names,
+        default=[name for name in SECTIONS if name not in SLOW],
+        metavar="SECTION,...",
+        help=f"all, or some of: {', '.join(SECTIONS)}. The default leaves out {', '.join(sorted(SLOW))}",
     )
     parser.add_argument("--out", type=Path, metavar="FILE.json", help="also keep the figures here, for plot.py")
     return parser.parse_args()

@@ -3,7 +3,6 @@
 import signal
 import statistics
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import run_sections
 from launch_path import origins
 from programs import BenchError, Programs
 from rows import Row
+from statement_sections import compile_time, elements, waits
 
 HERE = Path(__file__).resolve().parent
 Rows = Iterator[Row]
@@ -141,23 +141,14 @@ def endurance(programs: Programs) -> Rows:
     )
 
 
-def compile_time(programs: Programs) -> Rows:
-    def seconds(*flags: str) -> float:
-        command = ["nvcc", "-std=c++17", "-O3", "-arch=sm_90", f"-I{HERE.parents[1]}", *flags, "-c"]
-        start = time.perf_counter()
-        programs.run([*command, str(HERE / "twenty.cu"), "-o", str(programs.scratch / "twenty.o")])
-        return time.perf_counter() - start
-
-    runs = [(seconds(), seconds("-DWITH_PRINTF")) for _ in range(3)]
-    devlog, printf = (statistics.median(times) for times in zip(*runs, strict=True))
-    yield Row("twenty statements", devlog, "s", "printf", printf, "times", "<= 3")
-
-
 SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "write": write,
     "deliver": deliver,
     "stream": lambda programs: kernel(programs, "stream", ""),
     "matmul": lambda programs: kernel(programs, "matmul", "< 2"),
+    "elements": lambda programs: elements(programs, "bench_elements"),
+    "elements_90a": lambda programs: elements(programs, "bench_elements_90a"),
+    "waits": waits,
     "launch": launch,
     "origins": origins,
     "torch": torch,
@@ -172,3 +163,6 @@ SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "compile": compile_time,
     "endurance": endurance,
 }
+
+# These start PyTorch many times, or make ten million launches. They run only when they are named, or with `--only all`.
+SLOW = {"torch", "steps", "faults", "endurance", "triton", "nans"}

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
 #include <csignal>
 #include <cstdint>
@@ -69,6 +70,17 @@ void pause_here(std::uint64_t) {
 void stuck(std::uint64_t stage) {
     DEVLOG_MARK("wait full[%d]", stage);
     pause_here(0);
+}
+
+// One wait ends at its third look, and the next lasts 20 ms.
+void waits(std::uint64_t) {
+    int looks = 0;
+    DEVLOG_WAIT(++looks == 3, "a short wait");
+    int evaluated = 0;
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
+    int turns = 0;
+    DEVLOG_WAIT(++turns > 1000 && std::chrono::steady_clock::now() > end, "a long wait %d", ++evaluated);
+    DEVLOG("looks %d, evaluated %d", looks, evaluated);
 }
 
 // Logs without rest, until the test's word.
@@ -142,6 +154,7 @@ constexpr struct {
     {"awkward", awkward},
     {"pause", pause_here},
     {"stuck", stuck},
+    {"waits", waits},
     {"flood", flood},
     {"tile", tile},
     {"rows", add_rows},

@@ -6,6 +6,7 @@ import struct
 from compilers import HOPPER, CompilerTest, usage_by_kernel
 
 SERIALISED = re.compile(r"C75\d\d|serialized|Performance Loss")
+INLINE = "-DDEVLOG_INLINE_WRITER"
 CALL_ABS, CALL_REL, YIELD, NANOSLEEP = 0x143, 0x144, 0x146, 0x15D
 
 
@@ -44,31 +45,61 @@ class Inline(CompilerTest):
         return log, usage
 
     def test_three_arguments_take_at_most_32_registers(self):
-        _, usage = self.check_inline("three_arguments.cu", 2, "-arch=sm_90")
+        _, usage = self.check_inline("three_arguments.cu", 2, "-arch=sm_90", INLINE)
         self.assertLessEqual(max(each.registers for each in usage.values()), 32)
 
-    def test_no_macro_adds_a_call_or_a_stack_frame(self):
-        self.check_inline("macros.cu", 9, HOPPER)
+    def check_no_stack(self, source, *flags):
+        """The called functions count too."""
+        log, usage, code = self.build(source, "-arch=sm_90", *flags)
+        self.assertEqual(set(re.findall(r"(\d+) bytes stack frame", log)), {"0"})
+        return usage, code
 
-    def test_without_wgmma_the_only_call_is_the_one_that_prints_an_unrecorded_assertion(self):
-        _, usage, code = self.build("macros.cu", "-arch=sm_90")
-        self.assertEqual({each.stack_bytes for each in usage.values()}, {0})
-        self.assertEqual({k: calls_in(code[k]) for k in code}, {k: int("assertion" in k) for k in code})
+    def test_with_a_called_writer_three_arguments_take_at_most_32_registers_too(self):
+        usage, _ = self.check_no_stack("three_arguments.cu")
+        self.assertLessEqual(max(each.registers for each in usage.values()), 32)
+
+    def test_no_macro_or_type_gives_a_called_writer_a_stack_frame(self):
+        self.check_no_stack("macros.cu")
+        self.check_no_stack("types.cu", "-DWITH_HALVES")
+
+    def test_relocatable_code_has_the_writer_inline(self):
+        self.check_inline("three_arguments.cu", 2, "-arch=sm_90", "-rdc=true")
+
+    def test_a_statement_leaves_a_small_loop_unrolled_and_its_array_in_registers(self):
+        usage, _ = self.check_no_stack("small_loop.cu")
+        self.assertEqual(usage.keys(), {"logs", "expects"})
+
+    def test_statements_share_one_writer_and_one_read_of_the_level(self):
+        self.nvcc("small_loop.cu", "-ptx", "-O3", "-arch=sm_90")
+        ptx = self.output.read_text()
+        kernel = ptx.split(".entry logs(")[1].split(".entry ")[0]
+        called = re.findall(r"call\.uni\s+(?:\(\w+\),\s+)?\w*?(level_here|log_action)", kernel)
+        self.assertEqual(called, ["level_here"] + ["log_action"] * 8)
+        self.assertNotIn("atom.", kernel)
+
+    def test_no_macro_adds_a_call_or_a_stack_frame(self):
+        self.check_inline("macros.cu", 10, HOPPER)
+
+    def test_no_macro_refers_to_a_system_call(self):
+        """The first launch of a module that does waits for every running kernel."""
+        self.nvcc("macros.cu", "-ptx", "-arch=sm_90")
+        self.assertNotRegex(self.output.read_text(), r"\.extern\s+\.func")
 
     def test_a_writer_yields_to_the_other_lanes_only_when_it_sleeps(self):
         """After a YIELD, lanes that skipped a statement run ahead of it, and their fault can kill its writer."""
-        for kernel, code in self.build("last_words.cu", "-arch=sm_90")[2].items():
-            with self.subTest(kernel):
-                steps = opcodes(code)
-                self.assertIn(NANOSLEEP, steps)
-                for at in (at for at, opcode in enumerate(steps) if opcode == YIELD):
-                    self.assertIn(NANOSLEEP, steps[at : at + 6])
+        for target in ("-arch=sm_90", HOPPER):
+            for kernel, code in self.build("last_words.cu", target)[2].items():
+                with self.subTest(kernel, target=target):
+                    steps = opcodes(code)
+                    self.assertIn(NANOSLEEP, steps)
+                    for at in (at for at, opcode in enumerate(steps) if opcode == YIELD):
+                        self.assertIn(NANOSLEEP, steps[at : at + 6])
 
     def test_no_type_adds_a_call_or_a_stack_frame(self):
-        self.check_inline("types.cu", 1, "-arch=sm_90", "-DWITH_HALVES")
+        self.check_inline("types.cu", 1, "-arch=sm_90", INLINE, "-DWITH_HALVES")
 
     def test_no_macro_serialises_wgmma_and_a_producer_fits_24_registers(self):
-        log, _ = self.check_inline("wgmma.cu", 8, HOPPER)
+        log, _ = self.check_inline("wgmma.cu", 9, HOPPER)
         self.assertNotRegex(log, SERIALISED)
         self.assertNotIn("setmaxnreg", log)
 
@@ -93,7 +124,7 @@ class Inline(CompilerTest):
 
 class Ordering(CompilerTest):
     def kernels(self, architecture):
-        self.nvcc("ordering.cu", "-ptx", f"-arch={architecture}")
+        self.nvcc("ordering.cu", "-ptx", f"-arch={architecture}", INLINE)
         return dict(kernel.split("(", 1) for kernel in self.output.read_text().split(".entry ")[1:])
 
     def test_a_statement_has_the_instructions_of_the_protocol(self):
@@ -112,7 +143,7 @@ class Ordering(CompilerTest):
                 kernels = self.kernels(architecture)
                 self.assertEqual(kernels["assertion"].count("fence.acq_rel.sys;"), 2)
                 self.assertIn(stop, kernels["assertion"])
-                self.assertEqual("__assertfail" in kernels["assertion"], architecture == "sm_90")
+                self.assertNotIn("__assertfail", kernels["assertion"])
                 self.assertEqual(kernels["expectation"].count("fence.acq_rel.sys;"), 1)
                 self.assertNotIn(stop, kernels["expectation"])
 

@@ -20,6 +20,7 @@ MISUSES = {
     'DEVLOG("%*d", 1.5, n)': WRONG_KIND,
     'DEVLOG_ASSERT(n > 0, "%s", n)': WRONG_KIND,
     'DEVLOG_MARK("%f", n)': WRONG_KIND,
+    'DEVLOG_WAIT(n > 0, "%f", n)': WRONG_KIND,
     'DEVLOG("%d %d", n)': WRONG_COUNT,
     'DEVLOG("%d", n, n)': WRONG_COUNT,
     'DEVLOG("%.*f", 1.5)': WRONG_COUNT,
@@ -30,6 +31,7 @@ MISUSES = {
     'DEVLOG("%v", pair{})': UNKNOWN_TYPE,
     'DEVLOG("%d", halves<unsigned long long>{})': TOO_WIDE,
     'DEVLOG("%d", halves<int>{})': TOO_WIDE,
+    'DEVLOG("%d", limbs{})': TOO_WIDE,
     'DEVLOG("%d", __int128_t{n})': TOO_WIDE,
     f'DEVLOG("{"%d" * 33}"{", n" * 33})': "devlog: a statement takes at most 32 arguments",
     'DEVLOG_MARK("%d %d %d %d", n, n, n, n)': "devlog: a mark takes at most three arguments",
@@ -43,6 +45,12 @@ def program(statement, qualifier=""):
     return f"""#include <devlog/devlog.cuh>
         struct pair {{ int first, second; }};
         template <class T> struct halves {{ T low, high; {both} operator T() const {{ return low; }} }};
+        class limbs {{
+            unsigned long parts[2] = {{}};
+          public:
+            {both} explicit operator unsigned long() const {{ return parts[0]; }}
+            {both} limbs operator>>(int) const;
+        }};
         struct wide {{ double x, y, z, w; }};
         {qualifier} void f(int n) {{ {statement}; }}
     """

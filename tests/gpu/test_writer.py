@@ -16,13 +16,14 @@ class LastWords(GpuTest):
 
 
 class UnrecordedAssertions(GpuTest):
-    def test_one_is_printed_before_the_start_and_after_the_stop(self):
+    def test_one_stops_its_kernel_before_the_start(self):
+        self.assertIn("cudaErrorLaunchFailure", self.execute("gpu_writer", "assert_unstarted").stdout)
+
+    def test_one_after_the_stop_is_reported_at_exit(self):
         line = line_of(PROGRAMS / "writer.cu", "DEVLOG_ASSERT(")
-        for case in ("assert_unstarted", "assert_stopped"):
-            with self.subTest(case):
-                program = self.execute("gpu_writer", case)
-                self.assertIn("cudaErrorAssert", program.stdout)
-                self.assert_says(program.stderr, rf"writer\.cu:{line}: .*index < 4")
+        program = self.execute("gpu_writer", "assert_stopped")
+        self.assertIn("cudaErrorLaunchFailure", program.stdout)
+        self.assert_says(program.stderr, rf"writer\.cu:{line}", "index < 4")
 
 
 class ManyStatements(GpuTest):

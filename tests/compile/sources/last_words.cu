@@ -12,4 +12,8 @@
 KERNEL(number, DEVLOG("%d", n))
 KERNEL(string, DEVLOG("%s", text))
 KERNEL(expectation, DEVLOG_EXPECT(n == 0, "%d", n))
+KERNEL(numbers_in_a_loop, for (long i = 0; i < n; ++i) DEVLOG("%d", i))
+KERNEL(expectations_in_a_loop, for (long i = 0; i < n; ++i) DEVLOG_EXPECT(text[i] == 0, "%d", i))
+KERNEL(
+    marks_in_a_loop, for (long i = 0; i < n; ++i) { DEVLOG_MARK("%d", i); })
 KERNEL(mark, DEVLOG_MARK("%d", n))

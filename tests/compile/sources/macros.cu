@@ -45,6 +45,13 @@ __global__ void marks(const char *role, int n) {
     }
 }
 
+__global__ void waits(const volatile int *full, int stage) {
+    if (stage > 0)
+        DEVLOG_WAIT(full[stage] != 0, "full[%d]", stage);
+    else
+        DEVLOG_WAIT(*full, "the first");
+}
+
 __host__ __device__ constexpr int halve(int n) {
     return DEVLOG_EXPECT(n % 2 == 0) ? n / 2 : 0;
 }

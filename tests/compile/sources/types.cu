@@ -27,7 +27,14 @@ struct wrapper {
 #endif
 };
 
-// These two are larger than what they convert to, and yet lose nothing.
+// These are larger than what they convert to, and yet the conversion gives their whole value.
+template <class T>
+struct handle {
+    T id, generation;
+
+    __host__ __device__ operator T() const { return id; }
+};
+
 struct proxy {
     const long *array;
     long index;
@@ -70,6 +77,7 @@ __global__ void every_type(values *all) {
            v.small, v.small_unsigned, v.n, v.field, v.large, v.size, v.larger, v.largest, v.changing, v.plain, v.scoped,
            v.single, v.n, v.real, v.wrapped, v.name, v.pointer, nullptr);
     DEVLOG(R"(%d %d)", proxy{&v.large, 0}, padded{v.n});
+    DEVLOG("%d %d", handle<int>{v.n, 1}, handle<long>{v.large, 1});
     const int n = v.n;
     DEVLOG("%v%v%v%v%v%v%v%v %v%v%v%v%v%v%v%v %v%v%v%v%v%v%v%v %v%v%v%v%v%v%v%v", v.truth, v.letter, v.largest,
            v.scoped, v.single, v.real, v.wrapped, v.name, v.pointer, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n,

@@ -24,4 +24,14 @@ IN_LOOP(marks, DEVLOG_MARK("%d %d %d", rare, tile, step));
 IN_LOOP(progresses, DEVLOG_PROGRESS_ADD("steps", rare + step, tile));
 IN_PRODUCER(producer_logs, DEVLOG("tile %d at %d, %d", tile, row, column));
 IN_PRODUCER(producer_marks, DEVLOG_MARK("tile %d at %d, %d", tile, row, column));
+
+// This is at the producer's waits and at the consumers'.
+struct waits : bench::no_probe {
+    template <class Ready>
+    static __device__ __forceinline__ void wait(unsigned stage, Ready ready) {
+        DEVLOG_WAIT(ready(), "stage %u", stage);
+    }
+};
+template __global__ void bench::matmul::product<waits>(const __grid_constant__ CUtensorMap,
+                                                       const __grid_constant__ CUtensorMap, float *, int);
 #endif

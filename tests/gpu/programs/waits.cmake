@@ -1,0 +1,1 @@
+devlog_gpu_program(waits waits.cu LINK devlog::devlog)
