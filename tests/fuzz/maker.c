@@ -67,6 +67,8 @@ static const struct site *site_at(struct maker *maker, uint32_t index) {
     statement.function = index % 2 == 0 ? "scatter" : "gather";
     statement.line = 1 + dice_below(&choices, 3);
     statement.level = PICK(&choices, levels);
+    if (maker->ring->header->overflow_open == RING_OVERFLOW_OPEN && index % 2 == 1)
+        statement.number = DEVLOG_SITE_COUNT + index * (SITES_BYTES / DEVLOG_SITE_GRANULE_BYTES);
     return maker->sites[index] = sample_site(maker->ring, statement);
 }
 
@@ -199,6 +201,10 @@ static void scribble(struct maker *maker) {
         {warps_of(ring), shape->warp_slots * sizeof(struct devlog_warp)},
         {maker->data, 256},
         {maker->data, sizeof maker->data},
+        {maker->memory != NULL ? (void *)maker->memory : &maker->object, 80},
+        {maker->memory != NULL ? (void *)maker->memory->allocations : &maker->object,
+         ALLOCATIONS * sizeof(struct ring_allocation)},
+        {ring->overflow != NULL ? ring->overflow + RING_SITE_BYTES + SITES_BYTES : maker->data, 256},
         {&maker->heap, sizeof maker->heap}};
     const struct place place = PICK(maker->dice, places);
     maker_scribble(maker->dice, place.bytes, place.size);
@@ -235,7 +241,9 @@ static void begin_ring(struct maker *maker, int32_t device) {
     const uint32_t style = dice_below(maker->dice, 16);
     const struct ring_section sections[] = {
         {UNKNOWN_SECTION, RING_HEADER, .bytes = 20},
-        {RING_SECTION_TRACKS, RING_JOURNAL, .bytes = style % 2 == 1 ? sizeof(struct ring_streams) : 64}};
+        {RING_SECTION_TRACKS, RING_JOURNAL, .bytes = style % 2 == 1 ? sizeof(struct ring_streams) : 64},
+        {RING_SECTION_MEMORY, RING_JOURNAL,
+         .bytes = style % 4 == 3 ? sizeof(struct ring_memory) + ALLOCATIONS * sizeof(struct ring_allocation) : 64}};
     ring_close(maker->ring);
     *maker = (struct maker){maker->dice, maker->made, sample_ring_with_sections(device, sections, COUNT(sections)),
                             .pid = maker->pid, .heap = heap};
@@ -245,6 +253,9 @@ static void begin_ring(struct maker *maker, int32_t device) {
     memcpy(maker->object.nodes, heap.nodes, sizeof maker->object.nodes);
     maker->object.nodes[2].flags = RING_NODE_UNMARKED;
     maker->streams = journal_streams(maker->ring);
+    put_origins(maker);
+    /* Few rings have an overflow, since reading one is slow. */
+    maker->ring->header->overflow_open = style == 13 ? RING_OVERFLOW_OPEN : 0;
     const uint64_t area_end = maker->object_position + sizeof maker->object;
     maker->ring->header->area = (struct ring_area_words){area_end, area_end};
     struct ring_geometry *shape = &maker->ring->geometry;
@@ -303,6 +314,11 @@ static void write_ring(struct maker *maker) {
     write_sparsely(fd, maker->data, sizeof maker->data, shape->data_offset);
     write_object(maker, fd);
     write_at(fd, &maker->heap, sizeof maker->heap, shape->heap_offset);
+    if (ring->header->overflow_open == RING_OVERFLOW_OPEN || ring->overflow != NULL)
+        REQUIRE(ftruncate(fd, (off_t)(shape->overflow_offset + RING_OVERFLOW_BYTES)) == 0);
+    if (ring->overflow != NULL)
+        write_sparsely(fd, ring->overflow + RING_SITE_BYTES, (size_t)(SITES + 1) * SITES_BYTES,
+                       shape->overflow_offset + RING_SITE_BYTES);
     REQUIRE(maker->cut_bytes == 0 || ftruncate(fd, (off_t)maker->cut_bytes) == 0);
     made->stored += maker->stored;
     made->lost += maker->accounted - maker->stored;

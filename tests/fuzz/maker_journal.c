@@ -2,6 +2,7 @@
 #include "maker_journal.h"
 
 #include "base/clock.h"
+#include "ring/memory_history.h"
 
 int64_t any_time(struct dice *dice) {
     static const int64_t steps_ns[] = {NS_PER_US, 2 * NS_PER_MS, 300 * NS_PER_MS, 200 * NS_PER_S};
@@ -39,6 +40,43 @@ struct ring_track *track_of(const struct maker *maker, uint32_t index) {
                                   : &maker->ring->header->tracks[index % RING_TRACKS];
 }
 
+void put_origins(struct maker *maker) {
+    const uint32_t name = offsetof(struct heap, names), frame = offsetof(struct heap, frames);
+    const uint32_t stack = offsetof(struct heap, stack);
+    const uint64_t base = UINT64_C(0x7f0000000000), bytes = 4096;
+    struct heap *heap = &maker->heap;
+    heap->frames[0] = (struct ring_frame){name + 40, name + 80, 41, RING_NATIVE, name, 0x1234};
+    heap->frames[1] = (struct ring_frame){name + 80, name, 212, RING_PYTHON, 0, 0};
+    memcpy(heap->stack, (uint32_t[]){3, frame, frame + sizeof *heap->frames, frame}, sizeof heap->stack);
+    heap->parameter_count = 3;
+    memcpy(heap->parameters, (struct ring_parameter[]){{0, 8}, {8, 12}, {20, 4}}, sizeof heap->parameters);
+
+    struct area_object *object = &maker->object;
+    object->origin =
+        (struct ring_origin){stack, stack, offsetof(struct heap, parameter_count), sizeof object->arguments, 5};
+    memcpy(object->arguments, (uint64_t[]){base + 16, base + 2 * bytes, 7}, sizeof object->arguments);
+    object->replay_origin = (struct ring_origin){.stack = stack, .bytes = sizeof object->graph_position, .clock = 7};
+    object->graph_position = maker->object_position;
+    object->nodes[0].origin = object->nodes[1].origin = offsetof(struct area_object, origin);
+
+    maker->memory = memory_history_of(maker->ring).memory;
+    if (maker->memory == NULL)
+        return;
+    maker->memory->used = ALLOCATIONS;
+    maker->memory->host_count = 1;
+    maker->memory->host[0] = (struct ring_range){base + 8 * bytes, base + 9 * bytes};
+    /* The first is live, the second is freed, and the last has that one's address again. */
+    for (uint32_t i = 0; i < ALLOCATIONS; ++i)
+        maker->memory->allocations[i] = (struct ring_allocation){.born = 1 + i * i,
+                                                                 .died = i == 1 ? 3 : 0,
+                                                                 .base = base + (i < 3 ? i : 1) * 2 * bytes,
+                                                                 .bytes = bytes,
+                                                                 .freed_ns = SAMPLE_TIME_NS - NS_PER_S,
+                                                                 .allocated_at = stack,
+                                                                 .freed_at = stack,
+                                                                 .kind = RING_MEMORY_DEVICE + i};
+}
+
 /* Says the same of a launch in the terms of format 2, and holds the unfinished launch whose slot it is about to take.
  */
 static void convert_launch(struct maker *maker, struct ring_launch *launch) {
@@ -50,6 +88,13 @@ static void convert_launch(struct maker *maker, struct ring_launch *launch) {
         launch->detail = 1;
     } else if (launch->flags == RING_LAUNCH_CAPTURED) {
         maker->streams->captured[launch->track] = (struct ring_captured){.launch = launch->number, launch->kernel};
+    }
+    /* Two launches in three have an origin. */
+    if (launch->number % 3 != 0) {
+        const bool is_graph = (launch->flags & RING_LAUNCH_GRAPH) != 0;
+        launch->flags |= RING_LAUNCH_HAS_ORIGIN;
+        launch->position = maker->object_position + (is_graph ? offsetof(struct area_object, replay_origin)
+                                                              : offsetof(struct area_object, origin));
     }
     const struct ring_launch *old = launch_slot(maker->ring, launch->number);
     if (old->number > track_of(maker, old->track)->finished)

@@ -5,8 +5,10 @@
 #include "ring/store.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -195,6 +197,43 @@ static void a_slot_that_is_rewritten_while_its_file_is_read_is_not_given(void **
     run_end(run);
 }
 
+static char *trap_page;
+
+static void launch_and_open_trap(int signal) {
+    (void)signal;
+    mprotect(trap_page, 1, PROT_READ | PROT_WRITE);
+    launch(tearing);
+    tearing = NULL;
+}
+
+/* A page begins between a slot's number and its grid. The writer's first read there faults, and the slot is rewritten.
+ */
+static void a_slot_that_is_rewritten_while_the_writer_copies_it_is_not_archived(void **state) {
+    struct fixture *fixture = *state;
+    const uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
+    const uint32_t slots = (uint32_t)page_bytes / 8;
+    struct run *run = run_begin(fixture, slots, 1);
+    struct archive_writer *writer = archive_create(fixture->path, NULL, &fixture->problem);
+    uint64_t next = slots + 1;
+    while ((uintptr_t)slot_of(run, next) / page_bytes == (uintptr_t)slot_of(run, next)->kernel.grid / page_bytes)
+        assert_true(++next < slots + slots / 2);
+    while (run->store.ring->header->state.launch_count + 1 < next)
+        launch(run);
+    char *grid = (char *)slot_of(run, next)->kernel.grid;
+    trap_page = grid - (uintptr_t)grid % page_bytes;
+    tearing = run;
+    struct sigaction before;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = launch_and_open_trap}, &before);
+    assert_int_equal(mprotect(trap_page, 1, PROT_NONE), 0);
+    assert_true(archive_save_tables(writer, run->store.ring, RING_JOURNAL, &fixture->problem));
+    sigaction(SIGSEGV, &before, NULL);
+    assert_null(tearing);
+    close_and_read(run, writer);
+    assert_false(run->given[next - slots]);
+    assert_true(run->given[next - slots + 1] && run->given[next]);
+    run_end(run);
+}
+
 static void *launch_many(void *run) {
     for (uint32_t i = 0; i < MOST_LAUNCHES; ++i)
         launch(run);
@@ -231,6 +270,7 @@ int main(void) {
         FIXTURE_TEST(a_followed_ring_gives_every_launch),
         FIXTURE_TEST(a_long_chain_of_unfinished_launches_is_read),
         FIXTURE_TEST(a_slot_that_is_rewritten_while_its_file_is_read_is_not_given),
+        FIXTURE_TEST(a_slot_that_is_rewritten_while_the_writer_copies_it_is_not_archived),
         FIXTURE_TEST(a_journal_that_is_lapped_while_it_is_read_gives_no_torn_launch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
