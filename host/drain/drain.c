@@ -16,7 +16,7 @@
 #define STANDSTILL_NS ((DEVLOG_TIMEOUT_MS + 1000) * NS_PER_MS)
 #define SYNC_TIMEOUT_NS (10 * NS_PER_S)
 #define SETTLED_NS (2 * NS_PER_S) /* After this long with nothing new, the archive has the whole journal. */
-#define HOLD_BACK_NS NS_PER_S /* Writers give up on a ring after DEVLOG_TIMEOUT_MS, which is longer. */
+#define HOLD_BACK_NS NS_PER_S     /* Writers give up on a ring after DEVLOG_TIMEOUT_MS, which is longer. */
 
 /* What the flushes that are still unanswered ask for, together. */
 struct request {

@@ -119,6 +119,8 @@ struct outputs *outputs_open(const struct settings *settings, void (*moved)(void
     if (settings->file[0] != '\0' &&
         (outputs->archive = archive_file_open(settings->file, settings->file_bytes, outputs->pool)) == NULL)
         failed = true;
+    if (settings->file[0] == '\0' && settings->file_bytes != 0)
+        notice("DEVLOG_FILE_SIZE does nothing, since there is no archive; name one in DEVLOG_FILE");
     share_archive(outputs->archive);
     return outputs;
 }

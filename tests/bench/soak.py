@@ -43,7 +43,9 @@ class Subject:
             self.archive = self.disk / "run.dlog"
             programs = self.options.build / "bin"
             self.devlog = programs / "devlog"
-            words = [programs / "drain_launcher"] if self.options.fake else [self.devlog, "run", programs / "bench_soak"]
+            words = (
+                [programs / "drain_launcher"] if self.options.fake else [self.devlog, "run", programs / "bench_soak"]
+            )
             self.environment = {**os.environ, "DEVLOG_DIR": str(self.rings), **self.settings}
             if "DEVLOG_FILE_SIZE" in self.settings:
                 self.environment["DEVLOG_FILE"] = str(self.archive)
@@ -132,7 +134,9 @@ def main():
     parser.add_argument("--launches", type=int, default=10_000_000, help="0 leaves this measurement out")
     parser.add_argument("--size", default="16M", help="DEVLOG_FILE_SIZE")
     parser.add_argument("--idle", type=float, default=10, help="seconds to idle in each case; 0 leaves them out")
-    parser.add_argument("--fake", action="store_true", help="use the tests' fake driver, which shows the host side only")
+    parser.add_argument(
+        "--fake", action="store_true", help="use the tests' fake driver, which shows the host side only"
+    )
     options = parser.parse_args()
     flat = options.launches < ROUNDS or measure_growth(options)
     if options.idle > 0:

@@ -146,6 +146,7 @@ class Finished(Rotating):
             err = self.finish(SUBJECT, "start", "count=5", file="run.dlog", file_size=size)[1]
             self.assertRegex(err, f"DEVLOG_FILE_SIZE={size} is ignored: .*{words}")
             self.assertEqual(self.read("run.dlog")[0], range(5))
+        self.assertIn("name one in DEVLOG_FILE", self.finish(SUBJECT, "start", file_size="1G")[1])
 
 
 class Live(Rotating):
