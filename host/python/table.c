@@ -44,8 +44,7 @@ static bool is_one_number(const struct site_argument *argument) {
 static struct table_group describe(const struct entry *entry) {
     struct table_group group = {0};
     struct devlog_record record = records_of(entry);
-    if (entry->site != NULL)
-        record_next(&record);
+    record_next_or_loss(&record);
     json_add_record_as(&group.first, &record, JSON_EXACT);
     const struct site *site = entry->site;
     for (uint32_t i = 0; site != NULL && site->kind != DEVLOG_SITE_NOTE && i < site->argument_count; ++i)
@@ -79,10 +78,17 @@ static const struct group_key *key_of(struct builder *builder, const struct entr
     return key;
 }
 
-static void add_row(struct table *table, struct table_group *group, const struct devlog_record *record) {
-    uint32_t thread[3];
-    record_thread(record, thread);
-    buffer_add(&table->threads, (uint16_t[]){(uint16_t)thread[0], (uint16_t)thread[1], (uint16_t)thread[2]}, 6);
+static void add_row(struct table *table, uint32_t group_index, const struct devlog_record *record) {
+    const struct entry *entry = record->entry;
+    struct table_group *group = &ITEMS(struct table_group, table->groups)[group_index];
+    buffer_add(&table->group_of_row, &group_index, sizeof group_index);
+    buffer_add(&table->times, &entry->time_ns, sizeof entry->time_ns);
+    buffer_add(&table->seqs, &(uint64_t){record_seq(record)}, sizeof(uint64_t));
+    if (entry->site != NULL && entry->ring->identity.device >= 0) {
+        uint32_t place[6] = {entry->block[0], entry->block[1], entry->block[2]};
+        record_thread(record, place + 3);
+        buffer_add(&table->places, place, sizeof place);
+    }
     for (uint32_t i = 0; i < group->scalars.size; ++i) {
         if (group->scalars.bytes[i] == 0)
             continue;
@@ -94,32 +100,40 @@ static void add_row(struct table *table, struct table_group *group, const struct
     }
 }
 
+static struct table_run run_of(const struct entry *entry) {
+    if (entry->site == NULL)
+        return (struct table_run){.lost = entry->count};
+    if (entry->ring->identity.device < 0)
+        return (struct table_run){.tid = entry->block[0]};
+    return (struct table_run){0, 0, entry->grid_id, entry->launch, entry->graph, entry->node, entry->replay, 0};
+}
+
+/* Adds a run, or lengthens the last one if it has the same fields. */
+static void add_run(struct buffer *runs, const struct table_run *run) {
+    struct table_run *last = runs->size != 0 ? &ITEMS(struct table_run, *runs)[runs->size / sizeof *run - 1] : NULL;
+    const size_t fields = offsetof(struct table_run, lost);
+    if (last != NULL && memcmp((const char *)last + fields, (const char *)run + fields, sizeof *run - fields) == 0)
+        last->rows += run->rows;
+    else
+        buffer_add(runs, run, sizeof *run);
+}
+
 static bool add_entry(struct builder *builder, const struct entry *entry) {
     struct table *table = builder->table;
     const struct group_key *key = key_of(builder, entry);
     if (key == NULL)
         return false;
+    struct table_run run = run_of(entry);
+    for (struct devlog_record record = records_of(entry); record_next_or_loss(&record); ++run.rows)
+        add_row(table, key->index, &record);
+    add_run(&table->runs, &run);
     struct table_group *group = &ITEMS(struct table_group, table->groups)[key->index];
-    struct table_entry shared = {
-        .time_ns = entry->time_ns, .seq = entry->seq, .count = entry->count, .group = key->index};
-    if (entry->site == NULL) {
-        shared.rows = 1;
-        buffer_add(&table->threads, (uint16_t[3]){0}, 6);
-    } else {
-        shared.grid_id = entry->grid_id;
-        shared.launch = entry->launch;
-        shared.graph = entry->graph;
-        shared.node = entry->node;
-        shared.replay = entry->replay;
-        memcpy(shared.block, entry->block, sizeof shared.block);
-        for (struct devlog_record record = records_of(entry); record_next(&record); ++shared.rows)
-            add_row(table, group, &record);
-    }
-    buffer_add(&table->entries, &shared, sizeof shared);
+    group->rows += run.rows;
     if (group->scalars.size != 0 && memchr(group->scalars.bytes, 0, group->scalars.size) != NULL)
         json_add_entry(&group->lines, entry, JSON_EXACT);
-    return !(table->entries.failed || table->threads.failed || group->first.failed || group->scalars.failed ||
-             group->numbers.failed || group->lines.failed);
+    return !(table->runs.failed || table->group_of_row.failed || table->times.failed || table->seqs.failed ||
+             table->places.failed || group->first.failed || group->scalars.failed || group->numbers.failed ||
+             group->lines.failed);
 }
 
 static void add_message(struct part *part, const struct devlog_record *record) {
@@ -134,10 +148,7 @@ static void format_part(void *user, size_t index) {
     struct part *part = &builder->parts[index];
     part->text.size = part->ends.size = 0;
     for (size_t i = batch->count * index / POOL_MAX_THREADS; i < batch->count * (index + 1) / POOL_MAX_THREADS; ++i) {
-        struct devlog_record record = records_of(&batch->entries[i]);
-        if (record.entry->site == NULL)
-            add_message(part, &record);
-        while (record.entry->site != NULL && record_next(&record))
+        for (struct devlog_record record = records_of(&batch->entries[i]); record_next_or_loss(&record);)
             add_message(part, &record);
     }
 }
@@ -186,9 +197,12 @@ void table_free(struct table *table) {
         buffer_free(&group->numbers);
         buffer_free(&group->lines);
     }
-    buffer_free(&table->entries);
+    buffer_free(&table->runs);
+    buffer_free(&table->group_of_row);
+    buffer_free(&table->times);
+    buffer_free(&table->seqs);
     buffer_free(&table->groups);
-    buffer_free(&table->threads);
+    buffer_free(&table->places);
     buffer_free(&table->messages);
     buffer_free(&table->message_ends);
 }

@@ -6,24 +6,22 @@
 
 #include "python/dataset.h"
 
-/* What the rows of one entry share. A loss has one row. */
-struct table_entry {
-    int64_t time_ns;
-    uint64_t seq;
-    uint64_t count;
+/* The fields that seldom change, for a run of rows. A loss is a run of one row. */
+struct table_run {
+    uint64_t rows;
+    uint64_t lost;
     uint64_t grid_id;
     uint64_t launch;
-    uint32_t rows;
-    uint32_t group; /* An index in the table's groups. */
-    uint32_t block[3];
     uint32_t graph;
     uint32_t node;
     uint32_t replay;
+    uint32_t tid;
 };
-_Static_assert(sizeof(struct table_entry) == 72, "table_entry");
+_Static_assert(sizeof(struct table_run) == 48, "table_run");
 
 /* The rows of one statement in one ring, or of one ring's losses. */
 struct table_group {
+    size_t rows;
     struct buffer first;   /* The first record, as exact JSON. */
     struct buffer scalars; /* A byte for each argument: its enum devlog_scalar if it is one number, and otherwise 0. */
     struct buffer
@@ -31,10 +29,14 @@ struct table_group {
     struct buffer lines; /* If any argument is not one number, a line of exact JSON for each row. */
 };
 
+/* The caller may take a buffer's bytes, by zeroing the buffer, and must then free them. */
 struct table {
-    struct buffer entries;      /* Each is a struct table_entry. */
+    struct buffer runs;         /* Each is a struct table_run. */
     struct buffer groups;       /* Each is a struct table_group. */
-    struct buffer threads;      /* Three uint16_t for each row: its threadIdx. */
+    struct buffer group_of_row; /* A uint32_t for each row: an index in `groups`. */
+    struct buffer times;        /* An int64_t for each row. */
+    struct buffer seqs;         /* A uint64_t for each row. */
+    struct buffer places;       /* Six uint32_t, blockIdx and threadIdx, for each row that a kernel wrote. */
     struct buffer messages;     /* The rows' messages, one after another. They need not be valid UTF-8. */
     struct buffer message_ends; /* A zero, and then an int64_t for each row: where its message ends. */
 };

@@ -201,8 +201,7 @@ void json_add_record_as(struct buffer *buffer, const struct devlog_record *recor
 }
 
 void json_add_entry(struct buffer *buffer, const struct entry *entry, enum json_dialect dialect) {
-    struct devlog_record record = records_of(entry);
-    for (bool loss = entry->site == NULL; loss || (entry->site != NULL && record_next(&record)); loss = false) {
+    for (struct devlog_record record = records_of(entry); record_next_or_loss(&record);) {
         json_add_record_as(buffer, &record, dialect);
         buffer_add_char(buffer, '\n');
     }

@@ -63,6 +63,11 @@ static inline bool record_next(struct devlog_record *record) {
     return true;
 }
 
+/* Does as record_next, but takes a loss to be one record. */
+static inline bool record_next_or_loss(struct devlog_record *record) {
+    return record->entry->site != NULL ? record_next(record) : ++record->lane == 0;
+}
+
 bool value_is_floating(const struct value *value);
 bool value_is_signed(const struct value *value);
 

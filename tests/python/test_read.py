@@ -2,7 +2,7 @@
 
 import unittest
 
-from scripts import ScriptTest, needs, started
+from scripts import ROOT, ScriptTest, needs, started
 
 
 class Read(ScriptTest):
@@ -113,6 +113,28 @@ class Read(ScriptTest):
             devlog.stop()
             test.assertEqual(list(devlog.read("run.dlog").to_pandas().n), [-2**62 - 1, 0.5])
             """,
+        )
+
+    @needs("pandas")
+    def test_columns_agree_with_the_records_of_real_kernels(self):
+        self.archive("code.count(3)")
+        self.execute("tar", "-xf", ROOT / "tests/released/format-1.tar.xz")
+        self.python(
+            """
+            import pandas
+            for sources in ["types.dlog"], ["graph.dlog", "run.dlog", "types.dlog"]:
+                records = devlog.read(*sources)
+                for record, row in zip(records, records.to_pandas().astype(object).to_dict("records"), strict=True):
+                    row = {name: value for name, value in row.items() if pandas.isna(value) is not True}
+                    for name in "message line pid device seq tid launch graph node replay grid_id".split():
+                        test.assertEqual(row.get(name), getattr(record, name), name)
+                    for name in "block", "thread":
+                        index = [row.get(f"{name}_{axis}") for axis in "xyz"]
+                        test.assertEqual(index, getattr(record, name) or [None] * 3)
+                    for name, value in record.args.items():
+                        if type(value) is int:
+                            test.assertEqual(row.get(f"args.{name}", row.get(name)), value, name)
+            """
         )
 
     @needs("pandas")

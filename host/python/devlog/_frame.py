@@ -3,6 +3,7 @@
 import ctypes
 import itertools
 import json
+import weakref
 from collections import defaultdict
 from collections.abc import Sequence
 from ctypes import byref, c_void_p
@@ -15,10 +16,11 @@ from devlog._library import Buffer
 from devlog._record import parse_lines
 
 Array = Any
-ENTRY = numpy.dtype(
-    [("time", "i8"), *((name, "u8") for name in ("seq", "count", "grid_id", "launch"))]
-    + [(name, "u4") for name in ("rows", "group", "block_x", "block_y", "block_z", "graph", "node", "replay")]
+RUN = numpy.dtype(
+    [(name, "u8") for name in ("rows", "lost", "grid_id", "launch")]
+    + [(name, "u4") for name in ("graph", "node", "replay", "tid")]
 )
+PLACES = [f"{index}_{axis}" for index in ("block", "thread") for axis in "xyz"]
 # The type of a column for each enum devlog_scalar that table.c gives as a number.
 DTYPES = {1: "i8", 2: "i8", 3: "?", 5: "f4", 6: "f4", 7: "f4", 16: "i8", 17: "u8", 18: "f8", 19: "u8"}
 
@@ -26,13 +28,19 @@ DTYPES = {1: "i8", 2: "i8", 3: "?", 5: "f4", 6: "f4", 7: "f4", 16: "i8", 17: "u8
 class Group(ctypes.Structure):
     """struct table_group, of table.h."""
 
-    _fields_: ClassVar = [(name, Buffer) for name in ("first", "scalars", "numbers", "lines")]
+    _fields_: ClassVar = [
+        ("rows", ctypes.c_size_t),
+        *((name, Buffer) for name in ("first", "scalars", "numbers", "lines")),
+    ]
 
 
 class Table(ctypes.Structure):
     """struct table, of table.h."""
 
-    _fields_: ClassVar = [(name, Buffer) for name in ("entries", "groups", "threads", "messages", "message_ends")]
+    _fields_: ClassVar = [
+        (name, Buffer)
+        for name in ("runs", "groups", "group_of_row", "times", "seqs", "places", "messages", "message_ends")
+    ]
 
 
 class Piece(NamedTuple):
@@ -42,9 +50,14 @@ class Piece(NamedTuple):
     values: Array
 
 
-def view(buffer: Buffer, dtype: Any) -> Array:
-    """Returns a buffer as an array, which is valid until the table is freed."""
-    return numpy.frombuffer((ctypes.c_char * buffer.size).from_address(buffer.bytes) if buffer.size else b"", dtype)
+def take(buffer: Buffer, dtype: Any) -> Array:
+    """Moves a buffer's bytes into an array, with no copy, and leaves the buffer empty."""
+    if buffer.size == 0:
+        return numpy.empty(0, dtype)
+    memory = (ctypes.c_char * buffer.size).from_address(buffer.bytes)
+    weakref.finalize(memory, ctypes.CDLL(None).free, c_void_p(buffer.bytes)).atexit = False
+    buffer.bytes, buffer.size, buffer.capacity = None, 0, 0
+    return numpy.frombuffer(memory, dtype)
 
 
 def with_gaps(values: Array, missing: Array) -> Array:
@@ -53,8 +66,8 @@ def with_gaps(values: Array, missing: Array) -> Array:
 
 
 def messages_of(table: Table) -> Array:
-    ends = view(table.message_ends, "i8").copy()
-    text = table.messages.copy()
+    ends = take(table.message_ends, "i8")
+    text = take(table.messages, "u1")
     try:
         import pyarrow
 
@@ -63,65 +76,77 @@ def messages_of(table: Table) -> Array:
         return pandas.arrays.ArrowStringArray(strings)
     except (ImportError, ValueError):
         # There is no pyarrow, or a message is not valid UTF-8.
-        messages = [text[start:end].decode(errors="replace") for start, end in itertools.pairwise(ends.tolist())]
+        whole = text.tobytes()
+        messages = [whole[start:end].decode(errors="replace") for start, end in itertools.pairwise(ends.tolist())]
         return pandas.array(messages, dtype="string")
 
 
-def fields_of(table: Table, firsts: Sequence[dict[str, Any]], messages: bool) -> dict[str, Array]:
-    entries = view(table.entries, ENTRY)
-    rows, groups = entries["rows"].astype("i8"), entries["group"]
+def fields_of(table: Table, firsts: Sequence[dict[str, Any]], group_of_row: Array, messages: bool) -> dict[str, Array]:
+    """Makes the columns that every table has. Touching new memory is most of the cost, and zeros need no touching."""
+    length = len(group_of_row)
+    runs = take(table.runs, RUN)
 
-    def spread(values: Array) -> Array:
-        return numpy.repeat(values, rows)
+    def of_groups(values: Array) -> Array:
+        if not values.any():
+            return numpy.zeros(length, values.dtype)
+        return numpy.full(length, values[0]) if (values == values[0]).all() else values[group_of_row]
 
     def lacking(name: str) -> Array:
-        return spread(numpy.array([name not in first for first in firsts], bool)[groups])
+        return of_groups(numpy.array([name not in first for first in firsts], bool))
 
     def text(name: str) -> Array:
         each = pandas.Categorical([first.get(name) for first in firsts])
-        return pandas.Categorical.from_codes(spread(each.codes[groups]), each.categories.astype(object))
+        return pandas.Categorical.from_codes(of_groups(each.codes), each.categories.astype(object))
 
     def number(name: str) -> Array:
-        return with_gaps(spread(numpy.array([first.get(name, 0) for first in firsts], "u4")[groups]), lacking(name))
+        return with_gaps(of_groups(numpy.array([first.get(name, 0) for first in firsts], "u4")), lacking(name))
 
-    def of_entries(name: str, missing: Array = None) -> Array:
-        values = spread(entries[name])
-        return with_gaps(values, values == 0 if missing is None else missing.copy())
+    def of_runs(name: str, missing: Array = None) -> Array:
+        values, rows = runs[name], runs["rows"].astype("i8")
+        if not values.any():
+            return with_gaps(
+                numpy.zeros(length, values.dtype), numpy.ones(length, bool) if missing is None else missing
+            )
+        return with_gaps(values.repeat(rows), (values == 0).repeat(rows) if missing is None else missing)
 
-    threads = view(table.threads, "u2").reshape(-1, 3)
-    on_host = lacking("thread")
-    starts = (numpy.cumsum(rows) - rows).astype("u8")
+    places, unplaced = take(table.places, "u4").reshape(-1, len(PLACES)), lacking("thread")
+
+    def place(values: Array) -> Array:
+        column = values if len(values) == length else numpy.zeros(length, "u4")
+        if 0 < len(values) < length:
+            column[~unplaced] = values
+        return with_gaps(column, unplaced.copy())
+
     return {
-        "time": pandas.DatetimeIndex(spread(entries["time"]).view("M8[ns]"), copy=False).tz_localize("UTC").array,
+        "time": pandas.DatetimeIndex(take(table.times, "M8[ns]"), copy=False).tz_localize("UTC").array,
         "kind": text("kind"),
         "level": text("level"),
         **({"message": messages_of(table)} if messages else {}),
         "file": text("file"),
         "line": number("line"),
-        "function": text("function"),
-        "expression": text("expression"),
-        "host": text("host"),
+        **{name: text(name) for name in ("function", "expression", "host")},
         **{name: number(name) for name in ("pid", "rank", "device")},
-        "seq": spread(entries["seq"] - starts) + numpy.arange(len(threads), dtype="u8"),
-        "tid": of_entries("block_x", lacking("tid")),
-        **{name: of_entries(name) for name in ("launch", "graph", "node", "replay")},
-        **{name: of_entries(name, on_host) for name in ("grid_id", "block_x", "block_y", "block_z")},
-        **{f"thread_{axis}": with_gaps(threads[:, at].astype("i4"), on_host.copy()) for at, axis in enumerate("xyz")},
-        "lost": of_entries("count", lacking("count")),
+        "seq": take(table.seqs, "u8"),
+        **{name: of_runs(name) for name in ("tid", "launch", "graph", "node", "replay")},
+        "grid_id": of_runs("grid_id", unplaced.copy()),
+        **dict(zip(PLACES, map(place, places.T), strict=True)),
+        "lost": of_runs("lost", lacking("count")),
     }
 
 
 def arguments_of(group: Group, first: dict[str, Any], count: int) -> dict[str, Array]:
     """Returns a statement's arguments. Those that are not single numbers come by way of JSON, as objects."""
     scalars = group.scalars.copy()
-    numbers = iter(view(group.numbers, "u8").reshape(count, -1).T)
+    numbers = iter(take(group.numbers, "u8").reshape(count, -1).T)
     records = parse_lines(group.lines.copy())
     arguments = {}
     for name, scalar in zip(first.get("args", ()), scalars, strict=False):
         if scalar == 0:
             arguments[name] = numpy.fromiter((record["args"].get(name) for record in records), object, count)
         else:
-            arguments[name] = next(numbers).view("f8" if DTYPES[scalar][0] == "f" else "i8").astype(DTYPES[scalar])
+            arguments[name] = (
+                next(numbers).view("f8" if DTYPES[scalar][0] == "f" else "i8").astype(DTYPES[scalar], copy=False)
+            )
     return arguments
 
 
@@ -142,17 +167,16 @@ def join(pieces: Sequence[Piece], length: int) -> Array:
 
 
 def frame_of(table: Table, messages: bool) -> pandas.DataFrame:
-    groups = list((Group * (table.groups.size // ctypes.sizeof(Group))).from_buffer_copy(table.groups.copy()))
+    groups = list((Group * (table.groups.size // ctypes.sizeof(Group))).from_address(table.groups.bytes or 0))
     firsts = [json.loads(group.first.copy()) for group in groups]
-    columns = fields_of(table, firsts, messages)
+    group_of_row = take(table.group_of_row, "u4").astype(numpy.min_scalar_type(len(groups)))
+    columns = fields_of(table, firsts, group_of_row, messages)
     taken = {"message", *columns}
 
-    entries = view(table.entries, ENTRY)
-    group_of_row = numpy.repeat(entries["group"].astype(numpy.min_scalar_type(len(groups))), entries["rows"])
     order = numpy.argsort(group_of_row, kind="stable")
-    counts = numpy.bincount(entries["group"], entries["rows"]).astype("i8")
+    counts = [group.rows for group in groups]
     pieces = defaultdict(list)
-    for group, first, rows in zip(groups, firsts, numpy.split(order, numpy.cumsum(counts)), strict=False):
+    for group, first, rows in zip(groups, firsts, numpy.split(order, numpy.cumsum(counts, dtype="i8")), strict=False):
         for name, values in arguments_of(group, first, len(rows)).items():
             pieces[f"args.{name}" if name.rpartition("args.")[2] in taken else name].append(Piece(rows, values))
     columns |= {name: join(parts, len(order)) for name, parts in pieces.items()}
