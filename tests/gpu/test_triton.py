@@ -98,6 +98,24 @@ class Triton(PythonTest):
         self.assertEqual(messages(json_lines(under_run.stderr)), ["program 0 of 7"])
         self.assertEqual(self.python(*script).stderr, "")
 
+    def test_statements_log_after_a_late_start_and_in_each_replay_of_a_graph(self):
+        self.python(
+            START.replace("devlog.start()", ""),
+            """
+            kernels.scalars[(1,)](x, 3)
+            with devlog.capture() as records:
+                kernels.scalars[(1,)](x, 5)
+            same(messages(records), ["program 0 of 5"])
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph):
+                kernels.scalars[(1,)](x, 7)
+            with devlog.capture() as records:
+                graph.replay()
+                graph.replay()
+            same(messages(records), ["program 0 of 7"] * 2)
+            """,
+        )
+
     def test_redirect_serves_an_unchanged_kernel(self):
         program = self.python(
             START,
