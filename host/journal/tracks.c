@@ -43,11 +43,12 @@ static struct track *add_track(struct launches *launches) {
 static struct track *claim(struct launches *launches, uint64_t stream_id, bool any) {
     pthread_mutex_lock(&launches->lock);
     const uint32_t count = launches->track_count;
-    struct track *track = NULL;
-    for (uint32_t i = 0; track == NULL && i < count; ++i)
-        track = launches->stream_ids[i] == stream_id ? launches->tracks[i] : NULL;
-    for (uint32_t i = 0; any && track == NULL && i < count; ++i)
-        track = is_idle(launches->tracks[i]) ? launches->tracks[i] : NULL;
+    uint32_t index = 0;
+    while (index < count && launches->stream_ids[index] != stream_id)
+        ++index;
+    for (uint32_t i = 0; any && index == count && i < count; ++i)
+        index = is_idle(launches->tracks[i]) ? i : count;
+    struct track *track = index < count ? launches->tracks[index] : NULL;
     if (any && track == NULL)
         track = add_track(launches);
     if (track != NULL) {

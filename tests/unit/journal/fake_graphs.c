@@ -237,7 +237,7 @@ FAKE_ENTRY(cuGraphKernelNodeGetParams_v2, (CUgraphNode node, CUDA_KERNEL_NODE_PA
 /* Every copy in a graph is to the host. */
 FAKE_ENTRY(cuGraphMemcpyNodeGetParams, (CUgraphNode node, CUDA_MEMCPY3D *params)) {
     (void)node;
-    *params = (CUDA_MEMCPY3D){.dstMemoryType = CU_MEMORYTYPE_HOST};
+    *params = (CUDA_MEMCPY3D){.srcMemoryType = CU_MEMORYTYPE_DEVICE, .dstMemoryType = CU_MEMORYTYPE_HOST};
     return CUDA_SUCCESS;
 }
 
