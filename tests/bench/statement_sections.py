@@ -1,4 +1,4 @@
-"""The benchmark's sections for what statements cost where they hurt most: for each element, at each wait, to compile."""
+"""The benchmark's sections for the worst costs of statements: for each element, at each wait, and to compile."""
 
 import time
 from collections.abc import Iterator

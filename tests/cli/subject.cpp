@@ -79,7 +79,8 @@ void waits(std::uint64_t) {
     int evaluated = 0;
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(20);
     int turns = 0;
-    DEVLOG_WAIT(++turns > 1000 && std::chrono::steady_clock::now() > end, "a long wait %d", ++evaluated);
+    const auto over = [&] { return ++turns > 1000 && std::chrono::steady_clock::now() > end; };
+    DEVLOG_WAIT(over(), "a long wait %d", ++evaluated);
     DEVLOG("looks %d, evaluated %d", looks, evaluated);
 }
 
