@@ -59,6 +59,9 @@
     BOTH(X, "cuMemcpyHtoD", "_v2", "_ptds", 7000, COPY, DEFAULT, 0)                                                    \
     BOTH(X, "cuMemcpyDtoD", "_v2", "_ptds", 7000, COPY, DEFAULT, 0)                                                    \
     BOTH(X, "cuMemcpyAtoD", "_v2", "_ptds", 7000, COPY, DEFAULT, 0)                                                    \
+    BOTH(X, "cuMemcpyHtoA", "_v2", "_ptds", 7000, COPY, DEFAULT, NONE)                                                 \
+    BOTH(X, "cuMemcpyDtoA", "_v2", "_ptds", 7000, COPY, DEFAULT, NONE)                                                 \
+    BOTH(X, "cuMemcpyAtoA", "_v2", "_ptds", 7000, COPY, DEFAULT, NONE)                                                 \
     BOTH(X, "cuMemcpy2D", "_v2", "_ptds", 7000, COPY, DEFAULT, NONE)                                                   \
     BOTH(X, "cuMemcpy2DUnaligned", "_v2", "_ptds", 7000, COPY, DEFAULT, NONE)                                          \
     BOTH(X, "cuMemcpy3D", "_v2", "_ptds", 7000, COPY, DEFAULT, NONE)                                                   \
@@ -70,6 +73,7 @@
     BOTH(X, "cuMemcpyAtoHAsync", "_v2", "_ptsz", 7000, COPY, 4, 0)                                                     \
     BOTH(X, "cuMemcpyHtoDAsync", "_v2", "_ptsz", 7000, COPY, 3, 0)                                                     \
     BOTH(X, "cuMemcpyDtoDAsync", "_v2", "_ptsz", 7000, COPY, 3, 0)                                                     \
+    BOTH(X, "cuMemcpyHtoAAsync", "_v2", "_ptsz", 7000, COPY, 4, NONE)                                                  \
     BOTH(X, "cuMemcpy2DAsync", "_v2", "_ptsz", 7000, COPY, 1, NONE)                                                    \
     BOTH(X, "cuMemcpy3DAsync", "_v2", "_ptsz", 7000, COPY, 1, NONE)                                                    \
     BOTH(X, "cuMemcpyPeerAsync", "", "_ptsz", 7000, COPY, 5, NONE)                                                     \

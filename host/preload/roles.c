@@ -109,6 +109,7 @@ void role_before(const struct forwarded *call) {
         known_streams_expire();
         /* The inspector asks each context for its error, so none may go while it is at work. */
         inspector_wait();
+        inspector_let_driver_tidy_up();
         /* An error goes with its context, and so do the events behind its launches, so both are looked at first. */
         watcher_pause();
         check_every_context();

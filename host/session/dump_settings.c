@@ -96,6 +96,7 @@ void dump_settings_restore(void) {
     driver.set_dump_setting(FLAGS, &flags, &(size_t){sizeof flags});
     set_text(DUMP_FILE, file_before);
     /* These fail, harmlessly, unless a context is current. */
+    driver.set_context_dump_setting(ON_EXCEPTION, &(bool){false}, &(size_t){sizeof(bool)});
     driver.set_context_dump_setting(FLAGS, &flags, &(size_t){sizeof flags});
     driver.set_context_dump_setting(DUMP_FILE, file_before, &(size_t){strlen(file_before) + 1});
 }

@@ -20,15 +20,17 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define INSPECTION_TIMEOUT_NS (120 * NS_PER_S)
 #define ERROR_TIMEOUT_NS (5 * NS_PER_S) /* After a dump the error takes 25 ms, or a second for a failed assert. */
-/* After a trap the error comes before the driver has tidied up, and driver 580 crashes if the process then exits. With
- * dumps off, a trap's error takes this long too. */
+/* The error comes before the driver has tidied up after its dump, and driver 580 can crash if the process exits
+ * meanwhile. After a trap that is certain, and the error is held back for as long as it takes with dumps off. */
 #define AFTER_TRAP_NS (300 * NS_PER_MS)
+#define TIDYING_NS (800 * NS_PER_MS)
 
 enum mode { MODE_UNDECIDED, MODE_OFF, MODE_USERS_DUMPS, MODE_FULL, MODE_LIGHT };
 
@@ -38,6 +40,7 @@ static struct {
     atomic_bool may_abort;       /* In light mode: the report is out, so the driver may end the process. */
     _Atomic CUresult true_error; /* What the last fault gives with dumps off, if the driver now gives another. */
     _Atomic unsigned long long newest_id; /* The id of the newest context that there was at that fault. */
+    _Atomic int64_t tidy_ns;              /* When the driver is taken to have tidied up after its last dump. */
     struct problem why_off;               /* This is empty if inspection is on, or if the user turned it off. */
     struct sigaction abort_before;
     pthread_mutex_t explaining; /* It is held while rings are given results. No CUDA call is made under it. */
@@ -89,13 +92,22 @@ static void end_process_after(enum fault_kind kind) {
     inspector.may_abort = true;
 }
 
+void inspector_let_driver_tidy_up(void) {
+    while (clock_steady_ns() < inspector.tidy_ns)
+        clock_sleep_ns(10 * NS_PER_MS);
+}
+
 static void let_program_go_on(enum fault_kind kind) {
     const int64_t read_ns = clock_steady_ns();
     const bool is_disguised = kind == FAULT_ASSERT || kind == FAULT_TRAP;
     inspector.true_error = is_disguised ? explain_error_of(kind) : CUDA_SUCCESS;
     for (const struct context *context = context_first(); context != NULL; context = context->next)
         inspector.newest_id = context->id > inspector.newest_id ? context->id : inspector.newest_id;
-    gates_await_error(read_ns + ERROR_TIMEOUT_NS);
+    /* A fault's error is sure to come, and the gates must hold until then, however busy the GPU is. */
+    gates_await_error(read_ns + (kind != FAULT_NONE ? INSPECTION_TIMEOUT_NS / 2 : ERROR_TIMEOUT_NS));
+    inspector.tidy_ns = clock_steady_ns() + TIDYING_NS;
+    /* The driver loads a library to write the dump. Only a handler that is added now runs before its destructors. */
+    (void)atexit(inspector_let_driver_tidy_up);
     correct_errors(inspector.true_error, false);
     if (kind == FAULT_TRAP || kind == FAULT_OTHER || kind == FAULT_NONE) {
         while (clock_steady_ns() < read_ns + AFTER_TRAP_NS)
@@ -247,6 +259,7 @@ void inspector_wait_for_late_fault(void) {
         }
     }
     inspector_wait();
+    inspector_let_driver_tidy_up();
 }
 
 CUresult inspector_correct_result(CUresult result) {

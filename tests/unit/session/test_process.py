@@ -217,13 +217,12 @@ class WithDriver(StepsCase):
         self.paused("start sweep=3 pause")
         wait_until(lambda: self.states() == ["running"])
 
-    def test_a_stop_waits_for_the_whole_context(self):
+    def test_a_stop_makes_no_call_that_would_hold_up_later_launches(self):
         (self.folder / "busy").touch()
-        process = self.paused("start pause stop pause", FAKE_DRIVER_BUSY="busy").resume()
-        process.out.expect("waiting for kernels\n")
+        process = self.paused("start stop pause", FAKE_DRIVER_BUSY="busy")
         (self.folder / "busy").unlink()
-        self.assertEqual(process.paused().resume().status(), 0)
-        self.assertEqual(process.out.all(), "paused\nwaiting for kernels\nkernels ended\npaused\n")
+        self.assertEqual(process.resume().status(), 0)
+        self.assertEqual(process.out.all(), "paused\n")
 
 
 @unittest.skipIf(SANITIZED, "the test mixes sanitized libraries with programs that have another sanitizer, or none")
