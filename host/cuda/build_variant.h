@@ -7,7 +7,7 @@
 
 /* Whether the driver's entry points are wrapped. Logging then starts by itself, and sees every launch. In the linked
  * library this becomes true if the program asks for inspection: see preload/wrap_in_place.c. */
-extern atomic_bool build_variant_preloaded;
+extern atomic_bool build_variant_wrapped;
 
 /* dlsym, without any wrappers. */
 void *build_variant_dlsym(void *handle, const char *name);

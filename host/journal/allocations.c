@@ -245,7 +245,7 @@ struct ring_memory *allocations_copy(bool *knows_registered) {
     memory->dropped = table.dropped;
     for (uint32_t i = 0; i < table.used; ++i)
         memory->allocations[i] = table.records[i].allocation;
-    *knows_registered = build_variant_preloaded && !table.dropped_registered;
+    *knows_registered = build_variant_wrapped && !table.dropped_registered;
     release_lock();
     return memory;
 }

@@ -41,21 +41,21 @@ static struct kernel learn(struct context *context, void *handle, const char *na
     const CUstreamCaptureMode mode = driver_enter(context->handle);
     /* DEVLOG_LAUNCH gives a function. The driver's callers may give a kernel, and nothing but trying tells which. */
     CUfunction function;
-    if (build_variant_preloaded && handle != NULL && driver.kernel_function(&function, handle) == CUDA_SUCCESS)
+    if (build_variant_wrapped && handle != NULL && driver.kernel_function(&function, handle) == CUDA_SUCCESS)
         kernel.function = function;
     const char *symbol = NULL;
     if (kernel.function != NULL && driver.function_name(&symbol, kernel.function) != CUDA_SUCCESS)
         kernel.function = NULL;
     /* A kernel that can't be loaded has no function, but it still has a name. */
-    if (build_variant_preloaded && handle != NULL && kernel.function == NULL && driver.kernel_name != NULL &&
+    if (build_variant_wrapped && handle != NULL && kernel.function == NULL && driver.kernel_name != NULL &&
         driver.kernel_name(&symbol, handle) != CUDA_SUCCESS)
         symbol = NULL;
     CUmodule module;
-    if (build_variant_preloaded)
+    if (build_variant_wrapped)
         kernel.has_statements = kernel.function != NULL &&
                                 driver.function_module(&module, kernel.function) == CUDA_SUCCESS &&
                                 modules_bind_by_name(context, module) == DEVLOG_OK;
-    if (build_variant_preloaded && kernel.function != NULL && driver.parameter_info != NULL)
+    if (build_variant_wrapped && kernel.function != NULL && driver.parameter_info != NULL)
         learn_parameters(context, &kernel);
     context->launches->sees_pageable_memory =
         context_attribute(context, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;

@@ -39,7 +39,7 @@ struct known_stream known_streams_find(CUstream stream) {
 }
 
 void known_streams_add(CUstream stream, struct known_stream known) {
-    if (!build_variant_preloaded)
+    if (!build_variant_wrapped)
         return;
     const uint64_t key = key_of(stream);
     *slot_of(key) = (struct slot){key, era, known};

@@ -269,11 +269,11 @@ static int run(struct pending *pending) {
         context_store_error(context, result);
     /* With the wrappers a capture is left as it is, and the graph is looked at when it is instantiated. */
     if (result == CUDA_SUCCESS && capture == CU_STREAM_CAPTURE_STATUS_ACTIVE && pending->graph == NULL)
-        return build_variant_preloaded ? run_and_note_node(pending) : run_in_capture(pending);
+        return build_variant_wrapped ? run_and_note_node(pending) : run_in_capture(pending);
     const bool runs_now =
         result == CUDA_SUCCESS ? capture == CU_STREAM_CAPTURE_STATUS_NONE : driver_error_is_sticky(result);
-    return runs_now && (context->logging || build_variant_preloaded) ? run_in_stream(pending)
-                                                                     : call->launch(call->context);
+    return runs_now && (context->logging || build_variant_wrapped) ? run_in_stream(pending)
+                                                                   : call->launch(call->context);
 }
 
 int launcher_run_kernel(struct context *context, const struct devlog_launch_call *call,

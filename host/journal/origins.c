@@ -13,7 +13,7 @@
 #define MOST_EXTRA_OPTIONS 8U
 
 void origin_begin(struct ring_origin *origin, struct context *context, struct callers callers) {
-    if (context->launches->memory == NULL && build_variant_preloaded)
+    if (context->launches->memory == NULL && build_variant_wrapped)
         allocations_mirror(context);
     *origin = (struct ring_origin){.stack = ring_stacks_offset(context, callers.stack),
                                    .forward_stack = ring_stacks_offset(context, callers.forward),

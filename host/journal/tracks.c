@@ -66,7 +66,7 @@ struct track *track_take(struct context *context, uint64_t stream_id) {
     struct track *track = claim(launches, stream_id, false);
     /* Without the wrappers, devlog doesn't see the program's waits. A change of stream often follows one. */
     const bool changed = atomic_exchange_explicit(&launches->last_stream, stream_id, memory_order_relaxed) != stream_id;
-    if (track == NULL || (changed && !build_variant_preloaded))
+    if (track == NULL || (changed && !build_variant_wrapped))
         tracks_poll_if_cheap(context);
     track = track != NULL ? track : claim(launches, stream_id, true);
     if (track == NULL || lock_unless_loading(&track->lock))

@@ -16,7 +16,7 @@
 #error "devlog run knows glibc on x86-64 and AArch64 only"
 #endif
 
-atomic_bool build_variant_preloaded = true;
+atomic_bool build_variant_wrapped = true;
 
 typedef void *dlsym_function(void *handle, const char *name);
 

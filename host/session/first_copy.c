@@ -21,7 +21,7 @@ static void find(void *handle, const char *name, void *member) {
 /* This runs ahead of the library's other constructors, which may need to know. */
 __attribute__((constructor(101))) static void find_first_copy(void) {
     /* Of several libraries with one soname, the loader gives the first. A preloaded one is always that. */
-    void *handle = build_variant_preloaded ? NULL : dlopen(DEVLOG_LIBRARY_NAME, RTLD_LAZY | RTLD_NOLOAD);
+    void *handle = build_variant_wrapped ? NULL : dlopen(DEVLOG_LIBRARY_NAME, RTLD_LAZY | RTLD_NOLOAD);
     if (handle == NULL)
         return;
 #define FIND(function) find(handle, #function, (void *)&first_copy.function);

@@ -1,7 +1,7 @@
 /* The functions that a module's statements reach at run time, and the public ones that don't take the session's lock.
  */
-#include "base/notice.h"
 #include "base/doze.h"
+#include "base/notice.h"
 #include "context/host_threads.h"
 #include "context/modules.h"
 #include "cuda/build_variant.h"
@@ -20,7 +20,7 @@
 
 static int launch(const struct devlog_launch_call *call) {
     /* The preloaded library journals the launch when it reaches the driver. */
-    return build_variant_preloaded ? call->launch(call->context) : launcher_run_linked(call);
+    return build_variant_wrapped ? call->launch(call->context) : launcher_run_linked(call);
 }
 
 static void before_abort(void) {
@@ -51,16 +51,16 @@ const struct devlog_library *devlog_add_module(const struct devlog_module *modul
     if (!modules_layout_served(module->layout))
         return NULL;
     /* The preloaded library binds a module by name, ahead of its first launch. */
-    modules_add(module, !build_variant_preloaded);
+    modules_add(module, !build_variant_wrapped);
     exit_watch();
-    if (build_variant_preloaded)
+    if (build_variant_wrapped)
         session_start_host();
     return &host_threads_library;
 }
 
 int devlog_bind_module(void *cu_module) {
     FORWARD(devlog_bind_module, (cu_module));
-    struct context *context = build_variant_preloaded ? session_start_context() : context_current();
+    struct context *context = build_variant_wrapped ? session_start_context() : context_current();
     if (context == NULL) {
         notice("devlog_bind_module: logging hasn't started in the current context; call devlog_start first");
         return DEVLOG_ERROR_STATE;
@@ -74,7 +74,7 @@ int devlog_bind_module(void *cu_module) {
 }
 
 void devlog_note(const char *format, ...) {
-    if (build_variant_preloaded)
+    if (build_variant_wrapped)
         session_start_host();
     if (first_copy.devlog_note == NULL && host_threads_level() > DEVLOG_LEVEL_INFO)
         return;

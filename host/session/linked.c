@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-atomic_bool build_variant_preloaded;
+atomic_bool build_variant_wrapped;
 
 void *build_variant_dlsym(void *handle, const char *name) {
     return dlsym(handle, name);

@@ -94,7 +94,7 @@ bool rings_open(struct settings *settings, const struct settings *old, struct pr
     }
     delivery.whole = true;
     delivery.gave_up = false;
-    process_dir_open(settings, build_variant_preloaded);
+    process_dir_open(settings, build_variant_wrapped);
     if (setup_host(settings, problem) == NULL) {
         process_dir_close(true);
         return false;

@@ -159,7 +159,7 @@ static int start(const devlog_options *options, bool with_gpu, struct started *s
         library = session.phase == PHASE_STARTED ? callback_exchange_library(library) : library;
     }
     if (session.phase == PHASE_STARTED && with_gpu) {
-        if (build_variant_preloaded)
+        if (build_variant_wrapped)
             inspector_after_driver_init();
         const int device_status = start_current_device(started);
         status = status != DEVLOG_OK ? status : device_status;
@@ -175,13 +175,13 @@ static _Atomic enum wrapping wrapping;
 
 static void wrap_if_asked(const devlog_options *options) {
     static atomic_flag tried = ATOMIC_FLAG_INIT;
-    if (build_variant_preloaded || wrap_driver == NULL || !options_ask_for_wrappers(options) ||
+    if (build_variant_wrapped || wrap_driver == NULL || !options_ask_for_wrappers(options) ||
         atomic_flag_test_and_set(&tried))
         return;
     const unsigned held = descriptors_hold_standard();
     wrapping = wrap_driver();
     descriptors_release(held);
-    build_variant_preloaded = wrapping != WRAPPING_IMPOSSIBLE;
+    build_variant_wrapped = wrapping != WRAPPING_IMPOSSIBLE;
 }
 
 void session_offer_wrappers(enum wrapping (*wrap)(void)) {

@@ -101,7 +101,7 @@ static void *exit_for_program(void *unused) {
  * exit needs a thread of its own, because its handler waits for the watcher. Returns whether it has begun. */
 static bool exit_if_program_ended(void) {
     /* devlog_start starts the driver in a linked program, which might otherwise never have had its threads. */
-    return thread_only_ours_remain(!build_variant_preloaded) &&
+    return thread_only_ours_remain(!build_variant_wrapped) &&
            thread_start_detached("devlog-exit", exit_for_program, NULL) == 0;
 }
 
@@ -113,7 +113,7 @@ static int64_t ask_driver(bool thorough) {
     for (struct context *context = context_first(); context != NULL; context = context->next) {
         if (thorough)
             context_check_error(context);
-        if (thorough && !build_variant_preloaded && context->logging)
+        if (thorough && !build_variant_wrapped && context->logging)
             modules_bind(context);
         site_overflow_serve(context);
         const int64_t next_ns = context->dead ? WATCH_NS : launches_poll(context);

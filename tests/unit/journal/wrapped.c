@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-atomic_bool build_variant_preloaded = true;
+atomic_bool build_variant_wrapped = true;
 
 void *build_variant_dlsym(void *handle, const char *name) {
     return dlsym(handle, name);
