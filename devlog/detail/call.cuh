@@ -9,7 +9,10 @@
 
 namespace devlog::detail {
 
-#ifdef DEVLOG_DETAIL_CALLS
+#ifndef DEVLOG_DETAIL_CALLS
+constexpr bool calls_writer = false;
+#else
+constexpr bool calls_writer = true;
 
 template <u32, class T>
 using each = T;

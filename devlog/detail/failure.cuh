@@ -73,15 +73,17 @@ DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &
     const channel_ref log{control, DEVLOG_CHANNEL_LOG};
     if (count_failure(control, Fatal && site == 0 ? DEVLOG_SITE_NONE_FATAL : site)) {
         // The record goes first to the kept channel, where no flood can reach it, and then to its place in the log.
-        if constexpr (!Fatal) {
+        if constexpr (!Fatal || calls_writer) {
             // A loop would make ptxas yield (see port::scan), and the other lanes often go on to the very fault that
-            // the expectation foresaw.
+            // the expectation foresaw. In a called writer, it would also take two more registers.
             write_failures<Fatal>({control, DEVLOG_CHANNEL_KEPT}, site, values);
             write_failures<Fatal>(log, site, values);
         } else {
             DEVLOG_ROLLED
             for (channel_ref channel{control, DEVLOG_CHANNEL_KEPT}; channel.index <= log.index; ++channel.index)
                 write_failures<Fatal>(channel, site, values);
+        }
+        if constexpr (Fatal) {
             // ORDER(last words): the records are on their way before any thread may stop the kernel.
             port::fence();
             freeze(log);
