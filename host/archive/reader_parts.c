@@ -18,7 +18,7 @@ static void clear_tables(struct archive_reader *reader) {
 bool reader_enter_next_part(struct archive_reader *reader) {
     const struct chain_link *done = reader->chain.first;
     const bool is_new = done->next == NULL;
-    if (is_new && (!chain_extend(&reader->chain) || !reader->following)) {
+    if (is_new && (!chain_extend(&reader->chain) || done->next == NULL || !reader->following)) {
         /* A reader that doesn't follow stops here, or it might never catch up with the writer. */
         reader->lacks_later = done->next == NULL && reader->continued;
         reader->ended = reader->stopped_early = done->next != NULL || reader->continued;

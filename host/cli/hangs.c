@@ -13,8 +13,8 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define START_TIMEOUT_NS (60 * NS_PER_S) /* The driver takes seconds to stop a full GPU, and longer if it is shared.   \
-                                          */
+/* The driver takes seconds to stop a full GPU, and longer if it is shared. */
+#define START_TIMEOUT_NS (60 * NS_PER_S)
 #define DUMP_TIMEOUT_NS (120 * NS_PER_S)
 
 static bool is_live_gpu(const struct ring *ring) {

@@ -58,7 +58,7 @@ static bool list_swaps(void *library) {
                 (struct swap){(uintptr_t)addresses[i], (uintptr_t)entry_wrapper(entry), entry};
     }
     (void)dlerror(); /* Otherwise the program would take a missing symbol's error for its own. */
-    if (wrapping.count > 0)
+    if (wrapping.swaps != NULL)
         qsort(wrapping.swaps, wrapping.count, sizeof *wrapping.swaps, by_real);
     return wrapping.count > 0;
 }
@@ -83,6 +83,8 @@ static bool store_word(const struct dl_phdr_info *object, uintptr_t *word, uintp
         return false;
     const int protection = PROT_READ | ((segment->p_flags & PF_X) != 0 ? PROT_EXEC : 0);
     const bool is_protected = (segment->p_flags & PF_W) == 0 || is_relocated;
+    /* An old linker puts code on the same pages, and other threads may be running it. */
+    // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec)
     if (is_protected && mprotect((void *)page, page_bytes, protection | PROT_WRITE) != 0)
         return false;
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
@@ -95,7 +97,8 @@ static bool store_word(const struct dl_phdr_info *object, uintptr_t *word, uintp
 static size_t count_symbols(const uint32_t *hash, const uint32_t *gnu_hash) {
     if (gnu_hash == NULL)
         return hash != NULL ? hash[1] : 0;
-    const uint32_t *buckets = gnu_hash + 4 + gnu_hash[2] * sizeof(ElfW(Addr)) / sizeof *gnu_hash;
+    const ElfW(Addr) *bloom_filter = (const void *)(gnu_hash + 4);
+    const uint32_t *buckets = (const void *)(bloom_filter + gnu_hash[2]);
     uint32_t last = 0;
     for (uint32_t i = 0; i < gnu_hash[0]; ++i)
         last = buckets[i] > last ? buckets[i] : last;

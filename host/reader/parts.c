@@ -74,7 +74,7 @@ static bool open_either(struct source *source, const char *given, struct problem
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0 && errno == ENOENT) {
         resolved = series_resolve(given); /* A part may have been rotated away since the first look. */
-        fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+        fd = open(resolved.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     }
     if (fd < 0)
         return problem_set(problem, "can't open %s: %s", path, strerror(errno));

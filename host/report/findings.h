@@ -119,7 +119,7 @@ struct findings {
 
     /* These count records, over all the process's rings. */
     uint64_t stored;      /* Those that the report was fed. */
-    uint64_t rotated; /* Those that a rotating archive has removed. */
+    uint64_t rotated;     /* Those that a rotating archive has removed. */
     uint64_t overwritten; /* Those that an output took, and that the ring no longer holds. */
     uint64_t overtaken;   /* Those gone from a live ring, which its drain thread has not yet counted. */
     uint64_t lost;        /* Those that neither an output nor the ring has. */

@@ -7,7 +7,7 @@
 #define PATCH_BYTES 5U /* A patch is a region, an offset in it, and a byte. */
 #define MAX_PATCHES 128U
 
-struct target {
+struct subject {
     struct sample_dump sample;
     struct buffer regions; /* struct bytes */
 };
@@ -34,11 +34,11 @@ static struct bytes add_regions(struct buffer *regions, struct bytes file) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    static struct target targets[sizeof names / sizeof *names];
+    static struct subject targets[sizeof names / sizeof *names];
     if (size == 0)
         return 0;
     const size_t choice = bytes[0] % (sizeof names / sizeof *names);
-    struct target *target = &targets[choice];
+    struct subject *target = &targets[choice];
     struct sample_dump *sample = &target->sample;
     if (sample->bytes == NULL) {
         sample_dump_open(sample, names[choice]);

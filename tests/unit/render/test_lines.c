@@ -195,7 +195,7 @@ static void a_trace_has_launches_records_and_counters(void **state) {
     const char *text = fixture_take_text(fixture);
     assert_contains(text, "\"ts\":1700000003120411.987,\"s\":\"t\",\"cat\":\"record\",\"name\":\"tile 7\"");
     assert_contains(text, "\"name\":\"rows\",\"args\":{\"done\":3}}");
-    assert_contains(text, "\"dur\":2.500,\"name\":\"k<\\\"a\\\">\"");
+    assert_contains(text, "\"ts\":1700000003120409,\"dur\":2,\"name\":\"k<\\\"a\\\">\"");
     assert_contains(text, "{\"name\":\"GPU 0 stream 7\"}");
     assert_contains(
         text, "\"pid\":8388609,\"tid\":0,\"name\":\"process_name\",\"args\":{\"name\":\"mode3 pid 4121: ./app\"}");
