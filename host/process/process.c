@@ -119,7 +119,7 @@ bool process_is_idle(const struct process *process) {
     for (size_t i = 0; i < process->ring_count && !busy; ++i) {
         struct ring *ring = process->rings[i];
         const struct ring_state *state = &ring->header->state;
-        busy = state->error != 0 || state->refusal_count != 0 || state->ending == RING_UNSETTLED ||
+        busy = state->error != 0 || state->refusal_count != 0 || STATE_LOAD(state->ending) == RING_UNSETTLED ||
                journal_running(ring, NULL, 0) > 0;
         failures_visit(ring, note_failure, &busy);
         marks_visit(ring, note_open_mark, &busy);

@@ -144,11 +144,11 @@ static void count_records(struct findings *findings, const struct ring_findings 
     findings->overtaken += draining ? unreached : 0;
     findings->lost += STATE_LOAD(state->lost) + gone_unseen + (draining ? 0 : unreached);
 
-    const bool whole = state->ending == RING_SETTLED || (ring_is_host(found) && findings->exited) ||
-                       (state->ending == RING_OPEN && draining && unreached == 0);
+    const bool whole = STATE_LOAD(state->ending) == RING_SETTLED || (ring_is_host(found) && findings->exited) ||
+                       (STATE_LOAD(state->ending) == RING_OPEN && draining && unreached == 0);
     findings->lost_exact &= whole && !ring_was_stopped(found) && !history->missing_inexact;
-    findings->cut_short |= ring_was_stopped(found) || state->ending == RING_UNSETTLED ||
-                           (state->ending == RING_OPEN && !findings->live && !whole);
+    findings->cut_short |= ring_was_stopped(found) || STATE_LOAD(state->ending) == RING_UNSETTLED ||
+                           (STATE_LOAD(state->ending) == RING_OPEN && !findings->live && !whole);
     findings->sites_full |= ring_sites_full(found->ring);
     findings->damaged |= found->ring->damaged;
 }
@@ -167,7 +167,7 @@ static enum gravity gravity_of(const struct ring_findings *found) {
         return UNEXPECTED;
     if (found->launches.refusal_count > 0)
         return REFUSED;
-    if (found->ring->header->state.ending == RING_UNSETTLED)
+    if (STATE_LOAD(found->ring->header->state.ending) == RING_UNSETTLED)
         return LEFT_RUNNING;
     return found->launches.suspect_count > 0 || found->warps.groups.size > 0 ? BUSY : FINE;
 }
@@ -223,7 +223,7 @@ void findings_gather(struct findings *findings, struct process *process, struct 
         (struct findings){.process = process,
                           .identity = &leading->identity,
                           .live = process->alive && state->exited == 0 && state->detached == 0 && state->replaced == 0,
-                          .stopped = state->ending != RING_OPEN,
+                          .stopped = STATE_LOAD(state->ending) != RING_OPEN,
                           .exited = state->exited != 0,
                           .exit_status = state->exited != 0 ? state->exit_status : 0,
                           .signal = state->replaced == 0 ? state->signal : 0,

@@ -156,7 +156,7 @@ static void add_lookalikes(struct buffer *out, const struct ring_findings *found
 
 static void add_no_suspect(struct buffer *out, const struct findings *findings, const struct ring_findings *found) {
     const struct found_launches *launches = &found->launches;
-    const bool cut_short = ring_is_dead(found) || found->ring->header->state.ending == RING_UNSETTLED;
+    const bool cut_short = ring_is_dead(found) || STATE_LOAD(found->ring->header->state.ending) == RING_UNSETTLED;
     if (launches->launched == 0) {
         if (cut_short || findings->outcome == OUTCOME_KILLED || findings->live)
             buffer_add_text(out, "No launch was journalled: to name it, use DEVLOG_LAUNCH or devlog run.\n");
@@ -209,7 +209,7 @@ void section_add_launches(struct buffer *out, const struct findings *findings, c
     add_neighbours(out, findings, found);
     add_latecomers(out, launches);
     if (launches->untracked > 0 && !launches->is_light &&
-        (ring_is_dead(found) || found->ring->header->state.ending != RING_SETTLED)) {
+        (ring_is_dead(found) || STATE_LOAD(found->ring->header->state.ending) != RING_SETTLED)) {
         buffer_add_text(out, "  Too many streams were busy to follow ");
         phrase_add_count(out, launches->untracked, "other launch", "other launches");
         buffer_add_text(out, ", which may not have finished.\n");

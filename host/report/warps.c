@@ -280,8 +280,8 @@ bool warps_gather(struct ring_findings *found) {
     marks_visit_nests(found->ring, add_sighting, &search);
     free(search.formats);
 
-    const bool all_ended = found->ring->identity.device >= 0 && found->ring->header->state.ending == RING_SETTLED &&
-                           !ring_was_stopped(found);
+    const bool all_ended = found->ring->identity.device >= 0 &&
+                           STATE_LOAD(found->ring->header->state.ending) == RING_SETTLED && !ring_was_stopped(found);
     const bool whole = !search.seen.failed && !warps->messages.failed;
     if (whole && !all_ended && search.seen.size > 0) {
         struct seen *seen = ITEMS(struct seen, search.seen);

@@ -21,8 +21,8 @@ struct pass {
     } latest[RING_TRACKS];
 };
 
-static bool has_flag(const struct ring_launch *slot, enum ring_launch_flags flag) {
-    return (slot->flags & flag) != 0;
+static bool has_flag(const struct ring_launch *slot, uint32_t flags) {
+    return (slot->flags & flags) != 0;
 }
 
 /* Whether all that a launch waits for on its stream has finished, or may have without a checkpoint to show it. */

@@ -25,11 +25,14 @@
 #define REPEAT_200(name)                                                                                               \
     REPEAT_40(name "a") REPEAT_40(name "b") REPEAT_40(name "c") REPEAT_40(name "d") REPEAT_40(name "e")
 #define REPEAT_400(name) REPEAT_200(name "a") REPEAT_200(name "b")
+#ifndef STATEMENTS
+#define STATEMENTS 10
+#endif
 #define PASTE(count) REPEAT_##count("step ")
 #define REPEAT(count) PASTE(count)
 
 __global__ void many(const float *in, float *out, int n, long stride) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    int i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x);
     float value = 0;
     REPEAT(STATEMENTS)
     out[i] = value;
