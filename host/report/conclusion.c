@@ -42,7 +42,7 @@ static void add_fault(struct buffer *out, const struct ring_findings *odd) {
 }
 
 static bool left_running(const struct findings *findings) {
-    return findings->odd != NULL && findings->odd->ring->header->state.ending == RING_UNSETTLED;
+    return findings->odd != NULL && STATE_LOAD(findings->odd->ring->header->state.ending) == RING_UNSETTLED;
 }
 
 /* Says how the process ended. The outcome must not be OUTCOME_RUNNING. */

@@ -8,6 +8,9 @@
 
 #include <cassert>
 
+// Only the instructions matter here, so types are mixed freely and values mean nothing.
+// NOLINTBEGIN(bugprone-narrowing-conversions,bugprone-signed-char-misuse,cert-str34-c,clang-analyzer-core.*)
+
 __global__ void sort(unsigned *keys, double *values, int count) {
     using Load = cub::BlockLoad<unsigned, 128, 8, cub::BLOCK_LOAD_WARP_TRANSPOSE>;
     using Sort = cub::BlockRadixSort<unsigned, 128, 8, double>;
@@ -63,7 +66,7 @@ __device__ __forceinline__ T exchange(T *at, T value) {
 
 __device__ __noinline__ long anywhere(char *at, int depth) {
     assert(depth < 100);
-    *reinterpret_cast<short *>(at - 2) = *at; // NOLINT(bugprone-signed-char-misuse,cert-str34-c)
+    *reinterpret_cast<short *>(at - 2) = *at;
     *reinterpret_cast<int4 *>(at + 32) = *reinterpret_cast<int4 *>(at + 16 * depth);
     return exchange(reinterpret_cast<int *>(at), depth) + exchange(reinterpret_cast<unsigned long long *>(at), 2ULL) +
            update(reinterpret_cast<float *>(at), 1.0F) + update(reinterpret_cast<double *>(at), 1.0) +
@@ -75,7 +78,6 @@ __global__ void accesses(unsigned long long *longs, int *ints, float *floats, do
     __shared__ unsigned long long common[512];
     short own[64];
     for (size_t i = threadIdx.x; i < stride; i += blockDim.x * gridDim.x)
-        // NOLINTNEXTLINE(bugprone-narrowing-conversions)
         own[i % 64] = bytes[i * stride + n] + static_cast<signed char>(bytes[n - 9]) + ints[i * 3 + blockIdx.z];
     char *somewhere = n > 1 ? reinterpret_cast<char *>(common) : reinterpret_cast<char *>(n > 0 ? own : (short *)ints);
     longs[n] = exchange(longs, 1ULL) + exchange(common, 2ULL) + anywhere(somewhere, n) + own[n];
@@ -87,3 +89,4 @@ __global__ void accesses(unsigned long long *longs, int *ints, float *floats, do
     if (__syncthreads_count(ints[threadIdx.x]) == n)
         __trap();
 }
+// NOLINTEND(bugprone-narrowing-conversions,bugprone-signed-char-misuse,cert-str34-c,clang-analyzer-core.*)
