@@ -1,8 +1,8 @@
 // A program with no devlog code, which goes on using an image that it has freed. Run it under `devlog run`.
 #include <cstdio>
 
-__global__ void brighten(float *out, const float *image, unsigned row, float gain) {
-    const unsigned pixel = 1024 * row + blockIdx.x * blockDim.x + threadIdx.x;
+__global__ void brighten(float *out, const float *image, float gain) {
+    const unsigned pixel = blockIdx.x * blockDim.x + threadIdx.x;
     out[pixel] = gain * image[pixel];
 }
 
@@ -14,10 +14,10 @@ int main() {
         std::puts("This example needs a GPU.");
         return 0;
     }
-    for (unsigned row = 0; row < 5; ++row) {
-        brighten<<<4, 256>>>(out, image, row, 1.5F);
-        if (row == 2)
-            cudaFree(image); // The bug: two more rows need it.
+    for (int frame = 1; frame <= 5; ++frame) {
+        brighten<<<pixels / 256, 256>>>(out, image, 0.5F * static_cast<float>(frame));
+        if (frame == 3)
+            cudaFree(image); // The bug: two more frames need it.
     }
     std::puts(cudaGetErrorString(cudaDeviceSynchronize()));
     return 1;
