@@ -59,6 +59,8 @@ static void look_for_stall(struct stillness *still) {
     const int64_t now_ns = clock_steady_ns();
     if (watcher.stall_ns == 0 || now_ns - still->looked_ns < watcher.stall_ns / 8)
         return;
+    /* A process that was stopped, as by SIGSTOP, couldn't see anything move. */
+    const bool was_stopped = now_ns - still->looked_ns > watcher.stall_ns / 8 + NS_PER_S;
     still->looked_ns = now_ns;
 
     /* Host code that logs while a kernel hangs is no sign of life from that kernel. */
@@ -71,7 +73,7 @@ static void look_for_stall(struct stillness *still) {
         busy = true;
         digest += activity_digest(context->store.ring);
     }
-    if (!busy || inspector_is_busy() || digest != still->digest) {
+    if (!busy || was_stopped || inspector_is_busy() || digest != still->digest) {
         *still = (struct stillness){now_ns, now_ns, digest, false};
     } else if (!still->told && now_ns - still->since_ns >= watcher.stall_ns) {
         fault_report_stall(now_ns - still->since_ns);

@@ -57,9 +57,10 @@ class Usage(Case):
 @unittest.skipIf(IS_SANITIZED, "a Python that wasn't built with a sanitizer can't load a library that was")
 @unittest.skipUnless(FAKE_DRIVER.exists(), "the fake driver wasn't built")
 class Hung(Case):
-    def hang(self, *options, then="pass"):
+    def hang(self, *options, then="pass", **settings):
         """Returns `devlog run` and the pid of its command."""
-        run = self.spawn(DEVLOG, "run", "--no-inspect", *options, sys.executable, "-c", HUNG, FAKE_DRIVER, then)
+        command = sys.executable, "-c", HUNG, FAKE_DRIVER, then
+        run = self.spawn(DEVLOG, "run", "--no-inspect", *options, *command, **settings)
         return run, int(run.paused().out.bytes.split()[0])
 
     def test_inspect_asks_first_and_says_when_inspection_is_off(self):
@@ -93,6 +94,18 @@ class Hung(Case):
         self.assertRaises(subprocess.TimeoutExpired, run.wait, 2)
         os.killpg(run.pid, signal.SIGCONT)
         self.assertRaises(subprocess.TimeoutExpired, run.wait, 0.2)
+
+    def test_a_stall_does_not_count_time_in_which_the_process_was_stopped(self):
+        continued = "import time; time.sleep(0.6); os.kill(os.getpid(), signal.SIGSTOP); time.sleep(0.2); os._exit(0)"
+        run, pid = self.hang(then=continued, stall="2s")
+        self.assertRaises(subprocess.TimeoutExpired, run.wait, 3.5)
+        os.kill(pid, signal.SIGCONT)
+        self.assertNotIn("nothing has moved", run.err.all())
+
+    def test_a_stall_names_the_launch(self):
+        run, _ = self.hang(stall="200ms")
+        run.err.expect("nothing has moved")
+        run.err.expect("spin")
 
 
 if __name__ == "__main__":
