@@ -100,7 +100,7 @@
 
 #define DEVLOG_DETAIL_LOG(level, written, ...)                                                                         \
     (DEVLOG_DETAIL_ON && ::devlog::detail::compiled_in<level, DEVLOG_MIN_LEVEL> &&                                     \
-             __builtin_expect(::devlog::detail::wanted_here(level), 0)                                                 \
+             __builtin_expect(DEVLOG_DETAIL_WANTED(level), 0)                                                          \
          ? ::devlog::detail::log<level, DEVLOG_DETAIL_FUNCTION>(                                                       \
                DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), __VA_ARGS__)                        \
          : void())

@@ -69,7 +69,10 @@ enum devlog_site_kind {
     DEVLOG_SITE_EXPECT = 3,
     DEVLOG_SITE_MARK = 4,
     DEVLOG_SITE_PROGRESS = 5,
-    DEVLOG_SITE_NOTE = 6
+    DEVLOG_SITE_NOTE = 6,
+    DEVLOG_SITE_TILE = 7,   /* Its format is a label, and its one argument a matrix. */
+    DEVLOG_SITE_SPAN = 8,   /* DEVLOG_SPAN_WORDS follow the words of its arguments. */
+    DEVLOG_SITE_COUNTER = 9 /* It writes no entries. Its tally counts for DEVLOG_ONCE or DEVLOG_EVERY. */
 };
 
 /* An argument's type byte holds a scalar, and its number of components in the top three bits. A component takes one
@@ -86,10 +89,15 @@ enum devlog_scalar {
     DEVLOG_SCALAR_F32 = 7,
     DEVLOG_SCALAR_STRING = 8,       /* The word holds the length. The text follows the entry's fixed columns. */
     DEVLOG_SCALAR_SHORT_STRING = 9, /* A mark's words hold the text itself, which was cut unless it ends in NUL. */
+    DEVLOG_SCALAR_COMPOSITE = 10,   /* An array or a struct. composite_layout.h says how its site describes it. */
+    DEVLOG_SCALAR_E4M3 = 11,
+    DEVLOG_SCALAR_E5M2 = 12,
     DEVLOG_SCALAR_I64 = 16,
     DEVLOG_SCALAR_U64 = 17,
     DEVLOG_SCALAR_F64 = 18,
-    DEVLOG_SCALAR_POINTER = 19
+    DEVLOG_SCALAR_POINTER = 19,
+    DEVLOG_SCALAR_I128 = 20, /* This and U128 have two components, which are the low half and the high half. */
+    DEVLOG_SCALAR_U128 = 21
 };
 #define DEVLOG_TYPE_SHIFT 5U
 #define DEVLOG_SCALAR_MASK 31U
@@ -122,6 +130,14 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u64 devlog_key_add(devlog_u64 key, devlog_
 
 #define DEVLOG_KEPT_FAILURES 4U /* How many failures of a site keep their values. */
 #define DEVLOG_ROUND_SHIFT 48U  /* A bar's counter is its round << this, plus the amount done in that round. */
+
+/* A tally of failures counts them in its low bits. In the rest it counts the samples, which wrap. */
+#define DEVLOG_SAMPLE_SHIFT 56U
+#define DEVLOG_FAILURES_MASK ((1ULL << DEVLOG_SAMPLE_SHIFT) - 1U)
+
+/* A span's own words: the two halves of the time at which it ended, the low half of its duration in nanoseconds, and
+ * then 16 more bits of its duration | the SM << 16 | the warp's slot in that SM << 26. */
+#define DEVLOG_SPAN_WORDS 4U
 
 /* ---- Entries ---- */
 

@@ -3,6 +3,7 @@
 #define DEVLOG_DETAIL_WRITER_CUH
 
 #include "call.cuh"
+#include "filter.cuh"
 #include "flow.cuh"
 
 namespace devlog::detail {
@@ -311,36 +312,6 @@ DEVLOG_INLINE void write_groups(channel_ref channel, u32 site, const Payload &va
 template <class Payload>
 DEVLOG_INLINE void write_records(control_ref control, u32 site, const Payload &values) {
     write_groups({control, DEVLOG_CHANNEL_LOG}, site, values);
-}
-
-DEVLOG_INLINE u32 outside(const devlog_range *range, u32 index) {
-    return index - port::peek(&range->first) > port::peek(&range->span) ? 1U : 0U;
-}
-
-// Tests all six ranges without a branch, since six branches would be twice the code.
-DEVLOG_INLINE bool passes_filter() {
-    const devlog_range *filter = control_ref(port::control())->filter;
-    const triple block = port::block();
-    const triple thread = port::thread();
-    return (outside(filter, block.x) | outside(filter + 1, block.y) | outside(filter + 2, block.z) |
-            outside(filter + 3, thread.x) | outside(filter + 4, thread.y) | outside(filter + 5, thread.z)) == 0;
-}
-
-DEVLOG_INLINE bool started() {
-    return port::read_gate().level < DEVLOG_STOPPED;
-}
-
-// Whether this thread records a statement of this level. The filter works by changing the level, so that one comparison
-// decides. Returning an answer from each case would cost another branch to merge them.
-DEVLOG_INLINE bool wanted_here(u32 level) {
-#ifdef DEVLOG_DETAIL_CALLS
-    return level >= port::level_here<devlog_control>();
-#else
-    gate settings = port::read_gate();
-    if (__builtin_expect(settings.filtered != 0 && level >= settings.level, 0))
-        settings.level = passes_filter() ? 0U : DEVLOG_STOPPED;
-    return level >= port::afresh(settings.level);
-#endif
 }
 
 template <class Payload>
