@@ -4,3 +4,6 @@ set_tests_properties(docs PROPERTIES LABELS docs TIMEOUT 300 COST 15
 
 add_test(NAME rooms COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_rooms.py -v)
 set_tests_properties(rooms PROPERTIES LABELS "docs;rooms" TIMEOUT 60)
+
+add_test(NAME pages COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_pages.py -v)
+set_tests_properties(pages PROPERTIES LABELS docs TIMEOUT 120 ENVIRONMENT "DEVLOG_BUILD=${PROJECT_BINARY_DIR}")

@@ -1,4 +1,4 @@
-"""The manual stays true: its examples compile, its links lead somewhere, and the tests that it names exist."""
+"""The manual stays true: its examples compile, its links lead somewhere, and what it names exists."""
 
 import os
 import re
@@ -54,6 +54,18 @@ class Docs(unittest.TestCase):
         named = set(re.findall(r"`([a-z]+(?:_[a-z0-9]+){3,})`", PAGES[ROOT / "docs/promises.md"]))
         self.assertGreater(len(named), 20)
         self.assertEqual(named - defined, set())
+
+    def test_every_file_and_name_that_the_manual_gives_exists(self):
+        folders = ("devlog", "host", "tests", "examples", "scripts", "cmake", ".ci")
+        files = [path for folder in folders for path in (ROOT / folder).rglob("*") if path.is_file()]
+        code = "".join(path.read_text(errors="replace") for path in [*files, ROOT / "CMakeLists.txt"])
+        manual = "".join(PAGES.values())
+        names = set(re.findall(r"\b(?:DEVLOG|devlog)_\w+", manual)) - {"DEVLOG_URL"}  # That one is the reader's own.
+        self.assertGreater(len(names), 40)
+        self.assertEqual(names - set(re.findall(r"(?:DEVLOG|devlog)_\w+", code)), set())
+        paths = set(re.findall(r"`((?:[a-z_]+/)+[a-z_]+\.(?:c|h|cuh|cu|py))`", manual))
+        self.assertGreater(len(paths), 20)
+        self.assertEqual({path for path in paths if not any(file.match(path) for file in files)}, set())
 
     def test_every_public_function_and_setting_is_in_the_manual(self):
         header = (ROOT / "devlog/devlog.h").read_text()
