@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -9,6 +10,9 @@ from pathlib import Path
 from page_runner import BUILD, run_pages
 from pages import ROOT, Page, PageError, original_of, read_pages
 from refresh import SOURCE_NOTE, as_patch, changed_files
+
+sys.path.append(str(ROOT / "tests/bench"))
+import tools
 
 
 def page_with(options, keys, *commands, name="page.md"):
@@ -112,6 +116,22 @@ class Refresh(unittest.TestCase):
             Path(folder, "old.md").write_text("one\ntwo\n")
             subprocess.run(["git", "apply"], input=as_patch(files, Path(folder)), text=True, cwd=folder, check=True)
             self.assertEqual({path.name: path.read_text() for path in Path(folder).iterdir()}, files)
+
+
+class ComparisonOfTools(unittest.TestCase):
+    def test_a_tool_gets_credit_for_just_the_facts_that_it_prints(self):
+        case = next(case for case in tools.CASES if case.path.name == "unmodified.cu")
+        report = "\n".join(read_pages()[0].runs[0].last.output)
+        self.assertEqual(tools.facts_in(case, "devlog run", report), ["line", "launch", "free"])
+        self.assertEqual(tools.facts_in(case, "devlog run", report.replace(".cu:6", ".cu:60")), ["launch", "free"])
+        self.assertEqual(tools.facts_in(case, "printf", "probe 3\nprobe 4\n"), ["2 lines, with the bad value"])
+        self.assertEqual(tools.facts_in(case, "printf", "probe 3\nprobe 3\n"), ["2 lines, not the bad value"])
+
+    def test_each_example_still_has_the_lines_that_are_looked_for(self):
+        for case in (*tools.CASES, tools.HEALTHY):
+            with self.subTest(case.source):
+                self.assertEqual(tools.facts_in(case, "cuda-gdb", "no error"), [])
+                self.assertIn("printf(", case.with_printf().splitlines()[case.line_of(case.guilty) - 1])
 
 
 if __name__ == "__main__":
