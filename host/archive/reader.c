@@ -252,12 +252,15 @@ enum archive_event archive_next(struct archive_reader *reader, const struct entr
     while (reader->held == NULL && !reader->ended) {
         if (reader->tables_due) {
             reader->tables_due = false;
+            reader_recount_rotated(reader);
             return ARCHIVE_TABLES;
         }
-        if (decoder_has_more(&reader->columns))
+        if (decoder_has_more(&reader->columns)) {
             decode_entry(reader);
-        else if (!read_chunk(reader))
+        } else if (!read_chunk(reader)) {
+            reader_recount_rotated(reader);
             return ARCHIVE_CUT;
+        }
     }
     if (reader->held != NULL) {
         *entry = give_held(reader);

@@ -1,6 +1,8 @@
 /* Takes an archive's reader from one part to the next, and says what is missing: rotated away, damaged or cut. */
 #include "archive/reader_state.h"
 
+#include "ring/journal_slots.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -55,10 +57,34 @@ static void note_rotated(struct known_ring *known, const struct archive_earlier 
         known->records = earlier->records;
     }
     if (earlier->last_launch > rotated->last_launch) {
-        rotated->launches += excess(earlier->launches, known->launches);
+        known->skipped = excess(earlier->launches, known->launches);
+        rotated->launches += known->skipped;
         rotated->last_launch = earlier->last_launch;
     }
     ++known->ring->changes;
+}
+
+struct survivors {
+    uint64_t after;
+    uint64_t last;
+    uint64_t count;
+};
+
+static void count_survivor(const struct ring_launch *slot, void *user) {
+    struct survivors *survivors = user;
+    survivors->count += slot->number > survivors->after && slot->number <= survivors->last;
+}
+
+void reader_recount_rotated(struct archive_reader *reader) {
+    for (struct known_ring *known = reader->rings; known < reader->rings + ARCHIVE_MAX_RINGS; ++known) {
+        if (known->skipped == 0)
+            continue;
+        struct ring_rotated *rotated = &known->ring->rotated;
+        struct survivors survivors = {.after = known->launches, .last = rotated->last_launch};
+        journal_visit_slots(known->ring, count_survivor, &survivors);
+        rotated->launches -= excess(known->skipped, excess(survivors.last, survivors.after + survivors.count));
+        known->skipped = 0;
+    }
 }
 
 bool reader_apply_earlier(struct archive_reader *reader, const struct buffer *payload) {

@@ -13,6 +13,7 @@ struct known_ring {
     uint64_t end_seq;  /* The seq after its last entry, by the end chunk. */
     uint64_t records;  /* How many records it has had so far, whether they were given or rotated away. */
     uint64_t launches; /* How many launches it had when the reader last passed over parts. */
+    uint64_t skipped;  /* How many launches after those the last gap cost, until the next save shows the rest. */
     bool has_overflow;
     uint64_t area_bytes;  /* How much memory its area has taken so far. */
     uint64_t damage_seen; /* The reader's `mishaps` at this ring's last entry. */
@@ -63,5 +64,9 @@ bool reader_enter_next_part(struct archive_reader *reader);
 
 /* Takes a chunk of struct archive_earlier. Returns false if it is malformed. */
 bool reader_apply_earlier(struct archive_reader *reader, const struct buffer *payload);
+
+/* Call this before the tables are shown. A part may bring back a launch that was rotated away, when it stores the time
+ * at which that launch finished. Such a launch is taken out of the count of those that are gone. */
+void reader_recount_rotated(struct archive_reader *reader);
 
 #endif

@@ -152,6 +152,34 @@ static void a_followed_ring_gives_every_launch(void **state) {
 }
 
 /* Following the chain back from each launch would take billions of steps. */
+/* Each save also stores when the launches of the save before it finished, and some of those have been rotated away. */
+static void launches_that_are_given_and_those_rotated_away_add_up(void **state) {
+    struct fixture *fixture = *state;
+    for (uint64_t saves = 20; saves < 28; ++saves) {
+        struct run *run = run_begin(fixture, 4096, 0);
+        struct archive_writer *writer = archive_create(fixture->path, NULL, &fixture->problem);
+        archive_rotate_within(writer, ARCHIVE_MIN_LIMIT_BYTES);
+        for (uint64_t number = 1; number <= saves * 300; ++number) {
+            launch(run);
+            slot_of(run, number)->finished_ns = 0;
+            if (number > 300)
+                slot_of(run, number - 300)->finished_ns = (int64_t)(number * number * number * 2654435761U >> 8);
+            if (number % 300 == 0)
+                assert_true(archive_save_tables(writer, run->store.ring, RING_JOURNAL, &fixture->problem));
+        }
+        assert_true(archive_close(writer, true, &fixture->problem));
+        struct source *source = open_source(run, fixture->path);
+        assert_null(source_peek(source));
+        launch_stream_finish(&run->stream);
+        const uint64_t rotated = source_process(source)->rings[0]->rotated.launches;
+        assert_true(rotated > 0);
+        assert_int_equal(run->stream.given + rotated, saves * 300);
+        source_close(source);
+        unlink(run->ring_path);
+        run_end(run);
+    }
+}
+
 static void a_long_chain_of_unfinished_launches_is_read(void **state) {
     struct run *run = run_begin(*state, 131072, UINT64_MAX);
     run->flags = RING_LAUNCH_CHAINED;
@@ -268,6 +296,7 @@ int main(void) {
         FIXTURE_TEST(an_archive_that_keeps_up_has_every_launch_and_its_end),
         FIXTURE_TEST(launches_that_were_overwritten_unsaved_are_counted),
         FIXTURE_TEST(a_followed_ring_gives_every_launch),
+        FIXTURE_TEST(launches_that_are_given_and_those_rotated_away_add_up),
         FIXTURE_TEST(a_long_chain_of_unfinished_launches_is_read),
         FIXTURE_TEST(a_slot_that_is_rewritten_while_its_file_is_read_is_not_given),
         FIXTURE_TEST(a_slot_that_is_rewritten_while_the_writer_copies_it_is_not_archived),
