@@ -1,8 +1,14 @@
 // The statements of devlog, for kernels and for host code. docs/macros.md is their manual.
 //
 //   DEVLOG("tile %d sum %f", tile, sum);            also DEVLOG_DEBUG, DEVLOG_WARN and DEVLOG_ERROR
+//   DEVLOG("row %.2f", devlog::span(row, n));       arrays, spans and structs are one argument each
+//   DEVLOG_TILE("scores", first, rows, columns, row_stride);
+//   DEVLOG_ONCE("tile %d", t);                      also DEVLOG_EVERY(1000, "step %d", k)
+//   DEVLOG_SPAN("main loop k=%d", k);               records how long this warp takes to leave the scope
 //   DEVLOG_ASSERT(i < n, "i=%d n=%d", i, n);        records, then stops the kernel; the message is optional
 //   if (!DEVLOG_EXPECT(i < n, "i=%d", i)) return;   records a failure, and gives the condition
+//   DEVLOG_DASSERT(i < n, "i=%d", i);               is an assertion that NDEBUG turns off
+//   DEVLOG_EXPECT_FINITE(fragment);                 fails at the first NaN or infinity
 //   DEVLOG_MARK("wait full[%d]", stage);            says where this warp is, until the scope ends
 //   DEVLOG_WAIT(full[s] != 0, "full[%d]", s);       spins until true, and is a mark once it has waited long
 //   DEVLOG_PROGRESS_ADD("rows", 1, total_rows);     adds to this statement's bar
@@ -16,9 +22,12 @@
 #error "devlog.cuh needs C++17: add -std=c++17 (in CuPy, options=('-std=c++17',))"
 #endif
 
-#include "detail/failure.cuh"
+#include "detail/counter.cuh"
+#include "detail/finite.cuh"
+#include "detail/log.cuh"
 #include "detail/mark.cuh"
 #include "detail/progress.cuh"
+#include "detail/span.cuh"
 
 #ifndef __CUDACC_RTC__
 #include "devlog.h"
@@ -54,13 +63,50 @@
 #define DEVLOG_WARN(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_WARN, #__VA_ARGS__, __VA_ARGS__)
 #define DEVLOG_ERROR(...) DEVLOG_DETAIL_LOG(DEVLOG_LEVEL_ERROR, #__VA_ARGS__, __VA_ARGS__)
 
-#define DEVLOG_ASSERT(...)                                                                                             \
-    (DEVLOG_DETAIL_ON && DEVLOG_DETAIL_FAILS(__VA_ARGS__)                                                              \
-         ? (::devlog::detail::records_assertions() ? DEVLOG_DETAIL_FAIL(DEVLOG_SITE_ASSERT, #__VA_ARGS__, __VA_ARGS__) \
-                                                   : ::devlog::detail::fail_unrecorded(DEVLOG_DETAIL_SOURCE(           \
-                                                         #__VA_ARGS__, DEVLOG_DETAIL_SECOND(__VA_ARGS__, "", ~))),     \
-            ::devlog::detail::port::stop_kernel())                                                                     \
+#define DEVLOG_TILE(label, ...)                                                                                        \
+    (DEVLOG_DETAIL_LOGS(DEVLOG_LEVEL_INFO)                                                                             \
+         ? ::devlog::detail::log_tile<DEVLOG_DETAIL_FUNCTION>(DEVLOG_DETAIL_SOURCE(#label, label),                     \
+                                                              ::devlog::detail::matrix(__VA_ARGS__))                   \
          : void())
+
+#define DEVLOG_ONCE(...)                                                                                               \
+    (DEVLOG_DETAIL_LOGS(DEVLOG_LEVEL_INFO) && DEVLOG_DETAIL_COUNT(#__VA_ARGS__, ::devlog::detail::only_once{})         \
+         ? DEVLOG_DETAIL_RECORD(DEVLOG_SAMPLED_KIND, DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)                     \
+         : void())
+
+#define DEVLOG_EVERY(period, ...)                                                                                      \
+    (DEVLOG_DETAIL_LOGS(DEVLOG_LEVEL_INFO) && DEVLOG_DETAIL_COUNT(#period ", " #__VA_ARGS__, period)                   \
+         ? DEVLOG_DETAIL_RECORD(DEVLOG_SAMPLED_KIND, DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)                     \
+         : void())
+
+#define DEVLOG_SPAN(...)                                                                                               \
+    DEVLOG_DETAIL_ALLOW_COUNTER DEVLOG_DETAIL_SPAN(DEVLOG_DETAIL_JOIN(devlog_span_, __COUNTER__), #__VA_ARGS__,        \
+                                                   __VA_ARGS__) DEVLOG_DETAIL_END_ALLOW
+
+// Lists what a specialisation of devlog::fields shows of its type. Each field is named by the end of its expression.
+#define DEVLOG_FIELDS(...)                                                                                             \
+    ::devlog::detail::list_fields(                                                                                     \
+        [] {                                                                                                           \
+            struct devlog_names {                                                                                      \
+                static DEVLOG_INLINE constexpr const char *text() { return #__VA_ARGS__; }                             \
+            };                                                                                                         \
+            return devlog_names{};                                                                                     \
+        }(),                                                                                                           \
+        ::devlog::detail::held("", __VA_ARGS__).values)
+
+#define DEVLOG_ASSERT(...) DEVLOG_DETAIL_ASSERT(DEVLOG_DETAIL_ON, #__VA_ARGS__, __VA_ARGS__)
+#ifdef NDEBUG
+#define DEVLOG_DASSERT(...) DEVLOG_DETAIL_ASSERT(false, #__VA_ARGS__, __VA_ARGS__)
+#else
+#define DEVLOG_DASSERT(...) DEVLOG_DETAIL_ASSERT(DEVLOG_DETAIL_ON, #__VA_ARGS__, __VA_ARGS__)
+#endif
+
+// There are two texts, since a lone number has no index.
+#define DEVLOG_EXPECT_FINITE(...)                                                                                      \
+    ::devlog::detail::expect_finite<DEVLOG_DETAIL_ON, DEVLOG_DETAIL_FUNCTION>(                                         \
+        DEVLOG_DETAIL_TEXT(__FILE__ "\0finite(" #__VA_ARGS__ "), \"\", value\0it is %v", ""),                          \
+        DEVLOG_DETAIL_SOURCE("finite(" #__VA_ARGS__ "), \"\", index, value", "element %v is %v"),                      \
+        ::devlog::detail::held("", __VA_ARGS__))
 
 #define DEVLOG_EXPECT(...)                                                                                             \
     ::devlog::detail::given(DEVLOG_DETAIL_FAILS(__VA_ARGS__)                                                           \
@@ -99,30 +145,57 @@
 #define DEVLOG_LAUNCH(kernel, ...) ::devlog::detail::launcher_for(#kernel, kernel)(__VA_ARGS__)
 
 #define DEVLOG_DETAIL_LOG(level, written, ...)                                                                         \
+    (DEVLOG_DETAIL_LOGS(level) ? DEVLOG_DETAIL_RECORD(DEVLOG_SITE_LOG, level, written, __VA_ARGS__) : void())
+
+#define DEVLOG_DETAIL_LOGS(level)                                                                                      \
     (DEVLOG_DETAIL_ON && ::devlog::detail::compiled_in<level, DEVLOG_MIN_LEVEL> &&                                     \
-             __builtin_expect(DEVLOG_DETAIL_WANTED(level), 0)                                                          \
-         ? ::devlog::detail::log<level, DEVLOG_DETAIL_FUNCTION>(                                                       \
-               DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), __VA_ARGS__)                        \
+     __builtin_expect(DEVLOG_DETAIL_WANTED(level), 0))
+
+#define DEVLOG_DETAIL_RECORD(kind, level, written, ...)                                                                \
+    ::devlog::detail::log<kind, level, DEVLOG_DETAIL_FUNCTION>(                                                        \
+        DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), ::devlog::detail::held(__VA_ARGS__))
+
+#define DEVLOG_DETAIL_COUNT(written, period)                                                                           \
+    ::devlog::detail::is_due<DEVLOG_DETAIL_FUNCTION>(DEVLOG_DETAIL_SOURCE(written, ""), period)
+
+#define DEVLOG_DETAIL_ASSERT(on, written, ...)                                                                         \
+    ((on) && DEVLOG_DETAIL_FAILS(__VA_ARGS__)                                                                          \
+         ? (::devlog::detail::records_assertions() ? DEVLOG_DETAIL_FAIL(DEVLOG_SITE_ASSERT, written, __VA_ARGS__)      \
+                                                   : ::devlog::detail::fail_unrecorded(DEVLOG_DETAIL_SOURCE(           \
+                                                         written, DEVLOG_DETAIL_SECOND(__VA_ARGS__, "", ~))),          \
+            ::devlog::detail::port::stop_kernel())                                                                     \
          : void())
+
+// The expression after `nothing{}` never runs, and only lends its type. See statement_types.
+#define DEVLOG_DETAIL_TYPES(written, ...)                                                                              \
+    true ? ::devlog::detail::nothing{}                                                                                 \
+         : ::devlog::detail::types_of(DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)),              \
+                                      ::devlog::detail::held(__VA_ARGS__))
 
 // A mark is one declaration, so that it is one statement. It declares the scope object, and then a pointer whose only
 // purpose is to have an initialiser in which the mark is entered.
 #define DEVLOG_DETAIL_MARK(scope, written, ...)                                                                        \
     [[maybe_unused]] auto scope = ::devlog::detail::scope_for<DEVLOG_DETAIL_ON, DEVLOG_DETAIL_FUNCTION>(               \
-                              true ? ::devlog::detail::nothing{}                                                       \
-                                   : ::devlog::detail::types_of_mark(                                                  \
-                                         DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)),           \
-                                         __VA_ARGS__)),                                                                \
+                              DEVLOG_DETAIL_TYPES(written, __VA_ARGS__)),                                              \
                           *DEVLOG_DETAIL_JOIN(scope, _entered) =                                                       \
-                              scope.is_on() && scope.find_slot() && scope.arrive(__func__) ? scope.enter(__VA_ARGS__)  \
-                                                                                           : nullptr
+                              scope.is_on() && scope.find_slot() && scope.arrive(__func__)                             \
+                                  ? scope.enter(::devlog::detail::held(__VA_ARGS__))                                   \
+                                  : nullptr
+
+// A span is one declaration in the same way.
+#define DEVLOG_DETAIL_SPAN(scope, written, ...)                                                                        \
+    [[maybe_unused]] auto scope = ::devlog::detail::span_for<DEVLOG_DETAIL_FUNCTION>(                                  \
+                              DEVLOG_DETAIL_TYPES(written, __VA_ARGS__), __func__),                                    \
+                          *DEVLOG_DETAIL_JOIN(scope, _entered) =                                                       \
+                              DEVLOG_DETAIL_LOGS(DEVLOG_LEVEL_INFO) ? scope.enter(::devlog::detail::held(__VA_ARGS__)) \
+                                                                    : nullptr
 
 #define DEVLOG_DETAIL_FAILS(...) __builtin_expect(!(DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), 0)
 
 #define DEVLOG_DETAIL_FAIL(kind, written, ...)                                                                         \
     ::devlog::detail::fail<kind, DEVLOG_DETAIL_FUNCTION>(                                                              \
         DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_SECOND(__VA_ARGS__, "", ~)),                                       \
-        DEVLOG_DETAIL_REST(__VA_ARGS__, ::devlog::detail::end_of_arguments{}))
+        ::devlog::detail::held(DEVLOG_DETAIL_REST(__VA_ARGS__, "")))
 
 // Expands to two arguments: a value whose type carries the statement's text, and the name of its function. A format
 // that is not a literal can't be joined to the other strings, so the assertion explains that syntax error in advance.

@@ -115,7 +115,8 @@ typedef enum devlog_kind {
     DEVLOG_KIND_LOG = 1,
     DEVLOG_KIND_FAILURE = 2,
     DEVLOG_KIND_PROGRESS = 3, /* Its arguments are done, total and round. */
-    DEVLOG_KIND_LOSS = 4      /* A gap of devlog_record_count records. */
+    DEVLOG_KIND_LOSS = 4,     /* A gap of devlog_record_count records. */
+    DEVLOG_KIND_SPAN = 5      /* Its time is when it ended, and its JSON has its duration. */
 } devlog_kind;
 
 /* Where a record has no such field, an accessor gives 0 or "". A loss has the level warn. */
@@ -140,7 +141,8 @@ DEVLOG_API size_t devlog_record_message(const devlog_record *record, char *text,
 DEVLOG_API size_t devlog_record_json(const devlog_record *record, char *text, size_t size);
 DEVLOG_API size_t devlog_record_arg_text(const devlog_record *record, size_t index, char *text, size_t size);
 
-/* These give a record's arguments. A number is converted as a cast would, and a vector gives its x. */
+/* These give a record's arguments. A number is converted as a cast would, and a vector gives its x. An array
+ * or a struct gives 0 as a number, so take its text or the JSON. */
 DEVLOG_API size_t devlog_record_arg_count(const devlog_record *record);
 DEVLOG_API const char *devlog_record_arg_name(const devlog_record *record, size_t index);
 DEVLOG_API int64_t devlog_record_arg_int(const devlog_record *record, size_t index);

@@ -10,6 +10,8 @@ endforeach()
 target_link_libraries(demo PRIVATE Threads::Threads)
 
 # These flags give the report the lines of the kernel, and of the host code that launched it.
-add_executable(unmodified unmodified.cu)
-target_compile_options(unmodified PRIVATE -g -lineinfo)
-devlog_strict(unmodified)
+foreach(example bad_index chained_sum overrun shared_race unmodified)
+  add_executable(${example} ${example}.cu)
+  target_compile_options(${example} PRIVATE -g -lineinfo)
+  devlog_strict(${example})
+endforeach()

@@ -5,8 +5,16 @@
 #include "port.cuh"
 
 // These types are only declared, because their headers are slow to compile, and their conversions can be switched off.
-struct __half;        // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-struct __nv_bfloat16; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+struct __half;
+struct __nv_bfloat16;
+struct __nv_fp8_e4m3;
+struct __nv_fp8x2_e4m3;
+struct __nv_fp8x4_e4m3;
+struct __nv_fp8_e5m2;
+struct __nv_fp8x2_e5m2;
+struct __nv_fp8x4_e5m2;
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 namespace devlog::detail {
 
@@ -62,11 +70,22 @@ DEVLOG_INLINE auto unwrap(T &value) {
 
 #if defined(__SIZEOF_INT128__) && (!defined(__CUDACC_RTC__) || defined(__CUDACC_RTC_INT128__))
 template <class T>
-constexpr bool has_128_bits = among<T, __int128_t, __uint128_t> || converts<T, __int128_t> || converts<T, __uint128_t>;
+constexpr u32 scalar_of_128_bits = same<T, __int128_t>    ? u32{DEVLOG_SCALAR_I128}
+                                   : same<T, __uint128_t> ? u32{DEVLOG_SCALAR_U128}
+                                                          : 0U;
+template <class T>
+constexpr bool has_128_bits = converts<T, __int128_t> || converts<T, __uint128_t>;
 #else
+template <class T>
+constexpr u32 scalar_of_128_bits = 0;
 template <class T>
 constexpr bool has_128_bits = false;
 #endif
+
+template <class T>
+constexpr u32 scalar_of_fp8 = among<T, __nv_fp8_e4m3, __nv_fp8x2_e4m3, __nv_fp8x4_e4m3>   ? u32{DEVLOG_SCALAR_E4M3}
+                              : among<T, __nv_fp8_e5m2, __nv_fp8x2_e5m2, __nv_fp8x4_e5m2> ? u32{DEVLOG_SCALAR_E5M2}
+                                                                                          : 0U;
 
 #define DEVLOG_DETAIL_HAS(member)                                                                                      \
     template <class T, class = void>                                                                                   \
@@ -122,14 +141,30 @@ struct packed {
     u32 words[Type != 0 ? devlog_type_words(Type) : 1];
 };
 
-template <u32 Scalar, class T>
-DEVLOG_INLINE auto pack_bits(T value) {
-    packed<Scalar | 1U << DEVLOG_TYPE_SHIFT> result{};
+// Copies the bytes of `from` to the start of `to`.
+template <class To, class From>
+DEVLOG_INLINE void copy_bits(To &to, const From &from) {
 #ifdef __CUDA_ARCH__
-    memcpy(result.words, &value, sizeof value);
+    memcpy(&to, &from, sizeof from);
 #else
-    __builtin_memcpy(result.words, &value, sizeof value);
+    __builtin_memcpy(&to, &from, sizeof from);
 #endif
+}
+
+template <u32 Scalar, u32 Components = 1, class T>
+DEVLOG_INLINE auto pack_bits(T value) {
+    packed<Scalar | Components << DEVLOG_TYPE_SHIFT> result{};
+    copy_bits(result.words, value);
+    return result;
+}
+
+// Gives each byte of an FP8 number or vector a word of its own.
+template <class T>
+DEVLOG_INLINE auto pack_fp8(T value) {
+    auto result = pack_bits<scalar_of_fp8<T>, sizeof(T)>(value);
+    DEVLOG_UNROLLED
+    for (u32 i = sizeof(T); i-- > 0;)
+        result.words[i] = result.words[0] >> i * 8U & 0xffU;
     return result;
 }
 
@@ -168,6 +203,10 @@ DEVLOG_INLINE auto pack(T value) {
         return pack_bits<DEVLOG_SCALAR_F16>(value);
     else if constexpr (same<T, __nv_bfloat16>)
         return pack_bits<DEVLOG_SCALAR_BF16>(value);
+    else if constexpr (scalar_of_fp8<T> != 0)
+        return pack_fp8(value);
+    else if constexpr (scalar_of_128_bits<T> != 0)
+        return pack_bits<scalar_of_128_bits<T>, 2>(value);
     else if constexpr (is_pointer<T>)
         return pack_bits<DEVLOG_SCALAR_POINTER>(reinterpret_cast<u64>(value));
     else if constexpr (too_wide<T>())

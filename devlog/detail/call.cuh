@@ -43,13 +43,15 @@ struct callee<Action, Payload, indices<Word...>, indices<String...>> {
 
 #endif
 
+// An item is always written inline. A call could take its arrays only by address, which would move them to the stack.
 template <class Action, class Payload>
 DEVLOG_INLINE void perform(u32 site, const Payload &values) {
 #ifdef DEVLOG_DETAIL_CALLS
-    callee<Action, Payload>::call(site, values);
-#else
-    Action::run(site, values);
+    if constexpr (!Payload::is_item)
+        callee<Action, Payload>::call(site, values);
+    else
 #endif
+        Action::run(site, values);
 }
 
 } // namespace devlog::detail

@@ -3,69 +3,36 @@
 #define DEVLOG_DETAIL_FAILURE_CUH
 
 #include "../level.h"
-#include "writer.cuh"
+#include "item.cuh"
 
 namespace devlog::detail {
 
-// Counts this thread's failure, and returns whether it is one of the first few, whose values are kept.
+// Counts this thread's failure, and returns whether it is a sample, whose values are kept. Of the lanes that fail
+// together only the first is one, since its neighbours would say much the same. So samples come from different warps.
 DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site))
         lanes = 1U << port::lane();
-    const u32 rank = port::count_bits(lanes & port::lanes_below());
-    u32 earlier = 0;
-    if (rank == 0) {
-        u64 *counter = tally_of(control, site);
-        const u64 tally = port::add(counter, port::count_bits(lanes));
-        port::send_whole(site_address(control, site), tally + port::count_bits(lanes));
-        const u64 untaken = tally - port::load(taken_of(counter, site));
-        earlier = untaken < DEVLOG_KEPT_FAILURES ? static_cast<u32>(untaken) : DEVLOG_KEPT_FAILURES;
-    }
-    return port::from_first(lanes, earlier) + rank < DEVLOG_KEPT_FAILURES;
+    if ((lanes & port::lanes_below()) != 0)
+        return false;
+    u64 *counter = tally_of(control, site);
+    const u64 added = u64{1} << DEVLOG_SAMPLE_SHIFT | port::count_bits(lanes);
+    const u64 tally = port::add(counter, added);
+    port::send_whole(site_address(control, site), tally + added);
+    // The count of samples wraps, but not before the count of failures shows that the first few are past.
+    const u64 untaken = tally - port::load(taken_of(counter, site));
+    return (untaken & ~(u64{DEVLOG_KEPT_FAILURES - 1U} << DEVLOG_SAMPLE_SHIFT)) < DEVLOG_KEPT_FAILURES * 32U;
 }
 
-// Writes an entry that holds this lane's record alone.
-template <class Payload>
-DEVLOG_INLINE void write_own_entry(channel_ref channel, u32 site, const Payload &values) {
-    constexpr u32 units = devlog_entry_units(1, Payload::word_count * 4U);
-    seat mine(site, false);
-    const u64 ticket = take_ticket(channel, 1, site != 0 ? units : 0U, port::lanes_below() >> 31);
-    if (site == 0 || !make_room(channel, ticket, static_cast<u32>(ticket) + units, mine))
-        return;
-    const u64 entry = port::peek(&channel->data) + offset_of(ticket, port::peek(&channel->unit_mask));
-    send_columns(entry + devlog_body_offset(1), 1, 0, values);
-    u32 check = port::afresh(lane_check(0, values));
-    mine = seat(site, needs_extension(channel.control));
-    mine.take(0);
-    if (mine.wide()) {
-        const quad more = extension(channel.control);
-        send_quad(entry + 32U, more);
-        check += fold_quad(more);
-    }
-    const quad when = stamp(mine);
-    send_quad(entry + 16U, when);
-    send_quad(entry, seal(ticket, port::lanes_below() + 1U, mine.site(), check + fold_quad(when)));
-}
-
-// Writes the failures of the lanes that are here. At most four of a site's failures are ever written, so the lanes take
-// turns. That needs less code and fewer registers than writing together, and a kernel pays for both even if none fails.
-template <bool Fatal, class Payload>
-DEVLOG_INLINE void write_failures(channel_ref channel, u32 site, const Payload &values) {
-    if constexpr (Payload::string_count > 0) {
+// Writes the failures of the lanes that are here. They take turns, which needs less code and fewer registers than
+// writing together, and a kernel pays for both even if none fails. The first lane of a failed assertion must not stop
+// the kernel before the others have had their turns.
+template <bool Fatal, class Values>
+DEVLOG_INLINE void write_failures(channel_ref channel, u32 site, const Values &values) {
+    if constexpr (Values::is_item || Values::string_count == 0)
+        write_in_turns<Fatal>(channel, site, values);
+    else
         write_groups(channel, site, values);
-    } else {
-        give_way(channel);
-        const u32 lanes = port::active_lanes();
-        u32 rest = lanes;
-        DEVLOG_ROLLED
-        for (; (rest & port::lanes_below()) != 0; rest &= rest - 1U)
-            port::meet(rest);
-        write_own_entry(channel, site, values);
-        port::meet(rest);
-        // The first lane of a failed assertion must not stop the kernel before the others have had their turns.
-        if constexpr (Fatal)
-            port::meet(lanes);
-    }
 }
 
 template <bool Fatal, class Payload>
@@ -86,6 +53,9 @@ DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &
         if constexpr (Fatal) {
             // ORDER(last words): the records are on their way before any thread may stop the kernel.
             port::fence();
+            // Other warps may be writing their samples. They get time to finish, unless a flood could overwrite these.
+            if (port::load(&log->when_full) == DEVLOG_FULL_WAIT)
+                port::nap(50000);
             freeze(log);
         }
     } else if constexpr (Fatal) {
@@ -114,9 +84,6 @@ DEVLOG_INLINE void fail_unrecorded(Source, const char *function) {
     port::print_assertion(text.bytes + file_size, text.bytes, text.line, function);
 }
 
-// The macros put this after the last argument, so that they can pass on a list that may be empty.
-struct end_of_arguments {};
-
 template <bool Fatal>
 struct failure_action {
     template <class Payload>
@@ -125,29 +92,20 @@ struct failure_action {
     }
 };
 
+template <u32 Kind, u64 Function, class Source, class Tuple, u32... Index>
+DEVLOG_INLINE void fail_with(const char *function, const Tuple &all, indices<Index...>) {
+    using checked = arguments<Source, decltype(nth<Index>(all))...>;
+    const u32 site = site_of<Kind, DEVLOG_LEVEL_ERROR, Function, typename checked::source>(port::control(), function,
+                                                                                           typename checked::types{});
+    perform<failure_action<Kind == DEVLOG_SITE_ASSERT>>(site, checked::gather(all));
+}
+
+// The macros put "" after the last argument, so that they can pass on a list that may be empty. It serves as the format
+// if there is none, and otherwise it is left out here.
 template <u32 Kind, u64 Function, class Source, class... Args>
-DEVLOG_INLINE void fail_with(const char *function, Args... args) {
-    using checked = arguments<Source, Args...>;
-    const u32 site =
-        site_of<Kind, DEVLOG_LEVEL_ERROR, Function, Source>(port::control(), function, typename checked::types{});
-    perform<failure_action<Kind == DEVLOG_SITE_ASSERT>>(site, checked::gather(args...));
-}
-
-// Drops the end marker, by moving the other arguments behind it one at a time.
-template <u32 Kind, u64 Function, class Source, class First, class... Rest>
-DEVLOG_INLINE void fail_rotating(const char *function, [[maybe_unused]] First first, Rest... rest) {
-    if constexpr (same<First, end_of_arguments>)
-        fail_with<Kind, Function, Source>(function, rest...);
-    else
-        fail_rotating<Kind, Function, Source>(function, rest..., first);
-}
-
-template <u32 Kind, u64 Function, class Source, class Format, class... Args>
-DEVLOG_INLINE void fail(Source, const char *function, Format, Args... args) {
-    if constexpr (same<Format, end_of_arguments>)
-        fail_with<Kind, Function, Source>(function);
-    else
-        fail_rotating<Kind, Function, Source>(function, args...);
+DEVLOG_INLINE void fail(Source, const char *function, const held<Args...> &args) {
+    constexpr u32 count = sizeof...(Args) > 0 ? sizeof...(Args) - 1U : 0U;
+    fail_with<Kind, Function, Source>(function, args.values, typename count_to<count>::type{});
 }
 
 } // namespace devlog::detail

@@ -79,24 +79,29 @@ DEVLOG_INLINE constexpr format_summary summarise(const char *text) {
     return summary;
 }
 
-// Whether an argument with this type byte may stand where the format wants `want`.
-DEVLOG_INLINE constexpr bool suits(wanted want, u32 type) {
-    const u32 scalar = type & DEVLOG_SCALAR_MASK;
-    const bool floating = (scalar >= DEVLOG_SCALAR_F16 && scalar <= DEVLOG_SCALAR_F32) || scalar == DEVLOG_SCALAR_F64;
-    const bool string = scalar == DEVLOG_SCALAR_STRING;
-    const bool pointer = scalar == DEVLOG_SCALAR_POINTER;
-    const bool integer = !floating && !string && !pointer;
+// Returns a set of scalars, as a mask.
+template <class... Scalars>
+DEVLOG_INLINE constexpr u32 scalar_set(Scalars... scalars) {
+    return (0U | ... | (1U << (static_cast<u32>(scalars) & DEVLOG_SCALAR_MASK)));
+}
+
+constexpr u32 floating_scalars = scalar_set(DEVLOG_SCALAR_E4M3, DEVLOG_SCALAR_E5M2, DEVLOG_SCALAR_F16,
+                                            DEVLOG_SCALAR_BF16, DEVLOG_SCALAR_F32, DEVLOG_SCALAR_F64);
+constexpr u32 integer_scalars = ~(floating_scalars | scalar_set(DEVLOG_SCALAR_STRING, DEVLOG_SCALAR_POINTER));
+
+// Whether an argument may stand where the format wants `want`. It has this type byte, and is made of these scalars.
+DEVLOG_INLINE constexpr bool suits(wanted want, u32 type, u32 scalars) {
     switch (want) {
     case wanted::integer:
-        return integer;
+        return (scalars & ~integer_scalars) == 0;
     case wanted::star:
-        return integer && type >> DEVLOG_TYPE_SHIFT == 1U;
+        return scalars == scalar_set(type) && (scalars & ~integer_scalars) == 0 && type >> DEVLOG_TYPE_SHIFT == 1U;
     case wanted::floating:
-        return floating;
+        return (scalars & ~floating_scalars) == 0;
     case wanted::pointer:
-        return pointer;
+        return scalars == scalar_set(DEVLOG_SCALAR_POINTER);
     case wanted::string:
-        return string;
+        return scalars == scalar_set(DEVLOG_SCALAR_STRING);
     default:
         return true;
     }

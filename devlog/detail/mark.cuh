@@ -116,28 +116,14 @@ struct mark_packer {
     }
 };
 
-struct nothing {};
-
-// Carries a mark's types, without evaluating its arguments. The macro writes `true ? nothing{} : types_of_mark(...)`,
-// which has this type although only the first operand runs.
-template <class Source, class... Args>
-struct mark_types {
-    DEVLOG_INLINE mark_types(nothing) {}
-};
-
-template <class Source, class... Args>
-DEVLOG_INLINE mark_types<Source, Args...> types_of_mark(Source, const char * /* function */, const char * /* format */,
-                                                        Args...) {
-    return nothing{};
-}
-
 // A mark is entered in steps, so that all its loads can go out together, and yet its arguments are evaluated only if
 // logging is on.
 template <bool On, u64 Function, class Source, class... Args>
 class mark_scope {
     using checked = arguments<Source, Args...>;
     static_assert(sizeof...(Args) <= DEVLOG_MARK_ARGS, "devlog: a mark takes at most three arguments");
-    static_assert(checked::words <= DEVLOG_MARK_WORDS, "devlog: a mark's arguments must fit in 24 bytes");
+    static_assert(checked::words <= DEVLOG_MARK_WORDS && !checked::is_item,
+                  "devlog: a mark's arguments must fit in 24 bytes");
     static constexpr u32 left = DEVLOG_MARK_WORDS - (checked::words - checked::strings);
     using types =
         decltype(with_short_strings<left / (checked::strings > 0 ? checked::strings : 1U)>(typename checked::types{}));
@@ -153,7 +139,8 @@ class mark_scope {
 
     DEVLOG_INLINE bool arrive(const char *function) {
         const control_ref control = port::control();
-        const auto text = describe<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, Source>(function, types{});
+        const auto text =
+            describe<DEVLOG_SITE_MARK, DEVLOG_LEVEL_INFO, Function, typename checked::source>(function, types{});
         const u64 found = cached_site(first_look(control, text.key), text.key);
         const bool on = port::glance(&control->level) < DEVLOG_STOPPED;
         arrival = arrive_at_mark(control, thread);
@@ -166,8 +153,8 @@ class mark_scope {
         return on;
     }
 
-    DEVLOG_INLINE mark_scope *enter(const char * /* format */, Args... args) {
-        const auto values = checked::gather(args...);
+    DEVLOG_INLINE mark_scope *enter(const held<Args...> &args) {
+        const auto values = checked::gather(args.values);
         mark_packer<decltype(values)> packer{values};
         packer.add_all(types{});
         stay.begin(arrival, thread, site, packer.words, packer.count);
@@ -182,7 +169,7 @@ class mark_scope {
 };
 
 template <bool On, u64 Function, class Source, class... Args>
-DEVLOG_INLINE mark_scope<On, Function, Source, Args...> scope_for(mark_types<Source, Args...>) {
+DEVLOG_INLINE mark_scope<On, Function, Source, Args...> scope_for(statement_types<Source, Args...>) {
     return {};
 }
 

@@ -6,6 +6,12 @@
 
 #include "statement.cuh"
 
+#ifdef __CUDA_ARCH__
+#define DEVLOG_DETAIL_HIDDEN
+#else
+#define DEVLOG_DETAIL_HIDDEN __attribute__((visibility("hidden")))
+#endif
+
 namespace devlog::detail {
 
 // Hashes a function's name, so that it can be a template argument. The low 16 bits are the name's size.
@@ -50,8 +56,8 @@ struct stored_text {
     const char *function;
 };
 
-template <u32... Types>
-DEVLOG_INLINE constexpr u64 site_key(u64 function, source_text text, u32 traits) {
+template <u32... Types, class Text>
+DEVLOG_INLINE constexpr u64 site_key(u64 function, const Text &text, u32 traits) {
     u64 key = function;
     for (u32 i = 0; i < text.size; ++i)
         key = devlog_key_add(key, static_cast<u8>(text.bytes[i]));
@@ -263,33 +269,36 @@ template <u32 Kind, u32 Level, u32... Types>
 constexpr u32 site_traits = Kind | Level << 8 | static_cast<u32>(sizeof...(Types)) << 16;
 
 // Describes a statement for an inline writer. In device code, all of the result is known at compile time.
-template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
-DEVLOG_INLINE typed_text<Types...> text_of(const char *function, indices<Types...>) {
-    constexpr source_text text = Source::text();
-    constexpr u32 traits = site_traits<Kind, Level, Types...>;
-    constexpr u64 key = site_key<Types...>(Function, text, traits);
+template <u64 Key, u32 Traits, u64 Function, u32... Types>
+DEVLOG_INLINE typed_text<Types...> text_of(const char *function, source_text text) {
 #if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
     // nvcc hashed the function's name, but the host's compiler supplies its text, and may spell it differently.
     if (const u64 name = name_key(function); name != Function)
-        return {{site_key<Types...>(name, text, traits), text.line, traits, function, static_cast<u32>(name & 0xffffU),
+        return {{site_key<Types...>(name, text, Traits), text.line, Traits, function, static_cast<u32>(name & 0xffffU),
                  text.bytes, text.size}};
 #endif
-    return {{key, text.line, traits, function, Function & 0xffffU, text.bytes, text.size}};
+    return {{Key, text.line, Traits, function, Function & 0xffffU, text.bytes, text.size}};
 }
 
-// Describes a statement in the form that this build's writer takes.
+// Describes a statement in the form that this build's writer takes. The function is hidden because a visible static
+// variable would keep dlclose from unloading its library.
 template <u32 Kind, u32 Level, u64 Function, class Source, u32... Types>
-DEVLOG_INLINE auto describe(const char *function, indices<Types...>) {
-    constexpr source_text text = Source::text();
+DEVLOG_DETAIL_HIDDEN DEVLOG_INLINE auto describe(const char *function, indices<Types...>) {
+    constexpr auto text = Source::text();
     static_assert(text.size <= 16384, "devlog: a statement's text is limited to 16 KiB");
-#ifdef DEVLOG_DETAIL_CALLS
     constexpr u32 traits = site_traits<Kind, Level, Types...>;
     constexpr u64 key = site_key<Types...>(Function, text, traits);
-    static constexpr site_description description{text.bytes, text.size, Function & 0xffffU,
-                                                  text.line,  traits,    {Types...}};
+    // Text with shapes in it is not a literal, so it needs a place to stay.
+    [[maybe_unused]] static constexpr auto stored = text;
+#ifdef DEVLOG_DETAIL_CALLS
+    static constexpr site_description description{stored.bytes, text.size, Function & 0xffffU,
+                                                  text.line,    traits,    {Types...}};
     return stored_text{key, &description, function};
 #else
-    return text_of<Kind, Level, Function, Source>(function, indices<Types...>{});
+    if constexpr (same<decltype(text), const source_text>)
+        return text_of<key, traits, Function, Types...>(function, text);
+    else
+        return text_of<key, traits, Function, Types...>(function, {stored.bytes, text.size, text.line});
 #endif
 }
 

@@ -334,33 +334,49 @@ DEVLOG_INLINE void write_log(control_ref control, u32 site, bool wide, const Pay
     write_groups(channel, lanes, mine, values, ticket);
 }
 
-struct log_action {
-    template <class Payload>
-    static DEVLOG_INLINE void run(u32 site, const Payload &values) {
-        const control_ref control = port::control();
-        // The thread may have read its level long ago, and logging may have stopped since.
-        const u32 level = port::peek(&control->level);
-        const bool wide = needs_extension(control);
-        if (level < DEVLOG_STOPPED)
-            write_log(control, site, wide, values);
+// Sends the header of an entry that holds this lane's record alone. `check` is the checksum of that record.
+DEVLOG_INLINE void send_own_header(control_ref control, u64 entry, u64 ticket, u32 site, u32 check) {
+    seat mine(site, needs_extension(control));
+    mine.take(0);
+    if (mine.wide()) {
+        const quad more = extension(control);
+        send_quad(entry + 32U, more);
+        check += fold_quad(more);
     }
-};
+    const quad when = stamp(mine);
+    send_quad(entry + 16U, when);
+    send_quad(entry, seal(ticket, port::lanes_below() + 1U, mine.site(), check + fold_quad(when)));
+}
 
-template <u32 Level, u64 Function, class Source, class... Args>
-DEVLOG_INLINE void log(Source, const char *function, const char * /* format */, Args... args) {
-    using checked = arguments<Source, Args...>;
-    const control_ref control = port::control();
-    const auto text = describe<DEVLOG_SITE_LOG, Level, Function, Source>(function, typename checked::types{});
-#ifdef DEVLOG_DETAIL_CALLS
-    const u32 site = site_of(control, text);
-    perform<log_action>(site, checked::gather(args...));
-#else
-    // Inline, the two loads can go out together.
-    const u64 cached = first_look(control, text.key);
-    const bool wide = needs_extension(control);
-    const u32 site = site_from(cached, control, text);
-    write_log(control, site, wide, checked::gather(args...));
-#endif
+DEVLOG_INLINE u64 entry_address(channel_ref channel, u64 ticket) {
+    return port::peek(&channel->data) + offset_of(ticket, port::peek(&channel->unit_mask));
+}
+
+// Writes an entry that holds this lane's record alone.
+template <u32 Words>
+DEVLOG_INLINE void write_own_entry(channel_ref channel, u32 site, const payload<Words, 0> &values) {
+    constexpr u32 units = devlog_entry_units(1, Words * 4U);
+    const u64 ticket = take_ticket(channel, 1, site != 0 ? units : 0U, port::lanes_below() >> 31);
+    if (site == 0 || !make_room(channel, ticket, static_cast<u32>(ticket) + units, seat(site, false)))
+        return;
+    const u64 entry = entry_address(channel, ticket);
+    send_columns(entry + devlog_body_offset(1), 1, 0, values);
+    send_own_header(channel.control, entry, ticket, site, port::afresh(lane_check(0, values)));
+}
+
+// Has each lane that is here write its own entry, one after another. With `Together`, none goes on until all have.
+template <bool Together, class Values>
+DEVLOG_INLINE void write_in_turns(channel_ref channel, u32 site, const Values &values) {
+    give_way(channel);
+    const u32 lanes = port::active_lanes();
+    u32 rest = lanes;
+    DEVLOG_ROLLED
+    for (; (rest & port::lanes_below()) != 0; rest &= rest - 1U)
+        port::meet(rest);
+    write_own_entry(channel, site, values);
+    port::meet(rest);
+    if constexpr (Together)
+        port::meet(lanes);
 }
 
 } // namespace devlog::detail

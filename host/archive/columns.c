@@ -189,7 +189,7 @@ void encoder_free(struct encoder *encoder) {
 }
 
 static bool shape_valid(const struct archive_shape *shape) {
-    return shape->ring < ARCHIVE_MAX_RINGS && shape->words <= DEVLOG_MAX_ENTRY_BYTES / 4 &&
+    return shape->ring < ARCHIVE_MAX_RINGS && shape->words <= ENTRY_MAX_BODY_BYTES / 4 &&
            shape->fixed_words <= shape->words && shape->entry_count >= 1 && shape->entry_count <= shape->record_count;
 }
 
@@ -223,11 +223,11 @@ static bool fits(const struct shape *shape, const uint32_t fields[FIELD_COUNT]) 
     const uint32_t count = records_in(fields);
     return (fields[FIELD_LANES] == 0) == (stored->site == 0) && shape->entries_done < stored->entry_count &&
            count - 1 <= stored->record_count - stored->entry_count - shape->steps_done &&
-           stored->words * count * 4 <= DEVLOG_MAX_ENTRY_BYTES;
+           stored->words * count * 4 <= ENTRY_MAX_BODY_BYTES;
 }
 
 const struct archive_shape *decoder_next(struct columns *columns, struct entry *entry,
-                                         uint8_t body[DEVLOG_MAX_ENTRY_BYTES]) {
+                                         uint8_t body[ENTRY_MAX_BODY_BYTES]) {
     const uint8_t *const planes = columns->planes;
     const size_t plane_bytes = columns->word_count;
     uint32_t *fields = columns->fields;

@@ -47,6 +47,6 @@ static inline bool decoder_has_more(const struct columns *columns) {
 /* Fills in all of the next entry but its ring and site, and returns its shape, which names those. NULL means that the
  * payload is malformed, and that the pass is over. */
 const struct archive_shape *decoder_next(struct columns *columns, struct entry *entry,
-                                         uint8_t body[DEVLOG_MAX_ENTRY_BYTES]);
+                                         uint8_t body[ENTRY_MAX_BODY_BYTES]);
 
 #endif

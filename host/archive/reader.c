@@ -197,10 +197,9 @@ static bool read_chunk(struct archive_reader *reader) {
 
 static bool body_suits_site(const struct entry *entry, const struct archive_shape *shape) {
     uint32_t bytes;
-    return entry->site != NULL && entry->site->kind != DEVLOG_SITE_MARK &&
-           entry->site->word_count == shape->fixed_words &&
+    return entry->site != NULL && site_writes_entries(entry->site) && entry->site->word_count == shape->fixed_words &&
            entry_body_bytes(entry->site, (uint32_t)entry->count, entry->body, entry->body_bytes, &bytes) &&
-           bytes == entry->body_bytes;
+           entry->body_bytes <= (entry->site->sequence_count > 0 ? entry_whole_bytes(entry) : bytes);
 }
 
 /* Decodes the next entry, and holds it unless it is unreadable. */

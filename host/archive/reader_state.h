@@ -55,7 +55,7 @@ struct archive_reader {
     struct entry entry;
     struct entry loss;
     int64_t time_ns; /* The time of the last entry that was given. */
-    _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
+    _Alignas(16) uint8_t body[ENTRY_MAX_BODY_BYTES];
 };
 
 /* Call this at the end of a file that will grow no more. Returns false unless the reader has gone on to another part.

@@ -33,8 +33,14 @@ static int compare_keys(const struct group_key *a, const struct group_key *b) {
                               : ORDER((uintptr_t)a->site, (uintptr_t)b->site);
 }
 
+/* The type in which record_number gives an argument. */
+static uint8_t scalar_of(const struct site_argument *argument) {
+    const bool fp8 = argument->scalar == DEVLOG_SCALAR_E4M3 || argument->scalar == DEVLOG_SCALAR_E5M2;
+    return fp8 ? DEVLOG_SCALAR_F32 : argument->scalar;
+}
+
 static bool is_one_number(const struct site_argument *argument) {
-    const struct value value = {.scalar = argument->scalar};
+    const struct value value = {.scalar = scalar_of(argument)};
     const bool is_integer = value.scalar == DEVLOG_SCALAR_I32 || value.scalar == DEVLOG_SCALAR_U32 ||
                             value.scalar == DEVLOG_SCALAR_I64 || value.scalar == DEVLOG_SCALAR_U64 ||
                             value.scalar == DEVLOG_SCALAR_BOOL || value.scalar == DEVLOG_SCALAR_POINTER;
@@ -48,7 +54,8 @@ static struct table_group describe(const struct entry *entry) {
     json_add_record_as(&group.first, &record, JSON_EXACT);
     const struct site *site = entry->site;
     for (uint32_t i = 0; site != NULL && site->kind != DEVLOG_SITE_NOTE && i < site->argument_count; ++i)
-        buffer_add(&group.scalars, &(uint8_t){is_one_number(&site->arguments[i]) ? site->arguments[i].scalar : 0}, 1);
+        buffer_add(&group.scalars, &(uint8_t){is_one_number(&site->arguments[i]) ? scalar_of(&site->arguments[i]) : 0},
+                   1);
     return group;
 }
 
@@ -89,6 +96,9 @@ static void add_row(struct table *table, uint32_t group_index, const struct devl
         record_thread(record, place + 3);
         buffer_add(&table->places, place, sizeof place);
     }
+    struct span_time span;
+    if (record_span(record, &span))
+        buffer_add(&group->spans, (int64_t[]){span.duration_ns, span.sm, entry->warp}, 3 * sizeof(int64_t));
     for (uint32_t i = 0; i < group->scalars.size; ++i) {
         if (group->scalars.bytes[i] == 0)
             continue;
@@ -133,12 +143,11 @@ static bool add_entry(struct builder *builder, const struct entry *entry) {
         json_add_entry(&group->lines, entry, JSON_EXACT);
     return !(table->runs.failed || table->group_of_row.failed || table->times.failed || table->seqs.failed ||
              table->places.failed || group->first.failed || group->scalars.failed || group->numbers.failed ||
-             group->lines.failed);
+             group->lines.failed || group->spans.failed);
 }
 
 static void add_message(struct part *part, const struct devlog_record *record) {
-    const struct site *site = record->entry->site;
-    (site != NULL && site_is_failure(site) ? message_add_formatted : message_add)(&part->text, record);
+    message_add_bare(&part->text, record);
     buffer_add(&part->ends, &(int64_t){(int64_t)part->text.size}, sizeof(int64_t));
 }
 
@@ -196,6 +205,7 @@ void table_free(struct table *table) {
         buffer_free(&group->scalars);
         buffer_free(&group->numbers);
         buffer_free(&group->lines);
+        buffer_free(&group->spans);
     }
     buffer_free(&table->runs);
     buffer_free(&table->group_of_row);

@@ -27,6 +27,7 @@ struct table_group {
     struct buffer
         numbers;         /* For each row, 8 bytes for each such number: a double, or an integer widened by its sign. */
     struct buffer lines; /* If any argument is not one number, a line of exact JSON for each row. */
+    struct buffer spans; /* For each row of a span, three int64_t: its duration, its SM and its warp. */
 };
 
 /* The caller may take a buffer's bytes, by zeroing the buffer, and must then free them. */

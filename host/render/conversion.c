@@ -6,6 +6,8 @@
 
 #define MAX_AMOUNT REAL_MAX_PRECISION
 
+#define MAX_ELEMENT_AMOUNT 64 /* The width and the precision of an array are repeated for each of its elements. */
+
 const struct conversion conversion_natural = {.letter = 'v', .precision = CONVERSION_NONE};
 
 enum kind { KIND_NONE, KIND_INTEGER, KIND_REAL, KIND_POINTER, KIND_STRING, KIND_ANY };
@@ -92,7 +94,7 @@ static bool is_negative(const struct value *value, uint64_t bits) {
 }
 
 static bool suits_star(const struct value *value) {
-    return kind_of(value) == KIND_INTEGER && value->components == 1;
+    return kind_of(value) == KIND_INTEGER && value->components == 1 && !value_has_128_bits(value);
 }
 
 bool conversion_set_width(struct conversion *conversion, const struct value *value) {
@@ -171,18 +173,18 @@ static void add_string(struct buffer *buffer, const struct conversion *conversio
 
 /* Prints a number in octal if `letter` is o, in hexadecimal if it is x or X, and otherwise in decimal. */
 static void add_magnitude(struct buffer *buffer, const struct conversion *conversion, char letter, char sign,
-                          uint64_t number) {
-    char text[24];
+                          unsigned_128 number) {
+    char text[48];
     struct field field = {.text = text, .pads_with_zeros = conversion->zeros && conversion->precision < 0};
     const bool hexadecimal = letter == 'x' || letter == 'X';
     if (hexadecimal || letter == 'o') {
         const char *alphabet = letter == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
         const unsigned step = hexadecimal ? 4 : 3;
-        for (uint64_t rest = number; rest != 0; rest >>= step)
+        for (unsigned_128 rest = number; rest != 0; rest >>= step)
             text[sizeof text - ++field.length] = alphabet[rest & ((1U << step) - 1)];
         field.text = text + sizeof text - field.length;
     } else if (number != 0) {
-        field.length = (size_t)(digits_put(text, number) - text);
+        field.length = (size_t)(digits_put_wide(text, number) - text);
     }
     const size_t fewest = conversion->precision < 0 ? 1 : (size_t)conversion->precision;
     field.zeros = fewest > field.length ? fewest - field.length : letter == 'o' && conversion->alternate;
@@ -190,9 +192,25 @@ static void add_magnitude(struct buffer *buffer, const struct conversion *conver
     add_field(buffer, conversion, &field);
 }
 
+static void add_wide_integer(struct buffer *buffer, const struct conversion *conversion, const struct value *value) {
+    const char letter = conversion->letter;
+    const bool has_sign = letter == 'd' || letter == 'i' || letter == 'v';
+    const bool negative = has_sign && is_negative(value, value->bits[1]);
+    const unsigned_128 bits = value_integer(value, 0);
+    add_magnitude(buffer, conversion, letter,
+                  (char)(negative   ? '-'
+                         : has_sign ? conversion->sign
+                                    : '\0'),
+                  negative ? -bits : bits);
+}
+
 static void add_integer(struct buffer *buffer, const struct conversion *conversion, const struct value *value,
                         uint64_t bits) {
     const char letter = conversion->letter;
+    if (value_has_128_bits(value) && letter != 'c' && conversion->bits == 0) {
+        add_wide_integer(buffer, conversion, value);
+        return;
+    }
     if (letter == 'c' || (letter == 'v' && value->scalar == DEVLOG_SCALAR_CHAR)) {
         add_field(buffer, conversion, &(struct field){.text = &(char){(char)bits}, .length = 1});
         return;
@@ -244,7 +262,40 @@ static void add_real(struct buffer *buffer, const struct conversion *conversion,
     add_field(buffer, conversion, &field);
 }
 
+void conversion_add_missing(struct buffer *buffer, const struct value *list, uint64_t shown) {
+    digits_add_after(buffer, "... ", list->of.count - shown);
+    buffer_add_text(buffer, list->of.size < list->of.sent ? " lost" : " more");
+}
+
+/* Prints [1, 2] for a list, Coord{m=1, n=2} for a struct, and (1, 2) for a tuple. */
+static void add_composite(struct buffer *buffer, struct conversion conversion, const struct value *value) {
+    conversion.width = conversion.width < MAX_ELEMENT_AMOUNT ? conversion.width : MAX_ELEMENT_AMOUNT;
+    conversion.precision = conversion.precision < MAX_ELEMENT_AMOUNT ? conversion.precision : MAX_ELEMENT_AMOUNT;
+    const char *brackets = !value_is_struct(value) ? "[]" : value_has_names(value) ? "{}" : "()";
+    buffer_add_text(buffer, value->of.shape->type_name);
+    buffer_add_char(buffer, brackets[0]);
+    struct value_part part = {0};
+    while (value_next_part(value, &part)) {
+        buffer_add_text(buffer, part.done > 1 ? ", " : "");
+        if (value_has_names(value)) {
+            buffer_add_text(buffer, part.field->field_name);
+            buffer_add_char(buffer, '=');
+        }
+        if (!conversion_add(buffer, &conversion, &part.value))
+            conversion_add(buffer, &conversion_natural, &part.value);
+    }
+    if (part.done < value->of.count) {
+        buffer_add_text(buffer, part.done > 0 ? ", " : "");
+        conversion_add_missing(buffer, value, part.done);
+    }
+    buffer_add_char(buffer, brackets[1]);
+}
+
 bool conversion_add(struct buffer *buffer, const struct conversion *conversion, const struct value *value) {
+    if (value_is_composite(value)) {
+        add_composite(buffer, *conversion, value);
+        return true;
+    }
     /* A value of a type that this build doesn't know is the text of its bytes, which no conversion may cut or refuse.
      */
     if (value->unknown) {

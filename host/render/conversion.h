@@ -29,7 +29,10 @@ const char *conversion_read(const char *text, struct conversion *conversion);
 bool conversion_set_width(struct conversion *conversion, const struct value *value);
 bool conversion_set_precision(struct conversion *conversion, const struct value *value);
 
-/* Prints a value. Returns false, with nothing added, if the value is of the wrong kind. */
+/* Says how many parts of a list follow the `shown` ones, and whether they were cut or lost: "... 12 more". */
+void conversion_add_missing(struct buffer *buffer, const struct value *list, uint64_t shown);
+
+/* Prints a value, or each element of a composite. Returns false, with nothing added, if it is of the wrong kind. */
 bool conversion_add(struct buffer *buffer, const struct conversion *conversion, const struct value *value);
 
 #endif

@@ -41,3 +41,10 @@ char *digits_put_time_of_day(char *to, uint64_t seconds) {
     *to++ = ':';
     return digits_put_last(to, seconds % 60, 2);
 }
+
+char *digits_put_wide(char *to, unsigned_128 number) {
+    if (number >> 64 == 0)
+        return digits_put(to, (uint64_t)number);
+    const uint64_t scale = digits_powers[DIGITS_MAX - 1];
+    return digits_put_last(digits_put_wide(to, number / scale), (uint64_t)(number % scale), DIGITS_MAX - 1);
+}

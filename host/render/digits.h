@@ -3,6 +3,7 @@
 #define DEVLOG_RENDER_DIGITS_H
 
 #include "base/buffer.h"
+#include "ring/value.h"
 
 #include <stdint.h>
 
@@ -40,6 +41,10 @@ static inline void digits_add_after(struct buffer *buffer, const char *text, uin
     buffer_add_text(buffer, text);
     digits_add(buffer, number);
 }
+
+/* Stores a 128-bit number in DIGITS_WIDE_MAX bytes at most, and returns its end. */
+#define DIGITS_WIDE_MAX 39U
+char *digits_put_wide(char *to, unsigned_128 number);
 
 /* Adds three numbers as a JSON array, such as [1,2,3]. */
 void digits_add_triple(struct buffer *buffer, const uint32_t numbers[3]);

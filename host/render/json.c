@@ -86,8 +86,39 @@ static void end_string(struct buffer *buffer, size_t start) {
     buffer_add_char(buffer, '"');
 }
 
+static void add_wide_integer(struct buffer *buffer, const struct value *value) {
+    const bool negative = value_is_signed(value) && value->bits[1] >> 63 != 0;
+    const unsigned_128 bits = value_integer(value, 0), magnitude = negative ? -bits : bits;
+    if (magnitude >> 64 == 0) {
+        add_integer(buffer, negative, (uint64_t)magnitude);
+        return;
+    }
+    buffer_add_text(buffer, exact ? "" : "\"");
+    message_add_value(buffer, value);
+    buffer_add_text(buffer, exact ? "" : "\"");
+}
+
+/* A list holds only the elements that are at hand, so that they all have one type. add_cuts speaks of the rest. */
+static void add_composite(struct buffer *buffer, const struct value *value) {
+    const bool is_object = value_has_names(value);
+    buffer_add_char(buffer, is_object ? '{' : '[');
+    for (struct value_part part = {0}; value_next_part(value, &part);) {
+        buffer_add_text(buffer, part.done > 1 ? "," : "");
+        if (is_object) {
+            escape_add_json_after(buffer, "", part.field->field_name);
+            buffer_add_char(buffer, ':');
+        }
+        json_add_value(buffer, &part.value);
+    }
+    buffer_add_char(buffer, is_object ? '}' : ']');
+}
+
 void json_add_value(struct buffer *buffer, const struct value *value) {
-    if (value->scalar == DEVLOG_SCALAR_STRING && value->text == NULL) {
+    if (value_is_composite(value)) {
+        add_composite(buffer, value);
+    } else if (value_has_128_bits(value)) {
+        add_wide_integer(buffer, value);
+    } else if (value->scalar == DEVLOG_SCALAR_STRING && value->text == NULL) {
         buffer_add_text(buffer, "null");
     } else if (value->scalar == DEVLOG_SCALAR_STRING) {
         const size_t start = begin_string(buffer);
@@ -104,19 +135,45 @@ void json_add_value(struct buffer *buffer, const struct value *value) {
     }
 }
 
+/* Adds the field "cut", if any argument lacks elements. */
+static void add_cuts(struct buffer *buffer, const struct site *site, const struct values *values) {
+    const size_t start = buffer->size;
+    for (uint32_t i = 0; i < values->count; ++i) {
+        const struct value_extent extent = value_extent(&values->of[i]);
+        if (extent.present == extent.elements)
+            continue;
+        escape_add_json_after(buffer, buffer->size == start ? ",\"cut\":{" : ",", site->arguments[i].name);
+        add_number(buffer, ":{\"elements\":", extent.elements);
+        add_number(buffer, ",\"shown\":", extent.present);
+        add_number(buffer, ",\"lost\":", extent.sent - extent.present);
+        buffer_add_char(buffer, '}');
+    }
+    buffer_add_text(buffer, buffer->size != start ? "}" : "");
+}
+
 static void add_arguments(struct buffer *buffer, const struct devlog_record *record) {
     const struct site *site = record->entry->site;
-    buffer_add_text(buffer, ",\"args\":{");
-    if (site->kind != DEVLOG_SITE_NOTE && record->entry->body != NULL) {
-        struct values values;
+    struct values values;
+    values.count = 0;
+    if (site->kind != DEVLOG_SITE_NOTE && record->entry->body != NULL)
         record_values(record, &values);
-        for (uint32_t i = 0; i < values.count; ++i) {
-            escape_add_json_after(buffer, i == 0 ? "" : ",", site->arguments[i].name);
-            buffer_add_char(buffer, ':');
-            json_add_value(buffer, &values.of[i]);
-        }
+    buffer_add_text(buffer, ",\"args\":{");
+    for (uint32_t i = 0; i < values.count; ++i) {
+        escape_add_json_after(buffer, i == 0 ? "" : ",", site->arguments[i].name);
+        buffer_add_char(buffer, ':');
+        json_add_value(buffer, &values.of[i]);
     }
     buffer_add_char(buffer, '}');
+    if (site->sequence_count > 0)
+        add_cuts(buffer, site, &values);
+}
+
+static void add_span(struct buffer *buffer, const struct entry *entry, const struct span_time *span) {
+    add_number(buffer, ",\"duration_ns\":", (uint64_t)span->duration_ns);
+    if (entry->ring->identity.device >= 0) {
+        add_number(buffer, ",\"sm\":", span->sm);
+        add_number(buffer, ",\"warp\":", entry->warp);
+    }
 }
 
 static void add_origin(struct buffer *buffer, const struct devlog_record *record) {
@@ -159,11 +216,14 @@ void json_add_record(struct buffer *buffer, const struct devlog_record *record) 
     const bool failure = site != NULL && site_is_failure(site);
     struct bar_reading reading;
     const bool progress = site != NULL && message_read_bar(record, &reading);
+    struct span_time span;
+    const bool is_span = record_span(record, &span);
 
     escape_add_json_after(buffer, "{\"kind\":",
                           site == NULL ? "loss"
                           : failure    ? "failure"
                           : progress   ? "progress"
+                          : is_span    ? "span"
                                        : "log");
     add_number(buffer, ",\"seq\":", site == NULL ? entry->seq : record_seq(record));
     json_add_source(buffer, entry->ring, entry->time_ns);
@@ -172,7 +232,7 @@ void json_add_record(struct buffer *buffer, const struct devlog_record *record) 
 
     buffer_add_text(buffer, ",\"message\":");
     const size_t start = begin_string(buffer);
-    (failure ? message_add_formatted : message_add)(buffer, record);
+    message_add_bare(buffer, record);
     end_string(buffer, start);
 
     if (failure) {
@@ -183,6 +243,8 @@ void json_add_record(struct buffer *buffer, const struct devlog_record *record) 
         add_number(buffer, ",\"done\":", reading.done);
         add_number(buffer, ",\"total\":", reading.total);
         add_number(buffer, ",\"round\":", reading.round);
+    } else if (is_span) {
+        add_span(buffer, entry, &span);
     }
     if (site == NULL) {
         add_number(buffer, ",\"count\":", entry->count);

@@ -3,6 +3,7 @@
 
 #include "render/conversion.h"
 #include "render/digits.h"
+#include "render/text.h"
 
 void message_add_value(struct buffer *buffer, const struct value *value) {
     conversion_add(buffer, &conversion_natural, value);
@@ -89,8 +90,7 @@ bool message_read_bar(const struct devlog_record *record, struct bar_reading *re
 }
 
 unsigned message_percent(uint64_t done, uint64_t total) {
-    __extension__ typedef unsigned __int128 wide;
-    return done >= total ? 100 : (unsigned)((wide)done * 100 / total);
+    return done >= total ? 100 : (unsigned)((unsigned_128)done * 100 / total);
 }
 
 static void add_loss(struct buffer *buffer, const struct entry *entry) {
@@ -125,6 +125,11 @@ void message_add(struct buffer *buffer, const struct devlog_record *record) {
         buffer_add_text(buffer, site->format[0] != '\0' ? ": " : "");
     }
     message_add_formatted(buffer, record);
+    struct span_time span;
+    if (record_span(record, &span)) {
+        buffer_add_text(buffer, " took ");
+        text_add_fine_duration(buffer, span.duration_ns);
+    }
     struct bar_reading reading;
     if (message_read_bar(record, &reading)) {
         digits_add_after(buffer, " ", message_percent(reading.done, reading.total));
@@ -133,4 +138,10 @@ void message_add(struct buffer *buffer, const struct devlog_record *record) {
         if (reading.round != 0)
             digits_add_after(buffer, " round ", reading.round);
     }
+}
+
+void message_add_bare(struct buffer *buffer, const struct devlog_record *record) {
+    const struct site *site = record->entry->site;
+    const bool has_fields = site != NULL && (site_is_failure(site) || site->kind == DEVLOG_SITE_SPAN);
+    (has_fields ? message_add_formatted : message_add)(buffer, record);
 }

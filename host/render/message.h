@@ -6,11 +6,14 @@
 #include "ring/record.h"
 
 /* Adds the message of any kind of record. A failure's message begins with its expression, and that of a loss names the
- * setting that cures it. */
+ * setting that cures it. A span's ends with its duration. */
 void message_add(struct buffer *buffer, const struct devlog_record *record);
 
 /* Adds only the site's format with the record's values, whatever the kind of record. */
 void message_add_formatted(struct buffer *buffer, const struct devlog_record *record);
+
+/* Adds the message of a record's JSON, which leaves out what has a field of its own there. */
+void message_add_bare(struct buffer *buffer, const struct devlog_record *record);
 
 /* Adds one value, as %v prints it. */
 void message_add_value(struct buffer *buffer, const struct value *value);

@@ -20,7 +20,8 @@
 #define SLICE_BYTES (256U << 10) /* A slice whose text is longer than this is written in parts. */
 #define TEXT_SLICE_RECORDS 2048U
 #define JSON_SLICE_RECORDS 512U
-#define TURN_SPINS 2000 /* Workers spin for a turn at a file, as a write is quicker than waking a thread. */
+#define LARGE_BODY_BYTES 64U /* Each so many bytes of arrays fill a slice as one more record would. */
+#define TURN_SPINS 2000      /* Workers spin for a turn at a file, as a write is quicker than waking a thread. */
 #define REDRAW_NS (100 * NS_PER_MS)
 
 /* The status line is one line, and leaves the cursor past the right margin. So what anyone else prints starts a line of
@@ -69,7 +70,10 @@ struct printer *printer_open(const struct printer_options *options) {
         return NULL;
     memset(printer, 0, sizeof *printer);
     printer->options = *options;
-    printer->style = (struct text_style){options->color, options->fold, options->label_process, options->label_device};
+    printer->style = (struct text_style){.color = options->color,
+                                         .fold = options->fold,
+                                         .label_process = options->label_process,
+                                         .label_device = options->label_device};
     if (options->json)
         printer->options.progress = PROGRESS_EVERY_LINE;
     struct stat status;
@@ -131,14 +135,15 @@ static void send_in_turn(struct printer *printer, struct buffer *buffer, size_t 
             pthread_cond_wait(&printer->turned, &printer->mutex);
         pthread_mutex_unlock(&printer->mutex);
     }
-    const size_t sent = send_buffer(printer, buffer);
+    const size_t size = buffer->size, sent = send_buffer(printer, buffer);
     if (last_part && printer->error == 0) {
         printer->slices_out = slice + 1;
         printer->lines_out = 0;
         return;
     }
+    /* A tile counts as one line, which ends with its last row. */
     for (size_t i = 0; i < sent; ++i)
-        printer->lines_out += buffer->bytes[i] == '\n';
+        printer->lines_out += buffer->bytes[i] == '\n' && (i + 1 == size || buffer->bytes[i + 1] != ' ');
 }
 
 static void end_turn(struct printer *printer) {
@@ -219,7 +224,9 @@ static void print_run(struct printer *printer, const struct entry *entries, size
             printer->slice_starts[slices++] = kept;
             records = 0;
         }
-        records += entry->site != NULL ? shown_records(entry) : 1;
+        records += entry->site == NULL ? 1
+                   : entry->count > 1  ? shown_records(entry)
+                                       : 1 + entry->body_bytes / LARGE_BODY_BYTES;
         printer->run[kept++] = entry;
     }
     if (slices == 0)

@@ -6,8 +6,11 @@
 #include "base/parse.h"
 #include "render/digits.h"
 #include "render/message.h"
+#include "render/tile.h"
 
 #include <inttypes.h>
+
+#define BRIEF_COLUMNS 100U
 
 #define DIM "\033[2m"
 #define RED "\033[1;31m"
@@ -147,6 +150,26 @@ static uint32_t fold(struct buffer *buffer, struct devlog_record *record) {
     return lanes;
 }
 
+static bool has_composites(const struct site *site) {
+    for (uint32_t i = 0; i < site->argument_count; ++i)
+        if (site->arguments[i].shape != NULL)
+            return true;
+    return false;
+}
+
+static void add_message(struct buffer *buffer, const struct devlog_record *record, const struct text_style *style) {
+    if (record->entry->site->is_tile && !style->brief && tile_add(buffer, record))
+        return;
+    const size_t start = buffer->size;
+    message_add(buffer, record);
+    escape_text_from(buffer, start);
+    if (style->brief && has_composites(record->entry->site)) {
+        const size_t whole = buffer->size;
+        escape_fit(buffer, start, BRIEF_COLUMNS);
+        buffer_add_text(buffer, buffer->size < whole ? "..." : "");
+    }
+}
+
 uint32_t text_add_some(struct buffer *buffer, const struct entry *entry, const struct text_style *style, size_t limit) {
     if (entry->site == NULL) {
         add_loss(buffer, entry, style);
@@ -162,14 +185,12 @@ uint32_t text_add_some(struct buffer *buffer, const struct entry *entry, const s
         } else if (buffer_reserve(buffer, prefix_length) != NULL) {
             buffer_add(buffer, buffer->bytes + prefix_start, prefix_length);
         }
-        const uint32_t lanes = style->fold ? fold(buffer, &record) : 1U << record.lane;
+        const uint32_t lanes = style->fold && (left & (left - 1)) != 0 ? fold(buffer, &record) : 1U << record.lane;
         add_threads(buffer, entry, lanes);
         buffer_add_char(buffer, ':');
         add_color(buffer, style, PLAIN);
         buffer_add_char(buffer, ' ');
-        const size_t start = buffer->size;
-        message_add(buffer, &record);
-        escape_text_from(buffer, start);
+        add_message(buffer, &record, style);
         buffer_add_char(buffer, '\n');
         left &= ~lanes;
         if (buffer->size >= limit)
@@ -201,6 +222,18 @@ void text_add_duration(struct buffer *buffer, int64_t ns) {
     } else {
         buffer_printf(buffer, "%" PRId64 " h %02" PRId64 " min", seconds / 3600, seconds / 60 % 60);
     }
+}
+
+void text_add_fine_duration(struct buffer *buffer, int64_t ns) {
+    static const char *const units[] = {" ns", " us", " ms", " s"};
+    const uint64_t whole = ns > 0 ? (uint64_t)ns : 0;
+    const unsigned digits = digits_count(whole), unit = digits > 9 ? 3 : (digits - 1) / 3;
+    const unsigned before = digits - 3 * unit, after = unit == 0 || before >= 4 ? 0 : 4 - before;
+    digits_add(buffer, whole / digits_powers[3 * unit]);
+    char fraction[4] = ".";
+    digits_put_last(fraction + 1, whole / digits_powers[3 * unit - after], after);
+    buffer_add(buffer, fraction, after > 0 ? after + 1 : 0);
+    buffer_add_text(buffer, units[unit]);
 }
 
 static void add_pace(struct buffer *buffer, uint64_t remaining, double per_second) {

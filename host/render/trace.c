@@ -1,4 +1,4 @@
-/* Chrome trace JSON: a slice for each launch, an instant for each record, and a counter for each bar. */
+/* Chrome trace JSON: a slice for each launch and each span, an instant for each record, and a counter for each bar. */
 #include "render/trace.h"
 
 #include "base/clock.h"
@@ -31,11 +31,11 @@ struct traced_process {
     uint32_t shown_pid;
 };
 
-enum track_kind { TRACK_RECORDS, TRACK_STREAM, TRACK_GAPS };
+enum track_kind { TRACK_RECORDS, TRACK_STREAM, TRACK_GAPS, TRACK_WARP };
 
 /* The events of one kind from one source. A viewer shows each tid as a row, and most tracks need only one. */
 struct track {
-    uint64_t which; /* The id of a stream or of a host thread, and otherwise 0. */
+    uint64_t which; /* The id of a stream or of a host thread, a warp_key, or otherwise 0. */
     uint32_t shown_pid;
     int32_t device;
     enum track_kind kind;
@@ -137,6 +137,11 @@ static uint32_t process_of(struct trace *trace, const struct ring_identity *iden
     return pid;
 }
 
+/* Two blocks on one SM have warps of the same index, whose spans overlap. Their slots differ, so each gets a track. */
+static uint64_t warp_key(const struct entry *entry, const struct span_time *span) {
+    return span->sm << 16 | entry->warp << 8 | span->slot;
+}
+
 /* Makes a new row for a track, and adds the event that names it. */
 static struct slice_row add_row(struct trace *trace, struct track *track) {
     struct buffer *buffer = trace->buffer;
@@ -146,13 +151,21 @@ static struct slice_row add_row(struct trace *trace, struct track *track) {
         digits_add_after(buffer, "GPU ", (uint32_t)track->device);
     else
         buffer_add_text(buffer, "host");
-    if (track->kind == TRACK_STREAM || (track->kind == TRACK_RECORDS && track->device < 0))
+    if (track->kind == TRACK_WARP)
+        buffer_printf(buffer, " SM %" PRIu64 " warp %" PRIu64 " (slot %" PRIu64 ")", track->which >> 16,
+                      track->which >> 8 & 0xff, track->which & 0xff);
+    else if (track->kind == TRACK_STREAM || (track->kind == TRACK_RECORDS && track->device < 0))
         digits_add_after(buffer, track->kind == TRACK_STREAM ? " stream " : " thread ", track->which);
     else
         buffer_add_text(buffer, track->kind == TRACK_GAPS ? " losses" : " records");
     if (++track->row_count > 1)
         digits_add_after(buffer, ", row ", track->row_count);
     buffer_add_text(buffer, "\"}}");
+    if (track->kind == TRACK_WARP) { /* A viewer shows the warps in order, under the launches. */
+        begin_event(trace, "M", track->shown_pid, trace->tid_count);
+        digits_add_after(buffer, ",\"name\":\"thread_sort_index\",\"args\":{\"sort_index\":", track->which + 1);
+        buffer_add_text(buffer, "}}");
+    }
     return (struct slice_row){.tid = trace->tid_count};
 }
 
@@ -192,18 +205,40 @@ static uint32_t place_slice(struct trace *trace, struct track *track, int64_t st
     return row->tid;
 }
 
+/* Ends an event with its name, which is the record's message, and with the record itself. */
+static void end_with_record(struct buffer *buffer, const struct devlog_record *record) {
+    struct span_time span;
+    buffer_add_text(buffer, ",\"name\":\"");
+    const size_t start = buffer->size;
+    (record_span(record, &span) ? message_add_formatted : message_add)(buffer, record);
+    escape_json_from(buffer, start);
+    buffer_add_text(buffer, "\",\"args\":");
+    json_add_record(buffer, record);
+    buffer_add_char(buffer, '}');
+}
+
+/* A warp's spans nest by themselves, as its scopes do, so they all go on one row. */
+static void add_span(struct trace *trace, const struct devlog_record *record, const struct span_time *span) {
+    const struct entry *entry = record->entry;
+    const struct track *track = entry->ring->identity.device < 0
+                                    ? track_of(trace, entry->ring, TRACK_RECORDS, entry->block[0])
+                                    : track_of(trace, entry->ring, TRACK_WARP, warp_key(entry, span));
+    if (track == NULL)
+        return;
+    begin_event(trace, "X", track->shown_pid, track->rows[0].tid);
+    add_microseconds(trace->buffer,
+                     ",\"ts\":", entry->time_ns > span->duration_ns ? entry->time_ns - span->duration_ns : 0);
+    add_microseconds(trace->buffer, ",\"dur\":", span->duration_ns);
+    buffer_add_text(trace->buffer, ",\"cat\":\"span\"");
+    end_with_record(trace->buffer, record);
+}
+
 static void add_instant(struct trace *trace, const struct devlog_record *record, const struct track *track) {
     struct buffer *buffer = trace->buffer;
     begin_event(trace, "i", track->shown_pid, track->rows[0].tid);
     add_microseconds(buffer, ",\"ts\":", record->entry->time_ns);
     escape_add_json_after(buffer, ",\"s\":\"t\",\"cat\":", record->entry->site != NULL ? "record" : "loss");
-    buffer_add_text(buffer, ",\"name\":\"");
-    const size_t start = buffer->size;
-    message_add(buffer, record);
-    escape_json_from(buffer, start);
-    buffer_add_text(buffer, "\",\"args\":");
-    json_add_record(buffer, record);
-    buffer_add_char(buffer, '}');
+    end_with_record(buffer, record);
 }
 
 static void add_counter(struct trace *trace, const struct entry *entry, uint32_t pid, uint64_t done) {
@@ -224,6 +259,12 @@ void trace_add_entry(struct trace *trace, const struct entry *entry) {
         for (struct devlog_record record = records_of(entry);
              record_next(&record) && message_read_bar(&record, &reading);)
             add_counter(trace, entry, process_of(trace, &entry->ring->identity), reading.done);
+        return;
+    }
+    if (entry->site != NULL && entry->site->kind == DEVLOG_SITE_SPAN) {
+        struct span_time span;
+        for (struct devlog_record record = records_of(entry); record_next(&record) && record_span(&record, &span);)
+            add_span(trace, &record, &span);
         return;
     }
     const bool by_thread = entry->site != NULL && entry->ring->identity.device < 0;

@@ -158,7 +158,7 @@ void history_add(struct history *history, const struct entry *entry) {
         history->last_ns = entry->time_ns;
     if (entry->site->kind == DEVLOG_SITE_PROGRESS)
         add_progress(history, entry);
-    else if (entry->site->kind == DEVLOG_SITE_LOG || entry->site->kind == DEVLOG_SITE_NOTE)
+    else if (!site_is_failure(entry->site))
         add_to_tail(history, entry);
 }
 

@@ -115,7 +115,7 @@ void section_add_records(struct buffer *out, const struct ring_findings *found, 
         buffer_add_text(out, ring_is_host(found) ? "Last records from host code\n" : "Last records\n");
     for (size_t i = found->last_count > most ? found->last_count - most : 0; i < found->last_count; ++i) {
         buffer_add_text(out, "  ");
-        text_add_entry(out, &found->last[i], &(struct text_style){0});
+        text_add_entry(out, &found->last[i], &(struct text_style){.brief = true});
     }
 }
 

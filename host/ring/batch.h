@@ -8,13 +8,13 @@
 #define BATCH_MAX_ENTRIES 8192U
 #define BATCH_MAX_BYTES (1U << 20)
 
-/* A batch takes 2 MiB, so don't put one on the stack. */
+/* A batch takes over 2 MiB, so don't put one on the stack. */
 struct batch {
     size_t count;
     size_t used_bytes;
     uint64_t records; /* How many records the entries hold, not counting losses. */
     struct entry entries[BATCH_MAX_ENTRIES];
-    _Alignas(16) uint8_t bytes[BATCH_MAX_BYTES + DEVLOG_MAX_ENTRY_BYTES];
+    _Alignas(16) uint8_t bytes[BATCH_MAX_BYTES + ENTRY_MAX_BODY_BYTES];
 };
 
 static inline void batch_clear(struct batch *batch) {

@@ -52,11 +52,27 @@ static size_t find_statement(const struct count *list, size_t size, const struct
     return index;
 }
 
-static uint32_t take_kept(struct ring *ring, struct kept *kept, uint32_t unit, struct entry *entry) {
+static uint32_t take_one(struct ring *ring, struct kept *kept, uint32_t unit, struct entry *entry) {
     const size_t offset = (size_t)unit * DEVLOG_UNIT_BYTES;
     return entry_take(ring, ring->header->state.kept_position + unit,
                       ring_table(ring, ring->geometry.kept_offset + offset), RING_KEPT_BYTES - offset,
                       kept->bodies + offset, entry);
+}
+
+/* Takes an entry with its continuations, and returns how many units they fill. Returns 0 if no entry starts there. */
+static uint32_t take_kept(struct ring *ring, struct kept *kept, uint32_t unit, struct entry *entry) {
+    uint32_t units = take_one(ring, kept, unit, entry);
+    if (units == 0 || entry_is_continuation(entry))
+        return 0;
+    while (entry->body_bytes < entry_whole_bytes(entry)) {
+        struct entry continuation;
+        const uint32_t more = take_one(ring, kept, unit + units, &continuation);
+        if (more == 0 || !entry_is_continuation(&continuation))
+            break;
+        entry_continue(entry, kept->bodies + (size_t)unit * DEVLOG_UNIT_BYTES, &continuation);
+        units += more;
+    }
+    return units;
 }
 
 static void index_entries(struct ring *ring, struct kept *kept) {
@@ -77,6 +93,8 @@ static void index_entries(struct ring *ring, struct kept *kept) {
 static uint64_t untaken(const struct ring *ring, const struct site *site) {
     struct devlog_site tallies;
     ring_copy_shared(&tallies, site_tallies(ring, site), sizeof tallies);
+    tallies.tally &= DEVLOG_FAILURES_MASK;
+    tallies.total &= DEVLOG_FAILURES_MASK;
     return tallies.tally > tallies.total ? tallies.tally - tallies.total : 0;
 }
 

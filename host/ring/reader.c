@@ -5,6 +5,7 @@
 #include "ring/gaps.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define SURVEY_UNITS 16384U
 #define PROMISED_UNITS (UINT64_C(1) << 26) /* All resident warps together hold tickets for less than this. */
@@ -78,22 +79,60 @@ static const struct entry *loss_at_end(struct reader *reader) {
 static void pass_entry(struct reader *reader) {
     reader->cursor += reader->entry_units;
     reader->passed = (struct boundary){reader->cursor, reader->entry.seq + reader->entry.count};
-    reader->last_time_ns = reader->entry.time_ns;
+    if (!entry_is_continuation(&reader->entry))
+        reader->last_time_ns = reader->entry.time_ns;
     reader->entry_units = 0;
+}
+
+static void begin_item(struct reader *reader) {
+    reader->joining = true;
+    reader->item_position = reader->cursor;
+    reader->item = reader->entry;
+    reader->item.body = memcpy(reader->item_body, reader->entry.body, reader->entry.body_bytes);
+    pass_entry(reader);
+}
+
+/* Joins on the continuations that have come. Returns the item once it is whole, or once the next one is given up. */
+static const struct entry *join_item(struct reader *reader) {
+    while (reader->item.body_bytes < entry_whole_bytes(&reader->item)) {
+        const bool found = reader->entry_units != 0 || find_entry(reader);
+        const bool no_gap = reader->cursor == reader->passed.position;
+        if (!found && no_gap && !reader->finishing)
+            return NULL;
+        if (!found || !no_gap || !entry_is_continuation(&reader->entry))
+            break;
+        entry_continue(&reader->item, reader->item_body, &reader->entry);
+        pass_entry(reader);
+    }
+    reader->joining = false;
+    return &reader->item;
 }
 
 const struct entry *reader_peek(struct reader *reader) {
     while (reader->next == NULL) {
+        if (reader->joining) {
+            reader->next = join_item(reader);
+            break;
+        }
         if (reader->entry_units == 0 && !find_entry(reader)) {
             reader->next = loss_at_end(reader);
             break;
+        }
+        if (entry_is_continuation(&reader->entry)) {
+            /* Its record has been given or lost already, so it is stepped over as a hole is. */
+            reader->cursor += reader->entry_units;
+            reader->entry_units = 0;
+            continue;
         }
         if (reader->entry.seq < reader->first_seq) {
             pass_entry(reader);
             continue;
         }
         const struct entry *loss = loss_before(reader, reader->entry.seq, reader->entry.time_ns);
-        reader->next = loss != NULL ? loss : &reader->entry;
+        if (loss == NULL && reader->entry.site->sequence_count > 0)
+            begin_item(reader);
+        else
+            reader->next = loss != NULL ? loss : &reader->entry;
     }
     return reader->next;
 }
@@ -101,7 +140,7 @@ const struct entry *reader_peek(struct reader *reader) {
 void reader_advance(struct reader *reader) {
     if (reader->next == &reader->loss)
         reader->passed.seq = reader->loss.seq + reader->loss.count;
-    else if (reader->next != NULL)
+    else if (reader->next == &reader->entry)
         pass_entry(reader);
     reader->next = NULL;
 }
@@ -158,7 +197,7 @@ const struct site *reader_unfinished(struct reader *reader) {
     /* A torn header counts only if it goes on exactly where the last entry ended, in both position and count. */
     if (header.count == (uint32_t)(reader->head.seq + count_origin(ring, head))) {
         const struct site *site = site_get(ring, devlog_place((uint32_t)head, header.place));
-        if (site != NULL && site->kind != DEVLOG_SITE_MARK)
+        if (site != NULL && site_writes_entries(site))
             return site;
     }
     struct devlog_ring_words words;
@@ -172,6 +211,12 @@ void reader_set_timeout(struct reader *reader, int64_t timeout_ns) {
 
 uint64_t reader_position(const struct reader *reader) {
     return reader->cursor;
+}
+
+uint64_t reader_done_with(const struct reader *reader) {
+    const bool holds_item = reader->joining || reader->next == &reader->item;
+    return holds_item && reader->cursor - reader->item_position <= reader->units / 2 ? reader->item_position
+                                                                                     : reader->cursor;
 }
 
 bool reader_may_hide_loss(const struct reader *reader) {

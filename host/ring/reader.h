@@ -37,6 +37,10 @@ void reader_set_timeout(struct reader *reader, int64_t timeout_ns);
 /* Returns the position that the reader has reached. It will read nothing before that again. */
 uint64_t reader_position(const struct reader *reader);
 
+/* Returns the position before which writers may store again. A record that has not been given yet stays in the ring, so
+ * that it outlives a kill, unless it is so long that its own writer may need the room. */
+uint64_t reader_done_with(const struct reader *reader);
+
 /* Looks ahead, and returns a position that is past everything written so far. */
 uint64_t reader_survey(struct reader *reader);
 

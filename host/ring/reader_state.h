@@ -40,9 +40,15 @@ struct reader {
     int64_t last_time_ns;
     _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
 
+    /* An entry with sequences is passed at once, and waits in `item` until its continuations have been joined on. */
+    bool joining;
+    uint64_t item_position;
+    struct entry item;
+
     uint64_t window_offset;
     size_t window_bytes;
     _Alignas(16) uint8_t window[WINDOW_BYTES];
+    _Alignas(16) uint8_t item_body[ENTRY_MAX_BODY_BYTES];
 };
 
 static inline uint64_t larger(uint64_t a, uint64_t b) {

@@ -3,9 +3,10 @@
 #define DEVLOG_RING_RECORD_H
 
 #include "ring/entry.h"
+#include "ring/value.h"
 
 #define RECORD_MAX_STRING_BYTES 1024U  /* The longest note. A statement's strings are shorter. */
-#define RECORD_UNKNOWN_TEXT_BYTES 128U /* Enough for the text of the largest argument of an unknown type. */
+#define RECORD_UNKNOWN_TEXT_BYTES 136U /* Enough for the text of the largest argument of an unknown type. */
 
 struct devlog_record {
     const struct entry *entry;
@@ -13,29 +14,30 @@ struct devlog_record {
     uint32_t rank;
 };
 
-struct value {
-    uint8_t scalar; /* enum devlog_scalar. A short string becomes DEVLOG_SCALAR_STRING. */
-    uint8_t components;
-    bool cut;     /* The string was longer than the writer keeps. */
-    bool unknown; /* This build doesn't know the type. The value is then a string that shows its bytes. */
-    uint32_t length;
-    const char *text; /* A string's bytes, which don't end in NUL. It is NULL if the program logged a null pointer. */
-    uint64_t bits[4]; /* Integers are widened by their own sign. Floating types keep their own bits. */
-};
-
-/* All the arguments of one record. Their strings point into this, or into the entry's body. */
+/* All the arguments of one record. Their strings and composites point into this, or into the entry's body. */
 struct values {
     uint32_t count;
     struct value of[DEVLOG_MAX_ARGS];
-    char text[DEVLOG_MAX_ENTRY_BYTES];
+    uint32_t words[DEVLOG_MAX_ENTRY_BYTES / 4];
     char unknown_text[DEVLOG_MAX_ARGS][RECORD_UNKNOWN_TEXT_BYTES];
 };
 
 /* Reads every argument. The record's entry must not be a loss. */
 void record_values(const struct devlog_record *record, struct values *values);
 
-/* Reads one argument, which is quicker. A string, or a type that is not known, gives no text and the number 0. */
+/* Reads one argument, which is quicker. A string, a composite or a type that is not known gives a string with no text,
+ * and the number 0. */
 struct value record_number(const struct devlog_record *record, uint32_t index);
+
+/* What a DEVLOG_SPAN measured. The span ended at its entry's time. */
+struct span_time {
+    int64_t duration_ns;
+    uint32_t sm;   /* This and `slot` are 0 for host code. */
+    uint32_t slot; /* The warp's place in its SM, which no other warp has at the same time. */
+};
+
+/* Returns false for any other kind of record. */
+bool record_span(const struct devlog_record *record, struct span_time *span);
 
 /* Works out the record's threadIdx. */
 void record_thread(const struct devlog_record *record, uint32_t thread[3]);
@@ -67,11 +69,5 @@ static inline bool record_next(struct devlog_record *record) {
 static inline bool record_next_or_loss(struct devlog_record *record) {
     return record->entry->site != NULL ? record_next(record) : ++record->lane == 0;
 }
-
-bool value_is_floating(const struct value *value);
-bool value_is_signed(const struct value *value);
-
-/* Converts one component of any number to a double. */
-double value_double(const struct value *value, unsigned component);
 
 #endif

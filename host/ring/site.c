@@ -1,9 +1,8 @@
 /* Checks and decodes the sites that writers have published in a ring. */
 #include "ring/site.h"
 
-#include "base/source_file.h"
-
 #include "base/buffer.h"
+#include "base/source_file.h"
 #include "ring/names.h"
 
 #include <stdlib.h>
@@ -58,35 +57,52 @@ static bool find_parts(const char *bytes, size_t size, struct parts *parts) {
     return parts->end != NULL;
 }
 
-static bool type_known(enum devlog_site_kind kind, unsigned scalar, unsigned components) {
+static bool type_known(enum devlog_site_kind kind, uint8_t type) {
+    const unsigned scalar = type & DEVLOG_SCALAR_MASK, components = type >> DEVLOG_TYPE_SHIFT;
     if (scalar == DEVLOG_SCALAR_STRING)
         return kind != DEVLOG_SITE_MARK && components == 1;
     if (scalar == DEVLOG_SCALAR_SHORT_STRING)
         return kind == DEVLOG_SITE_MARK && components >= 1;
-    return components >= 1 && components <= 4 &&
-           ((scalar >= DEVLOG_SCALAR_I32 && scalar <= DEVLOG_SCALAR_F32) ||
-            (scalar >= DEVLOG_SCALAR_I64 && scalar <= DEVLOG_SCALAR_POINTER));
+    return shape_knows_number(type);
 }
 
-static bool decode_types(const struct parts *parts, struct site *site) {
+/* Returns the last string of a site's text, which holds its shapes if it has any, or "" if that is its format. */
+static const char *shapes_of(const struct parts *parts) {
+    const char *nul = memrchr(parts->format, '\0', (size_t)(parts->end - 1 - parts->format));
+    return nul != NULL ? nul + 1 : "";
+}
+
+/* Decodes the arguments' types. The nodes of their shapes go to `shapes`, and build_site points the arguments at them.
+ */
+static bool decode_arguments(const struct parts *parts, struct site *site, struct buffer *shapes) {
+    const char *spelled = shapes_of(parts);
     for (uint32_t i = 0; i < site->argument_count; ++i) {
-        struct site_argument *argument = &site->arguments[i];
-        argument->scalar = parts->types[i] & DEVLOG_SCALAR_MASK;
-        argument->components = parts->types[i] >> DEVLOG_TYPE_SHIFT;
-        argument->type = parts->types[i];
-        argument->word = (uint16_t)site->word_count;
-        if (!type_known(site->kind, argument->scalar, argument->components)) {
-            argument->scalar = DEVLOG_SCALAR_NONE;
-            argument->components = (uint8_t)devlog_type_words(argument->type);
+        const uint8_t type = parts->types[i];
+        uint32_t words = devlog_type_words(type);
+        bool known = type_known(site->kind, type);
+        if ((type & DEVLOG_SCALAR_MASK) == DEVLOG_SCALAR_COMPOSITE) {
+            const size_t root = ITEM_COUNT(struct value_shape, *shapes);
+            known = shape_read(&spelled, &words, shapes) && ITEM_COUNT(struct value_shape, *shapes) > root;
+            site->sequence_count += known && shape_is_sequence(&ITEMS(struct value_shape, *shapes)[root]);
         }
-        site->word_count += devlog_type_words(parts->types[i]);
-        site->string_count += argument->scalar == DEVLOG_SCALAR_STRING;
+        site->arguments[i] = (struct site_argument){.scalar = known ? type & DEVLOG_SCALAR_MASK : DEVLOG_SCALAR_NONE,
+                                                    .components = type >> DEVLOG_TYPE_SHIFT,
+                                                    .type = type,
+                                                    .word = (uint16_t)site->word_count,
+                                                    .word_count = (uint16_t)words};
+        site->word_count += words;
+        site->string_count += site->arguments[i].scalar == DEVLOG_SCALAR_STRING;
     }
+    site->word_count += site->kind == DEVLOG_SITE_SPAN ? DEVLOG_SPAN_WORDS : 0;
+    return !shapes->failed && site->word_count <= DEVLOG_MAX_ENTRY_BYTES / 4;
+}
+
+static bool arguments_suit_kind(const struct site *site) {
     if (site->kind == DEVLOG_SITE_PROGRESS)
-        return site->argument_count == 3 && site->word_count == 5 && site->string_count == 0;
+        return site->argument_count == 3 && site->word_count == 5 && site->string_count + site->sequence_count == 0;
     if (site->kind == DEVLOG_SITE_MARK)
-        return site->word_count <= DEVLOG_MARK_WORDS;
-    return site->kind != 0;
+        return site->word_count <= DEVLOG_MARK_WORDS && site->sequence_count == 0;
+    return site->kind != 0 && (!site->is_tile || site->argument_count == 1);
 }
 
 static void add_string(struct buffer *strings, const char *text, size_t length) {
@@ -125,26 +141,48 @@ static const char *next_string(const char **strings) {
     return text;
 }
 
-/* Makes one allocation that holds the site and all its strings. */
-static struct site *build_site(const struct parts *parts, const struct site *fixed) {
+/* Appends a tile's format, its empty condition, and its argument's name. */
+static void add_tile_strings(struct buffer *strings, const char *label, size_t length) {
+    for (size_t i = 0; i < length; ++i)
+        buffer_add(strings, label[i] == '%' ? "%%" : label + i, label[i] == '%' ? 2 : 1);
+    add_string(strings, " %v", 3);
+    add_string(strings, "", 0);
+    add_string(strings, label, length);
+}
+
+/* Makes one allocation that holds the site, its shapes and all its strings. */
+static struct site *build_site(const struct parts *parts, const struct site *fixed, const struct buffer *shapes) {
     struct buffer whole = {0};
     buffer_add(&whole, fixed, sizeof *fixed);
+    buffer_add(&whole, shapes->bytes, shapes->size);
     buffer_add(&whole, parts->function, (size_t)(parts->written - parts->function));
-    const size_t length = strlen(parts->format);
-    add_string(&whole, parts->format, length - (length > 0 && parts->format[length - 1] == '\n'));
-    add_names(&whole, parts, site_is_failure(fixed));
+    size_t length = strlen(parts->format);
+    length -= length > 0 && parts->format[length - 1] == '\n';
+    if (fixed->is_tile) {
+        add_tile_strings(&whole, parts->format, length);
+    } else {
+        add_string(&whole, parts->format, length);
+        add_names(&whole, parts, site_is_failure(fixed));
+    }
     if (whole.failed) {
         buffer_free(&whole);
         return NULL;
     }
     struct site *site = (struct site *)(void *)whole.bytes;
-    const char *strings = whole.bytes + sizeof *site;
+    const char *strings = whole.bytes + sizeof *site + shapes->size;
     site->function = next_string(&strings);
     site->file = next_string(&strings);
     site->format = next_string(&strings);
     site->expression = next_string(&strings);
-    for (uint32_t i = 0; i < site->argument_count; ++i)
-        site->arguments[i].name = next_string(&strings);
+    const struct value_shape *shape = (const void *)(site + 1);
+    for (struct site_argument *argument = site->arguments; argument < site->arguments + site->argument_count;
+         ++argument) {
+        argument->name = next_string(&strings);
+        if (argument->scalar == DEVLOG_SCALAR_COMPOSITE) {
+            argument->shape = shape;
+            shape += shape->nodes;
+        }
+    }
     return site;
 }
 
@@ -182,11 +220,18 @@ static struct site *decode_site(const struct ring *ring, uint32_t number, uint32
     const uint32_t kind = parts.fixed.traits & 0xff;
     struct site fixed = {.number = number,
                          .bytes = size,
-                         .kind = kind <= DEVLOG_SITE_NOTE ? (enum devlog_site_kind)kind : DEVLOG_SITE_LOG,
+                         .kind = kind <= DEVLOG_SITE_COUNTER && kind != DEVLOG_SITE_TILE ? (enum devlog_site_kind)kind
+                                                                                         : DEVLOG_SITE_LOG,
+                         .is_tile = kind == DEVLOG_SITE_TILE,
+                         .is_sampled = kind == DEVLOG_SAMPLED_KIND,
                          .level = parts.fixed.traits >> 8 & 0xff,
                          .line = parts.fixed.line,
                          .argument_count = parts.argument_count};
-    return decode_types(&parts, &fixed) ? build_site(&parts, &fixed) : NULL;
+    struct buffer shapes = {0};
+    const bool valid = decode_arguments(&parts, &fixed, &shapes) && arguments_suit_kind(&fixed);
+    struct site *site = valid ? build_site(&parts, &fixed, &shapes) : NULL;
+    buffer_free(&shapes);
+    return site;
 }
 
 /* Returns the site if the view has already decoded it. */
@@ -239,7 +284,7 @@ static bool read_fragment(const struct ring *ring, uint32_t number, uint32_t siz
     struct parts parts;
     const bool whole = find_parts(copy, size, &parts);
     const uint32_t kind = parts.fixed.traits & 0xff;
-    if (whole || kind == 0 || kind == DEVLOG_SITE_MARK || kind == DEVLOG_SITE_PROGRESS)
+    if (whole || kind == 0 || kind == DEVLOG_SITE_MARK || kind == DEVLOG_SITE_PROGRESS || kind == DEVLOG_SITE_COUNTER)
         return false;
     *fragment = (struct site_fragment){.line = parts.fixed.line};
     /* Unwritten bytes are NULs too, so the file's name is known to be whole only if the next string has begun. */

@@ -5,13 +5,16 @@
 #define DEVLOG_RING_SITE_H
 
 #include "ring/ring.h"
+#include "ring/shape.h"
 
 struct site_argument {
     const char *name;   /* The argument's expression, with a suffix such as "#2" if that is a repeat. */
     uint8_t scalar;     /* An enum devlog_scalar. It is DEVLOG_SCALAR_NONE if this build doesn't know the type. */
-    uint8_t components; /* 1 to 4. For a short string, or a type that is not known, this counts words. */
+    uint8_t components; /* 1 to 4. For a short string, this counts words. */
     uint8_t type;       /* The type byte, as it was stored. */
     uint16_t word;      /* Where the argument starts among a record's fixed words. */
+    uint16_t word_count;
+    const struct value_shape *shape; /* NULL unless the scalar is DEVLOG_SCALAR_COMPOSITE. */
 };
 
 /* A checked, decoded site. The view owns it, and it never changes, so any thread may read it until the view is closed.
@@ -19,7 +22,9 @@ struct site_argument {
 struct site {
     uint32_t number;
     uint32_t bytes;             /* The site's size in its table. */
-    enum devlog_site_kind kind; /* A kind that this build doesn't know is given as DEVLOG_SITE_LOG. */
+    enum devlog_site_kind kind; /* A tile, a sampled site and an unknown kind are given as DEVLOG_SITE_LOG. */
+    bool is_tile;    /* Its one argument is a matrix, named by its label. Its format is that label and " %v". */
+    bool is_sampled; /* It is a DEVLOG_ONCE or a DEVLOG_EVERY, so which thread records it is a matter of chance. */
     unsigned level;
     uint32_t line;
     const char *file;
@@ -28,12 +33,17 @@ struct site {
     const char *format;     /* The format without a final newline, or a bar's label. It need not match the arguments. */
     uint32_t word_count;
     uint32_t string_count;
+    uint32_t sequence_count;
     uint32_t argument_count;
     struct site_argument arguments[DEVLOG_MAX_ARGS];
 };
 
 static inline bool site_is_failure(const struct site *site) {
     return site->kind == DEVLOG_SITE_ASSERT || site->kind == DEVLOG_SITE_EXPECT;
+}
+
+static inline bool site_writes_entries(const struct site *site) {
+    return site->kind != DEVLOG_SITE_MARK && site->kind != DEVLOG_SITE_COUNTER;
 }
 
 /* Every site that this ring's writers can have used has a lower number than this. */

@@ -23,11 +23,10 @@ static bool from_host(const devlog_record *record) {
 devlog_kind devlog_record_kind(const devlog_record *record) {
     FORWARD(devlog_record_kind, (record));
     // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): no record has the kinds that are left out
-    static const devlog_kind kinds[] = {[DEVLOG_SITE_LOG] = DEVLOG_KIND_LOG,
-                                        [DEVLOG_SITE_ASSERT] = DEVLOG_KIND_FAILURE,
-                                        [DEVLOG_SITE_EXPECT] = DEVLOG_KIND_FAILURE,
-                                        [DEVLOG_SITE_PROGRESS] = DEVLOG_KIND_PROGRESS,
-                                        [DEVLOG_SITE_NOTE] = DEVLOG_KIND_LOG};
+    static const devlog_kind kinds[] = {
+        [DEVLOG_SITE_LOG] = DEVLOG_KIND_LOG,        [DEVLOG_SITE_ASSERT] = DEVLOG_KIND_FAILURE,
+        [DEVLOG_SITE_EXPECT] = DEVLOG_KIND_FAILURE, [DEVLOG_SITE_PROGRESS] = DEVLOG_KIND_PROGRESS,
+        [DEVLOG_SITE_NOTE] = DEVLOG_KIND_LOG,       [DEVLOG_SITE_SPAN] = DEVLOG_KIND_SPAN};
     return record->entry->site != NULL ? kinds[record->entry->site->kind] : DEVLOG_KIND_LOSS;
 }
 

@@ -80,20 +80,33 @@ class Inline(CompilerTest):
     def test_no_macro_adds_a_call_or_a_stack_frame(self):
         self.check_inline("macros.cu", 10, HOPPER)
 
+    def test_an_array_stays_in_registers_and_its_writer_yields_only_when_it_sleeps(self):
+        log, usage, code = self.build("composites.cu", HOPPER)
+        self.assertEqual(len(usage), 7, log)
+        for kernel in usage:
+            with self.subTest(kernel):
+                self.assertEqual((usage[kernel].stack_bytes, calls_in(code[kernel])), (0, 0))
+                # The loop over a sequence's continuations holds a wait for room, and ptxas may make all of it yield.
+                if not re.search("tile|sequences|span", kernel):
+                    self.check_yields(code[kernel])
+
     def test_no_macro_refers_to_a_system_call(self):
         """The first launch of a module that does waits for every running kernel."""
         self.nvcc("macros.cu", "-ptx", "-arch=sm_90")
         self.assertNotRegex(self.output.read_text(), r"\.extern\s+\.func")
+
+    def check_yields(self, code):
+        steps = opcodes(code)
+        self.assertIn(NANOSLEEP, steps)
+        for at in (at for at, opcode in enumerate(steps) if opcode == YIELD):
+            self.assertIn(NANOSLEEP, steps[at : at + 6])
 
     def test_a_writer_yields_to_the_other_lanes_only_when_it_sleeps(self):
         """After a YIELD, lanes that skipped a statement run ahead of it, and their fault can kill its writer."""
         for target in ("-arch=sm_90", HOPPER):
             for kernel, code in self.build("last_words.cu", target)[2].items():
                 with self.subTest(kernel, target=target):
-                    steps = opcodes(code)
-                    self.assertIn(NANOSLEEP, steps)
-                    for at in (at for at, opcode in enumerate(steps) if opcode == YIELD):
-                        self.assertIn(NANOSLEEP, steps[at : at + 6])
+                    self.check_yields(code)
 
     def test_no_type_adds_a_call_or_a_stack_frame(self):
         self.check_inline("types.cu", 1, "-arch=sm_90", INLINE, "-DWITH_HALVES")

@@ -32,7 +32,17 @@ MISUSES = {
     'DEVLOG("%d", halves<unsigned long long>{})': TOO_WIDE,
     'DEVLOG("%d", halves<int>{})': TOO_WIDE,
     'DEVLOG("%d", limbs{})': TOO_WIDE,
-    'DEVLOG("%d", __int128_t{n})': TOO_WIDE,
+    'DEVLOG("%d", reals)': WRONG_KIND,
+    'DEVLOG("%f", &reals[0])': "devlog::span(pointer, count) logs what a pointer points at",
+    'DEVLOG("%v", pairs)': "specialise devlog::fields for a struct",
+    'DEVLOG("%v", devlog::span(static_cast<void *>(reals), n))': "devlog: a span or a tile starts at a pointer to its",
+    'DEVLOG("%v", holder{reals, n})': "devlog: a span can't be a field or an element; make it an argument of its own",
+    f'DEVLOG("{"%v" * 9}"{", devlog::span(reals, n)" * 9})': "devlog: a statement's arrays are too large",
+    'DEVLOG_MARK("%v", devlog::span(reals, n))': "devlog: a mark's arguments must fit in 24 bytes",
+    'DEVLOG_SPAN("%v", devlog::span(reals, n))': "devlog: DEVLOG_SPAN takes no large array",
+    'DEVLOG_EVERY(0.5, "step")': "devlog: DEVLOG_EVERY takes an integer first",
+    "DEVLOG_EXPECT_FINITE(&reals[0])": "devlog: DEVLOG_EXPECT_FINITE takes floating-point numbers",
+    'DEVLOG_EXPECT_FINITE(reals, "a message")': "devlog: DEVLOG_EXPECT_FINITE takes one argument, and no message",
     f'DEVLOG("{"%d" * 33}"{", n" * 33})': "devlog: a statement takes at most 32 arguments",
     'DEVLOG_MARK("%d %d %d %d", n, n, n, n)': "devlog: a mark takes at most three arguments",
     'DEVLOG_MARK("%v", wide{})': "devlog: a mark's arguments must fit in 24 bytes",
@@ -52,7 +62,11 @@ def program(statement, qualifier=""):
             {both} limbs operator>>(int) const;
         }};
         struct wide {{ double x, y, z, w; }};
-        {qualifier} void f(int n) {{ {statement}; }}
+        struct holder {{ float *first; int n; }};
+        template <> struct devlog::fields<holder> {{
+            static {both} auto of(const holder &h) {{ return DEVLOG_FIELDS(devlog::span(h.first, h.n)); }}
+        }};
+        {qualifier} void f(int n) {{ float reals[2] = {{}}; pair pairs[2] = {{}}; {statement}; }}
     """
 
 
@@ -95,6 +109,7 @@ class Misuse(CompilerTest):
             "DEVLOG_ASSERT(n > 0, __func__)",
             "DEVLOG_EXPECT(n > 0, __func__, n)",
             "DEVLOG_MARK(__func__)",
+            "DEVLOG_TILE(__func__, reals, 1, 2, 2)",
             "DEVLOG_PROGRESS_ADD(__func__, 1, n)",
         )
         source = self.folder / "misuse.cu"

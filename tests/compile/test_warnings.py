@@ -41,6 +41,9 @@ class Nvcc(CompilerTest):
     def test_every_type(self):
         self.assertEqual(self.nvcc("types.cu", "-c", "-O2", "-DWITH_HALVES", STRICT_UNDER_NVCC), "")
 
+    def test_arrays_and_structs(self):
+        self.assertEqual(self.nvcc("composites.cu", "-c", "-O2", STRICT_UNDER_NVCC), "")
+
     def test_every_type_without_half_conversions(self):
         self.assertEqual(self.nvcc("types.cu", "-ptx", "-DWITH_HALVES", *AS_PYTORCH_DOES), "")
 
@@ -52,7 +55,12 @@ class Nvcc(CompilerTest):
 
 class Nvrtc(CompilerTest):
     def test_needs_no_standard_header(self):
-        for source, *flags in (["types.cu"], ["macros.cu"], ["macros.cu", "-default-device", *SWITCHES]):
+        for source, *flags in (
+            ["types.cu"],
+            ["macros.cu"],
+            ["composites.cu"],
+            ["macros.cu", "-default-device", *SWITCHES],
+        ):
             with self.subTest(source=source, flags=flags):
                 self.assertEqual(self.nvrtc(source, "-arch=compute_90", *flags).stderr, "")
 
@@ -70,6 +78,7 @@ class PlainCpp(CompilerTest):
         for source, *flags in (
             ["types.cu", "-O2"],
             ["macros.cu", "-O2"],
+            ["composites.cu", "-O1"],
             ["macros.cu", "-O0", "-std=c++20", "-fno-exceptions", "-fno-rtti"],
             *(["macros.cu", "-O1", switch] for switch in SWITCHES),
         ):

@@ -20,6 +20,7 @@ RUN = numpy.dtype(
     [(name, "u8") for name in ("rows", "lost", "grid_id", "launch")]
     + [(name, "u4") for name in ("graph", "node", "replay", "tid")]
 )
+SPAN_FIELDS = ("duration_ns", "sm", "warp")
 PLACES = [f"{index}_{axis}" for index in ("block", "thread") for axis in "xyz"]
 # The type of a column for each enum devlog_scalar that table.c gives as a number.
 DTYPES = {1: "i8", 2: "i8", 3: "?", 5: "f4", 6: "f4", 7: "f4", 16: "i8", 17: "u8", 18: "f8", 19: "u8"}
@@ -30,7 +31,7 @@ class Group(ctypes.Structure):
 
     _fields_: ClassVar = [
         ("rows", ctypes.c_size_t),
-        *((name, Buffer) for name in ("first", "scalars", "numbers", "lines")),
+        *((name, Buffer) for name in ("first", "scalars", "numbers", "lines", "spans")),
     ]
 
 
@@ -150,6 +151,17 @@ def arguments_of(group: Group, first: dict[str, Any], count: int) -> dict[str, A
     return arguments
 
 
+def notes_of(group: Group, first: dict[str, Any], count: int) -> dict[str, Array]:
+    """Returns the fields that only some statements have: a span's time and place, and what was cut from sequences."""
+    notes = {}
+    if first["kind"] == "span":
+        spans = take(group.spans, "i8").reshape(count, -1).T
+        notes = {name: values for name, values in zip(SPAN_FIELDS, spans, strict=True) if name in first}
+    if b',"cut":{' in (lines := group.lines.copy()):
+        notes["cut"] = numpy.fromiter((record.get("cut") for record in parse_lines(lines)), object, count)
+    return notes
+
+
 def join(pieces: Sequence[Piece], length: int) -> Array:
     """Makes a column of the arguments that share a name. It has a type that holds every value exactly."""
     if len(pieces) == 1 and len(pieces[0].values) == length:
@@ -171,12 +183,16 @@ def frame_of(table: Table, messages: bool) -> pandas.DataFrame:
     firsts = [json.loads(group.first.copy()) for group in groups]
     group_of_row = take(table.group_of_row, "u4").astype(numpy.min_scalar_type(len(groups)))
     columns = fields_of(table, firsts, group_of_row, messages)
-    taken = {"message", *columns}
+    counts = [group.rows for group in groups]
+    notes = list(map(notes_of, groups, firsts, counts))
+    taken = {"message", *columns, *itertools.chain(*notes)}
 
     order = numpy.argsort(group_of_row, kind="stable")
-    counts = [group.rows for group in groups]
     pieces = defaultdict(list)
-    for group, first, rows in zip(groups, firsts, numpy.split(order, numpy.cumsum(counts, dtype="i8")), strict=False):
+    rows_of_groups = numpy.split(order, numpy.cumsum(counts, dtype="i8"))
+    for group, first, noted, rows in zip(groups, firsts, notes, rows_of_groups, strict=False):
+        for name, values in noted.items():
+            pieces[name].append(Piece(rows, values))
         for name, values in arguments_of(group, first, len(rows)).items():
             pieces[f"args.{name}" if name.rpartition("args.")[2] in taken else name].append(Piece(rows, values))
     columns |= {name: join(parts, len(order)) for name, parts in pieces.items()}

@@ -8,7 +8,7 @@ class Record:
     """One thread's firing of one statement, or a gap in the log.
 
     Its attributes are the fields of its JSON, and `vars(record)` gives them as a dict. A field that the record lacks is
-    None. In `args`, NaN, the infinities and 64-bit integers are numbers.
+    None. In `args`, NaN, the infinities and integers of any size are numbers. An array is a list, and a struct a dict.
     """
 
     kind: str
@@ -38,6 +38,10 @@ class Record:
     done: int | None = None
     total: int | None = None
     round: int | None = None
+    duration_ns: int | None = None
+    sm: int | None = None
+    warp: int | None = None
+    cut: dict[str, dict[str, int]] | None = None
     count: int | None = None
     exact: bool | None = None
 

@@ -21,10 +21,10 @@ DEVLOG_INLINE void log_numbered(unsigned line) {
     constexpr unsigned type = DEVLOG_SCALAR_U32 | 1U << DEVLOG_TYPE_SHIFT;
     constexpr devlog_u64 function = detail::name_key("f");
     const detail::control_ref control = detail::port::control();
-    detail::site_text text =
-        detail::text_of<DEVLOG_SITE_LOG, DEVLOG_LEVEL_INFO, function, numbered_source>("f", detail::indices<type>{});
+    constexpr unsigned traits = detail::site_traits<DEVLOG_SITE_LOG, DEVLOG_LEVEL_INFO, type>;
+    detail::site_text text = detail::text_of<0, traits, function, type>("f", numbered_source::text());
     text.line = line;
-    text.key = detail::site_key<type>(function, {text.source, text.source_size, line}, text.traits);
+    text.key = detail::site_key<type>(function, detail::source_text{text.source, text.source_size, line}, text.traits);
     detail::payload<1, 0> values{};
     values.words[0] = line;
     detail::write_log(control, detail::find_site<type>(control, text), detail::needs_extension(control), values);

@@ -1,0 +1,85 @@
+// Holds a statement's arguments: numbers by value, and arrays by reference, so that they keep their lengths.
+#ifndef DEVLOG_DETAIL_HELD_CUH
+#define DEVLOG_DETAIL_HELD_CUH
+
+#include "composite.cuh"
+
+// clang takes a deduction guide with no annotation for host code, and nvcc allows none.
+#if defined(__clang__) && defined(__CUDA__) && !defined(__NVCC__) && !defined(__CUDACC_RTC__)
+#define DEVLOG_DETAIL_GUIDE __host__ __device__
+#else
+#define DEVLOG_DETAIL_GUIDE
+#endif
+
+namespace devlog::detail {
+
+template <class T>
+DEVLOG_INLINE T decayed(T);
+
+// The type in which a value is kept: its own, or a reference if it is a C array or `Borrow` is set.
+template <class T, bool Borrow>
+struct keeping {
+    using type = decltype(decayed(any<T>()));
+};
+template <class T>
+struct keeping<T, true> {
+    using type = const T &;
+};
+template <class T, size_type N>
+struct keeping<T[N], false> {
+    using type = const T (&)[N];
+};
+template <class T>
+struct keeping<T[], false> {
+    using type = const T *;
+};
+
+// A class that is logged part by part is not copied, since it may be large, and may lend out its own storage. An empty
+// one is, because it is often a constant of the host's.
+template <class T>
+DEVLOG_INLINE constexpr bool is_borrowed() {
+    if constexpr (__is_class(T))
+        return !__is_empty(T) && (is_taught<T> || elements<T>::count > 0);
+    else
+        return false;
+}
+
+// The macros write `held(format, arguments...)`. A function could not take their place. It would have to take all the
+// arguments by value, which turns an array into a pointer, or all by reference, which device code can't do with a
+// `static constexpr` member. A deduction guide only looks at the types, and can choose for each.
+template <class... Args>
+struct held {
+    DEVLOG_INLINE held(const char * /* format */, typename exactly<Args>::type... args) : values{{args}...} {}
+    tuple<Args...> values;
+};
+
+template <class... Args>
+DEVLOG_DETAIL_GUIDE held(const char *, const Args &...)->held<typename keeping<Args, is_borrowed<Args>()>::type...>;
+
+// This guide is a worse match, and serves only an array of variable length, to which no reference can be deduced.
+template <class... Args>
+DEVLOG_DETAIL_GUIDE held(const void *, Args...)->held<Args...>;
+
+// A field may be a temporary, so only C arrays are borrowed.
+template <class Names, u32... Index, class... Fields>
+DEVLOG_INLINE auto list_fields(Names, const slots<indices<Index...>, Fields...> &values) {
+    return field_list<Names, conditional<__is_class(bare<Fields>), bare<Fields>, Fields>...>{{{nth<Index>(values)}...}};
+}
+
+struct nothing {};
+
+// Carries a statement's types, without evaluating its arguments. A macro writes `true ? nothing{} : types_of(...)`,
+// which has this type although only the first operand runs.
+template <class Source, class... Args>
+struct statement_types {
+    DEVLOG_INLINE statement_types(nothing) {}
+};
+
+template <class Source, class... Args>
+DEVLOG_INLINE statement_types<Source, Args...> types_of(Source, const char * /* function */, const held<Args...> &) {
+    return nothing{};
+}
+
+} // namespace devlog::detail
+
+#endif

@@ -1,0 +1,149 @@
+// Describes elements in memory whose number is known only at run time: those of devlog::span and of DEVLOG_TILE.
+#ifndef DEVLOG_DETAIL_SEQUENCE_CUH
+#define DEVLOG_DETAIL_SEQUENCE_CUH
+
+#include "argument.cuh"
+#include "tuple.cuh"
+
+namespace devlog::detail {
+
+// Says whether a T is an array of a fixed length, and where its elements are. `count` is 0 if it is none.
+template <class T, class = void>
+struct elements {
+    static constexpr size_type count = 0;
+};
+
+template <class Element, size_type Count>
+struct adjacent_elements {
+    using type = Element;
+    static constexpr size_type count = Count;
+
+    template <class T>
+    static DEVLOG_INLINE const Element *first(const T &array) {
+        return static_cast<const Element *>(const_cast<const void *>(static_cast<const volatile void *>(&array)));
+    }
+};
+
+template <class T, size_type N>
+struct elements<T[N]> : adjacent_elements<T, N> {};
+
+// A fragment of WMMA is a struct that holds only the array `x`.
+template <class T>
+struct elements<T, decltype(void(any<T>().x[0]))>
+    : adjacent_elements<bare<decltype(any<T>().x[0])>,
+                        sizeof(T) == sizeof(any<T>().x) ? elements<bare<decltype(any<T>().x)>>::count : 0> {};
+
+// Whether a class holds N elements and nothing else, as std::array does. Its members are not called, since device code
+// can't call those of std::array. A view such as std::span<T, N> differs in that const doesn't reach its elements.
+template <class T, class Element, size_type N, class = void>
+constexpr bool holds_array = false;
+template <class T, class Element, size_type N>
+constexpr bool holds_array<T, Element, N, decltype(void(any<const T>()[0]))> =
+    sizeof(T) == N * sizeof(Element) &&
+    !same<Element, const Element> && among<decltype(any<const T>()[0]), const Element &, Element>;
+
+template <class T, class Element, size_type N>
+using class_elements = adjacent_elements<Element, holds_array<T, Element, N> ? N : 0>;
+
+template <template <class, size_type> class Array, class Element, size_type N>
+struct elements<Array<Element, N>> : class_elements<Array<Element, N>, Element, N> {};
+template <template <class, int> class Array, class Element, int N>
+struct elements<Array<Element, N>> : class_elements<Array<Element, N>, Element, static_cast<size_type>(N)> {};
+
+// The innermost elements of nested arrays, and how many there are.
+template <class T, bool = (elements<bare<T>>::count > 0)>
+struct innermost {
+    using type = T;
+    static constexpr size_type count = 1;
+};
+template <class T>
+struct innermost<T, true> {
+    using inner = innermost<typename elements<bare<T>>::type>;
+    using type = typename inner::type;
+    static constexpr size_type count = elements<bare<T>>::count * inner::count;
+};
+
+// Rows of elements, which `read(row, column)` gives. In a matrix, `Row` is void. Otherwise this is a list, each row is
+// one of its items and has the type `Row`, and a row has more than one column only if that type is an array.
+template <class Read, class Row>
+struct sequence {
+    using element = bare<decltype(any<const Read>()(0, 0))>;
+    Read read;
+    u64 rows;
+    u64 columns;
+    bool readable;
+};
+
+template <class T>
+constexpr bool is_sequence = false;
+template <class Read, class Row>
+constexpr bool is_sequence<sequence<Read, Row>> = true;
+
+template <class T>
+struct strided {
+    const T *first;
+    long long row_stride;
+    long long column_stride;
+
+    DEVLOG_INLINE const T &operator()(u64 row, u64 column) const {
+        return first[static_cast<long long>(row) * row_stride + static_cast<long long>(column) * column_stride];
+    }
+};
+
+// A negative length counts as 0.
+template <class Length>
+DEVLOG_INLINE u64 length_from(Length length) {
+    const auto number = static_cast<long long>(length);
+    return number > 0 ? static_cast<u64>(number) : 0;
+}
+
+template <class T>
+struct pointee {
+    static_assert(sizeof(T) == 0,
+                  "devlog: a span or a tile starts at a pointer to its elements; cast a void *, or write v.data()");
+};
+template <class T>
+struct pointee<T *> : exactly<T> {};
+template <class T>
+struct pointee<const T *> : exactly<T> {};
+
+template <class Pointer>
+using element_at = typename pointee<conditional<among<Pointer, void *, const void *>, int, Pointer>>::type;
+
+template <class Pointer, class Rows, class Columns, class RowStride, class ColumnStride = int>
+DEVLOG_INLINE auto matrix(Pointer first, Rows rows, Columns columns, RowStride row_stride,
+                          ColumnStride column_stride = 1) {
+    using element = element_at<Pointer>;
+    return sequence<strided<element>, void>{
+        {first, static_cast<long long>(row_stride), static_cast<long long>(column_stride)},
+        length_from(rows),
+        length_from(columns),
+        first != nullptr};
+}
+
+template <class Pointer, class Rows, class Columns>
+DEVLOG_INLINE auto matrix(Pointer first, Rows rows, Columns columns) {
+    return matrix(first, rows, columns, columns);
+}
+
+} // namespace devlog::detail
+
+namespace devlog {
+
+// Stands for `count` elements that start at `first` and are `stride` elements apart. It copies none of them.
+template <class Pointer, class Count, class Stride = int>
+DEVLOG_INLINE auto span(Pointer first, Count count, Stride stride = 1) {
+    using row = detail::element_at<Pointer>;
+    using inner = detail::innermost<row>;
+    using element = typename inner::type;
+    return detail::sequence<detail::strided<element>, detail::bare<row>>{
+        {reinterpret_cast<const element *>(first),
+         static_cast<long long>(stride) * static_cast<long long>(inner::count), 1},
+        detail::length_from(count),
+        inner::count,
+        first != nullptr};
+}
+
+} // namespace devlog
+
+#endif
