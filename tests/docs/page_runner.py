@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +27,8 @@ class Workplace:
         self.folder = Path(folder)
         shutil.copytree(ROOT / "examples", self.folder / "examples")
         (self.folder / "tests").symlink_to(ROOT / "tests")
-        tools = [BUILD / "bin", *([Path(os.environ["CUDACXX"]).parent] if "CUDACXX" in os.environ else [])]
+        compiler = shutil.which(os.environ.get("CUDACXX", "nvcc"))
+        tools = [BUILD / "bin", *(Path(program).parent for program in (compiler, sys.executable) if program)]
         modules = [os.environ.get("DEVLOG_SITE", BUILD / "python"), *filter(None, [os.environ.get("PYTHONPATH")])]
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("DEVLOG_")} | {
             "DEVLOG_DIR": rings,
@@ -35,7 +37,10 @@ class Workplace:
         }
 
     def execute(self, line):
-        """Gives the command's status as a shell shows it, and its lines of stdout and stderr together."""
+        """Gives the command's status as a shell shows it, and its lines of stdout and stderr together.
+
+        Paths in those lines lose the scratch folder's name, which differs each time.
+        """
         with tempfile.TemporaryFile() as output:
             shell = subprocess.Popen(
                 ["bash", "-o", "pipefail", "-c", line],
@@ -53,7 +58,8 @@ class Workplace:
                 status = shell.wait()
                 output.write(f"(killed after {TIMEOUT_SECONDS} s)\n".encode())
             output.seek(0)
-            lines = [line.rstrip() for line in output.read().decode(errors="replace").splitlines()]
+            text = output.read().decode(errors="replace").replace(f"{self.folder.resolve()}/", "")
+        lines = [line.rstrip() for line in text.splitlines()]
         return (128 - status if status < 0 else status), lines
 
 

@@ -57,13 +57,14 @@ def main():
     parser.add_argument("--patch", type=Path, metavar="FILE", help="change no page, and write a patch for `git apply`")
     arguments = parser.parse_args()
     gpu = gpu_name()
-    if gpu and not importlib.util.find_spec("torch"):
+    has_torch = importlib.util.find_spec("torch") is not None
+    if gpu and not has_torch:
         parser.error("some of the pages need PyTorch, which is not installed")
     if not gpu:
         print("There is no GPU, so only the runs that need none are made.")
 
     pages = read_pages()
-    faults = run_pages(pages, lambda run: bool(gpu) or not (run.needs_gpu or run.needs_torch))
+    faults = run_pages(pages, lambda run: (bool(gpu) or not run.needs_gpu) and (has_torch or not run.needs_torch))
     files = changed_files(pages, gpu)
     if arguments.patch:
         arguments.patch.write_text(as_patch(files, ROOT))
