@@ -4,7 +4,7 @@
 
 #include "cli/options.h"
 
-enum status { STATUS_FINE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_DAMAGED = 3 };
+enum status { STATUS_FINE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_DAMAGED = 3, STATUS_DIFFERENT = 4 };
 
 struct command {
     const char *name;
@@ -21,7 +21,7 @@ struct command {
 
 #define ANY_NUMBER SIZE_MAX
 
-extern const struct command command_run, command_tail, command_top, command_dump, command_report, command_inspect,
-    command_save, command_ls, command_clean, command_flags;
+extern const struct command command_run, command_tail, command_top, command_dump, command_stats, command_diff,
+    command_report, command_inspect, command_save, command_ls, command_clean, command_flags;
 
 #endif

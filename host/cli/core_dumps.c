@@ -41,7 +41,7 @@ static bool inspect_file(struct inspected_dump *dump, struct problem *problem) {
     struct stat status;
     const int fd = open_dump(dump->path, &status);
     if (fd < 0)
-        return problem_set(problem, "this is not a GPU core dump, as other sources are. Report on it separately");
+        return problem_set(problem, "this is not a GPU core dump, but another source is; report on them separately");
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     const int error = errno;
     close(fd);

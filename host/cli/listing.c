@@ -1,7 +1,6 @@
 /* Filters entries, and writes them to standard output in the chosen format. `dump` and `tail` share it. */
 #include "cli/listing.h"
 
-#include "base/clock.h"
 #include "cli/command.h"
 #include "cli/launch_lines.h"
 #include "cli/say.h"
@@ -18,7 +17,6 @@
 #include <unistd.h>
 
 #define TRACE_WRITE_BYTES (256U << 10)
-#define DAY_NS (86400 * NS_PER_S)
 
 struct listing {
     struct merge *merge;
@@ -85,31 +83,6 @@ static bool open_printer(struct listing *listing, const struct options *options,
     return listing->printer != NULL && listing->batch != NULL;
 }
 
-/* Turns --since and --until into instants. A bare time of day needs the span of the log to choose its day. */
-static void resolve_times(struct listing *listing, const struct options *options) {
-    const int64_t latest_ns =
-        clock_wall_ns() + DAY_NS; /* A stored time that is later than this is damaged, and ignored. */
-    int64_t first_ns = latest_ns, last_ns = 0;
-    for (size_t i = 0; i < listing->merge->count; i++) {
-        const struct process *process = source_process(listing->merge->sources[i]);
-        if (process->ring_count == 0)
-            continue;
-        const struct ring *ring = process->rings[0];
-        const int64_t times_ns[] = {ring->identity.process_start_ns,
-                                    process->alive ? clock_wall_ns() : ring->header->state.alive_ns};
-        for (size_t t = 0; t < 2; t++) {
-            if (times_ns[t] <= 0 || times_ns[t] > latest_ns)
-                continue;
-            first_ns = times_ns[t] < first_ns ? times_ns[t] : first_ns;
-            last_ns = times_ns[t] > last_ns ? times_ns[t] : last_ns;
-        }
-    }
-    if (options_have(options, OPTION_SINCE))
-        listing->filter.since_ns = typed_time_resolve(&options->since, first_ns, last_ns);
-    if (options_have(options, OPTION_UNTIL))
-        listing->filter.until_ns = typed_time_resolve(&options->until, first_ns, last_ns) + options->until.span_ns;
-}
-
 static void free_listing(struct listing *listing) {
     if (listing->printer != NULL)
         printer_close(listing->printer);
@@ -125,8 +98,7 @@ static void free_listing(struct listing *listing) {
 struct listing *listing_open(const struct options *options, struct merge *merge, bool live) {
     struct listing *listing = malloc(sizeof *listing);
     if (listing != NULL) {
-        *listing = (struct listing){.merge = merge, .filter = options->filter};
-        resolve_times(listing, options);
+        *listing = (struct listing){.merge = merge, .filter = options_filter(options, merge)};
         const bool holds_back = options_have(options, OPTION_LAST);
         listing->backlog = holds_back ? backlog_open(options->last) : NULL;
         if ((!holds_back || listing->backlog != NULL) &&

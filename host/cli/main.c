@@ -8,13 +8,13 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&command_run,    &command_tail,    &command_top,  &command_dump,
-                                                 &command_report, &command_inspect, &command_save, &command_ls,
-                                                 &command_clean,  &command_flags};
+static const struct command *const commands[] = {&command_run,   &command_tail, &command_top,    &command_dump,
+                                                 &command_stats, &command_diff, &command_report, &command_inspect,
+                                                 &command_save,  &command_ls,   &command_clean,  &command_flags};
 #define COMMAND_COUNT (sizeof commands / sizeof commands[0])
 
-static const char about_sources[] = "A SOURCE is a pid, an archive, a ring, or a process's folder of rings. With none\n"
-                                    "it is the newest process, or all the processes of the newest `devlog run`.\n";
+static const char about_sources[] = "A SOURCE is a pid, an archive, a ring, or a process's folder of rings. With no\n"
+                                    "SOURCE, it reads the newest process, or all those of the newest `devlog run`.\n";
 
 static void add_overview(struct buffer *help) {
     buffer_add_text(help, "devlog is a black box for CUDA kernels: it shows what they logged, and why they\n"
@@ -26,10 +26,11 @@ static void add_overview(struct buffer *help) {
                   "  -h, --help      show this help; `devlog COMMAND --help` shows a command's\n"
                   "  -V, --version   show the version\n\n%s\n"
                   "Examples:\n"
-                  "  devlog run -- python train.py   name the launch that fails\n"
+                  "  devlog run -- python train.py   explain a crash from its first run\n"
                   "  devlog tail                     follow a program from a second shell\n"
                   "  devlog report                   ask why it died, or where it hangs\n\n"
-                  "Exit status: 0 fine, 1 failed, 2 wrong usage, 3 read, but damaged or cut short.\n",
+                  "Exit status: 0 success, 1 failure, 2 wrong usage, 3 a damaged or cut file, and\n"
+                  "4 runs that `devlog diff` finds to differ.\n",
                   about_sources);
 }
 

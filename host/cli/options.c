@@ -1,14 +1,19 @@
 /* The options of all commands: their names, their help and their values. */
 #include "cli/options.h"
 
+#include "base/clock.h"
 #include "base/parse.h"
 #include "cli/command.h"
+#include "reader/merge.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define FIRST_LONG_CODE 256
 #define HELP_COLUMN 26
+#define DAY_NS (86400 * NS_PER_S)
 
 static const struct option_text {
     char letter;
@@ -28,15 +33,18 @@ static const struct option_text {
     [OPTION_SINCE] = {'S', "since", "TIME", "from then on: 12:00:03, 2026-03-01T12:00Z, 5min"},
     [OPTION_UNTIL] = {'U', "until", "TIME", "up to then"},
     [OPTION_COLOR] = {0, "color", "WHEN", "auto (the default), always or never"},
+    [OPTION_RTOL] = {0, "rtol", "FRACTION", "let floating values differ by this fraction"},
+    [OPTION_ATOL] = {0, "atol", "AMOUNT", "let floating values differ by this amount more"},
+    [OPTION_COMMON] = {0, "common", NULL, "leave out statements that only one run logged"},
     [OPTION_LAUNCHES] = {0, "launches", NULL, "also print launches, with their callers"},
     [OPTION_FOLLOW] = {'f', "follow", NULL, "changes nothing, as tail always follows"},
     [OPTION_CFLAGS] = {0, "cflags", NULL, "the flags for compiling"},
     [OPTION_LIBS] = {0, "libs", NULL, "the flags for linking"},
-    [OPTION_LIGHT] = {0, "light", NULL, "add nothing to streams; a fault ends the process"},
+    [OPTION_LIGHT] = {0, "light", NULL, "cheaper, for production; a fault ends the process"},
     [OPTION_NO_INSPECT] = {0, "no-inspect", NULL, "don't read the GPU's state at a fault"},
-    [OPTION_STRICT] = {0, "strict", NULL, "exit with 1, not 0, after a failure that nobody took"},
-    [OPTION_TIMEOUT] = {0, "timeout", "TIME", "inspect and end it if a launch stands still so long"},
-    [OPTION_YES] = {'y', "yes", NULL, "don't ask before destroying its CUDA context"},
+    [OPTION_STRICT] = {0, "strict", NULL, "exit with 1, not 0, after a fault or a failed check"},
+    [OPTION_TIMEOUT] = {0, "timeout", "TIME", "if a kernel is stuck this long, report it and stop"},
+    [OPTION_YES] = {'y', "yes", NULL, "don't ask before destroying the CUDA context"},
     [OPTION_HELP] = {'h', "help", NULL, "show this help"},
 };
 
@@ -102,6 +110,20 @@ static bool read_count(const char *text, uint64_t *count, struct problem *proble
     return true;
 }
 
+/* Reads a number such as 0.001 or 1e-3. A fraction may also be written as 0.1%. */
+static bool read_tolerance(const char *text, bool is_fraction, double *tolerance, struct problem *problem) {
+    char *end;
+    *tolerance = strtod(text, &end);
+    const bool is_number = end != text && isfinite(*tolerance) && *tolerance >= 0;
+    end += strspn(end, " \t");
+    if (is_fraction && *end == '%') {
+        *tolerance /= 100;
+        end += 1 + strspn(end + 1, " \t");
+    }
+    return (is_number && *end == '\0') ||
+           problem_set(problem, "expected a number that is not negative, such as 0.001 or 1e-3");
+}
+
 static bool read_value(enum option_name name, const char *text, struct options *options, struct problem *problem) {
     struct filter *filter = &options->filter;
     size_t choice = 0;
@@ -135,6 +157,10 @@ static bool read_value(enum option_name name, const char *text, struct options *
         return read_index(text, filter->block, problem);
     case OPTION_THREAD:
         return read_index(text, filter->thread, problem);
+    case OPTION_RTOL:
+        return read_tolerance(text, true, &options->relative_tolerance, problem);
+    case OPTION_ATOL:
+        return read_tolerance(text, false, &options->absolute_tolerance, problem);
     case OPTION_TIMEOUT:
         return parse_duration(text, &options->timeout_ns, problem);
     case OPTION_SINCE:
@@ -214,4 +240,30 @@ bool options_parse(const struct command *command, int count, char **words, struc
     options->operands = words + optind;
     options->operand_count = (size_t)(count - optind);
     return check_operands(command, options, problem);
+}
+
+struct filter options_filter(const struct options *options, const struct merge *merge) {
+    struct filter filter = options->filter;
+    /* A stored time that is later than this is damaged, and ignored. */
+    const int64_t latest_ns = clock_wall_ns() + DAY_NS;
+    int64_t first_ns = latest_ns, last_ns = 0;
+    for (size_t i = 0; i < merge->count; i++) {
+        const struct process *process = source_process(merge->sources[i]);
+        if (process->ring_count == 0)
+            continue;
+        const struct ring *ring = process->rings[0];
+        const int64_t times_ns[] = {ring->identity.process_start_ns,
+                                    process->alive ? clock_wall_ns() : ring->header->state.alive_ns};
+        for (size_t t = 0; t < 2; t++) {
+            if (times_ns[t] <= 0 || times_ns[t] > latest_ns)
+                continue;
+            first_ns = times_ns[t] < first_ns ? times_ns[t] : first_ns;
+            last_ns = times_ns[t] > last_ns ? times_ns[t] : last_ns;
+        }
+    }
+    if (options_have(options, OPTION_SINCE))
+        filter.since_ns = typed_time_resolve(&options->since, first_ns, last_ns);
+    if (options_have(options, OPTION_UNTIL))
+        filter.until_ns = typed_time_resolve(&options->until, first_ns, last_ns) + options->until.span_ns;
+    return filter;
 }

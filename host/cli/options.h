@@ -18,6 +18,9 @@ enum option_name {
     OPTION_SINCE,
     OPTION_UNTIL,
     OPTION_COLOR,
+    OPTION_RTOL,
+    OPTION_ATOL,
+    OPTION_COMMON,
     OPTION_LAUNCHES,
     OPTION_FOLLOW,
     OPTION_CFLAGS,
@@ -33,6 +36,7 @@ enum option_name {
 
 #define OPTION_BIT(name) (1U << (name))
 #define OPTIONS_FOR_RECORDS (OPTION_BIT(OPTION_COLOR + 1) - OPTION_BIT(OPTION_LAST))
+#define OPTIONS_FOR_PLACES (OPTION_BIT(OPTION_THREAD + 1) - OPTION_BIT(OPTION_LEVEL))
 
 enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_TRACE };
 enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
@@ -43,6 +47,8 @@ struct options {
     enum color_choice color;
     uint64_t last;
     int64_t timeout_ns;
+    double relative_tolerance;
+    double absolute_tolerance;
     struct filter filter; /* Its times are not set, since `since` and `until` can depend on the sources. */
     struct typed_time since;
     struct typed_time until;
@@ -53,6 +59,11 @@ struct options {
 static inline bool options_have(const struct options *options, enum option_name name) {
     return (options->given & OPTION_BIT(name)) != 0;
 }
+
+struct merge;
+
+/* The filter, with --since and --until as instants. A bare time of day takes its day from the merge's processes. */
+struct filter options_filter(const struct options *options, const struct merge *merge);
 
 struct command;
 

@@ -29,9 +29,10 @@ const struct command command_report = {
     .most_operands = ANY_NUMBER,
     .options = OPTION_BIT(OPTION_OUTPUT),
     .summary = "say why a process died, or where it hangs",
-    .description = "Prints the post-mortem, conclusion first: the error, the launch, failed\n"
-                   "assertions, the last records, where the warps were, and what was lost. It also\n"
-                   "reads a live process. Processes that agree are grouped.\n",
+    .description = "Says what happened to a process, conclusion first: the error, its line and\n"
+                   "thread, the launch, failed checks, the last records and where the warps were.\n"
+                   "It also reads a live process, or a GPU core dump. In a job, processes that\n"
+                   "agree are grouped.\n",
     .examples = "  devlog report\n"
                 "  devlog report 4121\n"
                 "  devlog report -o json rank*.dlog | jq .groups\n",

@@ -7,8 +7,10 @@
 #include "process/presence.h"
 #include "render/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,13 +156,40 @@ static bool add_newest(struct selection *selection, enum selection_mode mode, st
     return true;
 }
 
-/* A folder that holds processes' folders, such as a copy of the ring folder, stands for them all. */
+/* A process whose archive's name was taken adds a number to it. A rotating archive's older parts are read with it. */
+static int is_named_as_archive(const struct dirent *file) {
+    return fnmatch("*.dlog", file->d_name, FNM_PERIOD) == 0 ||
+           fnmatch("*.dlog.+([0-9])", file->d_name, FNM_PERIOD | FNM_EXTMATCH) == 0;
+}
+
+/* Adds the archives in a folder, and stores how many there are. */
+static bool add_archives(struct selection *selection, const char *folder, int *count, struct problem *problem) {
+    struct dirent **files = NULL;
+    struct buffer path = {0};
+    bool fine = true;
+    *count = scandir(folder, &files, is_named_as_archive, versionsort);
+    for (int i = 0; i < *count; i++) {
+        path.size = 0;
+        buffer_printf(&path, "%s/%s", folder, files[i]->d_name);
+        struct source *source = fine ? source_open(buffer_text(&path), problem) : NULL;
+        fine = source != NULL && merge_add(&selection->merge, source, problem);
+        free(files[i]);
+    }
+    free((void *)files);
+    buffer_free(&path);
+    return fine;
+}
+
+/* A folder that holds processes' folders, such as a copy of the ring folder, stands for them all. So does one that
+ * holds archives. */
 static bool add_path(struct selection *selection, const char *path, struct problem *problem) {
     struct process_list folder = {.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
     (void)snprintf(folder.path, sizeof folder.path, "%s", path);
     process_list_refresh(&folder);
-    bool fine = true;
-    for (size_t i = 0; fine && i < (folder.count > 0 ? folder.count : 1); i++) {
+    int archives = 0;
+    bool fine = folder.count > 0 || faccessat(folder.fd, PROCESS_HOST_RING, F_OK, 0) == 0 ||
+                add_archives(selection, path, &archives, problem);
+    for (size_t i = 0; fine && archives <= 0 && i < (folder.count > 0 ? folder.count : 1); i++) {
         struct source *source =
             folder.count > 0 ? open_item(&folder, &folder.items[i], problem) : source_open(path, problem);
         fine = source != NULL && merge_add(&selection->merge, source, problem);

@@ -22,11 +22,13 @@ struct backlog {
     uint64_t wanted;
     struct pile older;
     struct pile newer;
+    struct buffer body; /* That of the entry which is being replayed. One with an array can be large. */
 };
 
 struct replay {
     uint64_t to_skip;
     bool begun;
+    struct buffer *body;
     void (*each)(const struct entry *entry, void *user);
     void *user;
 };
@@ -52,6 +54,7 @@ void backlog_close(struct backlog *backlog) {
     empty_pile(&backlog->newer);
     buffer_free(&backlog->older.bytes);
     buffer_free(&backlog->newer.bytes);
+    buffer_free(&backlog->body);
     free(backlog);
 }
 
@@ -87,15 +90,15 @@ bool backlog_add(struct backlog *backlog, const struct entry *entry, struct prob
 }
 
 static bool replay_file(struct replay *replay, FILE *file) {
-    _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
     struct entry entry;
     if (fseek(file, 0, SEEK_SET) != 0)
         return false;
     while (fread(&entry, sizeof entry, 1, file) == 1) {
         if (entry.site != NULL) {
-            if (entry.body_bytes > sizeof body || fread(body, 1, entry.body_bytes, file) != entry.body_bytes)
+            char *body = buffer_reserve(replay->body, entry.body_bytes);
+            if (body == NULL || fread(body, 1, entry.body_bytes, file) != entry.body_bytes)
                 return false;
-            entry.body = body;
+            entry.body = (const uint8_t *)body;
             for (; replay->to_skip > 0 && entry.shown != 0; replay->to_skip--)
                 entry.shown &= entry.shown - 1;
             replay->begun |= entry.shown != 0;
@@ -126,6 +129,7 @@ bool backlog_replay(struct backlog *backlog, void (*each)(const struct entry *en
     const uint64_t held = backlog->older.records + backlog->newer.records;
     struct replay replay = {.to_skip = held > backlog->wanted ? held - backlog->wanted : 0,
                             .begun = held < backlog->wanted,
+                            .body = &backlog->body,
                             .each = each,
                             .user = user};
     return (replay_pile(&replay, &backlog->older) && replay_pile(&replay, &backlog->newer)) || fail(problem);

@@ -6,6 +6,14 @@ add_executable(cli_unlinked subject.cpp)
 target_link_libraries(cli_unlinked PRIVATE devlog_headers ${CMAKE_DL_LIBS})
 target_compile_definitions(cli_unlinked PRIVATE UNLINKED)
 
+# Two builds of one program, for `devlog diff`.
+foreach(target cli_compared cli_compared_edited)
+  add_executable(${target} compared.cpp)
+  target_link_libraries(${target} PRIVATE devlog::devlog)
+  devlog_strict(${target})
+endforeach()
+target_compile_definitions(cli_compared_edited PRIVATE EDITED)
+
 add_executable(cli_stage stage.c)
 target_link_libraries(cli_stage PRIVATE devlog_core)
 

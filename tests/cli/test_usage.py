@@ -21,7 +21,8 @@ class Help(Case):
 
     def test_every_command_has_help_with_examples_that_fits_a_terminal(self):
         self.assertEqual(
-            self.commands(), ["run", "tail", "top", "dump", "report", "inspect", "save", "ls", "clean", "flags"]
+            self.commands(),
+            ["run", "tail", "top", "dump", "stats", "diff", "report", "inspect", "save", "ls", "clean", "flags"],
         )
         for command in self.commands():
             text = self.devlog(command, "--help")
@@ -40,7 +41,7 @@ class Help(Case):
 
         for command, synopsis in synopses.items():
             named = set(OPTION.findall(synopsis))
-            described = set().union(*(tag for tag in tagged("OPTIONS") if tag & named))
+            described = set().union(*(tag for tag in tagged("OPTIONS") + tagged("FILTERS") if tag & named))
             if "FILTER" in synopsis:
                 described = described.union(*tagged("FILTERS"))
             self.assertEqual(described, self.options(command), command)
@@ -77,6 +78,11 @@ class WrongUsage(Case):
             ("dump --since 12", "12:00:03"),
             ("dump --since 2026-02-30", "12:00:03"),
             ("dump --until 25:00", "12:00:03"),
+            ("diff a.dlog", "A B"),
+            ("diff --rtol -1 a b", "not negative"),
+            ("diff --rtol nan a b", "1e-3"),
+            ("diff --atol 0,5 a b", "0.001"),
+            ("diff --atol 5% a b", "0.001"),
             ("save 1", "SOURCE FILE"),
             ("run", "CMD"),
             ("clean 12", '"12"'),
