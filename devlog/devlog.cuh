@@ -18,23 +18,30 @@
 #ifndef DEVLOG_DEVLOG_CUH
 #define DEVLOG_DEVLOG_CUH
 
-#if __cplusplus < 201703L
-#error "devlog.cuh needs C++17: add -std=c++17 (in CuPy, options=('-std=c++17',))"
-#endif
-
+#if defined(DEVLOG_DISABLE) && (__cplusplus < 201703L || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700))
+#define DEVLOG_DETAIL_BARE
+#include "detail/bare.cuh"
+#include "level.h"
+#elif __cplusplus < 201703L
+#error                                                                                                                 \
+    "devlog.cuh needs C++17: add -std=c++17 (in CuPy, options=('-std=c++17',)), or compile it out with -DDEVLOG_DISABLE"
+#else
 #include "detail/counter.cuh"
 #include "detail/finite.cuh"
 #include "detail/log.cuh"
 #include "detail/mark.cuh"
 #include "detail/progress.cuh"
 #include "detail/span.cuh"
+#endif
 
 #ifndef __CUDACC_RTC__
 #include "devlog.h"
-#ifdef __CUDACC__
+#if defined(__CUDACC__) && __cplusplus >= 201103L
 #include "detail/launch.cuh"
 #endif
 #endif
+
+#ifndef DEVLOG_DETAIL_BARE
 
 #ifndef DEVLOG_MIN_LEVEL
 #define DEVLOG_MIN_LEVEL DEVLOG_LEVEL_DEBUG
@@ -232,4 +239,5 @@ DEVLOG_INLINE constexpr bool given(bool condition) {
 
 } // namespace devlog::detail
 
+#endif
 #endif

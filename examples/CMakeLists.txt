@@ -1,7 +1,8 @@
 # Builds each example into the build folder's bin/.
 find_package(Threads REQUIRED)
 
-foreach(example bounds counting demo long_kernels missing_arrival progress_bar refused_launch threadfence which_kernel)
+foreach(example bounds counting demo first_nan long_kernels missing_arrival pipeline_timeline progress_bar
+    refused_launch threadfence which_kernel)
   add_executable(${example} ${example}.cu)
   target_link_libraries(${example} PRIVATE devlog::devlog)
   devlog_strict(${example})

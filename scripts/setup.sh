@@ -12,7 +12,7 @@ install_packages() {
     echo "Installing$missing"
     as_root=
     [ "$(id -u)" -eq 0 ] || as_root=sudo
-    $as_root sh -c "apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq$missing" ||
+    $as_root sh -c "apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends$missing" ||
         echo "devlog: couldn't install$missing with apt-get; if the build fails, install them or their like" >&2
 }
 
@@ -32,6 +32,17 @@ install_nvdisasm() {
     install_from_pypi build-tools/nvdisasm nvidia-cuda-nvdisasm==13.2.51 ||
         echo "devlog: couldn't install nvdisasm from PyPI, so the tests that need it will be skipped" >&2
     PATH=$PATH:$(echo "$PWD"/build-tools/nvdisasm/lib/python*/site-packages/nvidia/cu13/bin)
+}
+
+# The tests of devlog/cutlass.cuh need CUTLASS's headers, which NVIDIA's package holds. Without them they are skipped.
+install_cutlass() {
+    [ -z "${DEVLOG_CUTLASS:-}" ] || return 0
+    if install_from_pypi build-tools/cutlass --no-deps nvidia-cutlass==4.2.0.0; then
+        DEVLOG_CUTLASS=$(echo "$PWD"/build-tools/cutlass/lib/python*/site-packages/cutlass_library/source/include)
+        export DEVLOG_CUTLASS
+    else
+        echo "devlog: couldn't install CUTLASS from PyPI, so the tests that need it will be skipped" >&2
+    fi
 }
 
 # The tests of the Python package run in an environment of their own. Without it they are skipped.
@@ -62,8 +73,9 @@ set_up() {
 
 # Prepares for building and running the tests. Takes further Debian packages, as set_up does.
 set_up_tests() {
-    set_up clang file git libcmocka-dev pkg-config python3-venv "$@"
+    set_up clang file git libclang-rt-dev libcmocka-dev pkg-config python3-venv "$@"
     install_nvdisasm
+    install_cutlass
     install_python_test_packages
     # Many tests only wait, so one more runs than there are cores. Those that use the GPU run alone.
     export CTEST_PARALLEL_LEVEL="${CTEST_PARALLEL_LEVEL:-$(($(nproc) + 1))}"

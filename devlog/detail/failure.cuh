@@ -7,21 +7,33 @@
 
 namespace devlog::detail {
 
+DEVLOG_INLINE bool grid_is_one_warp() {
+    const triple grid = port::grid_size();
+    const triple size = port::block_size();
+    return (grid.x | grid.y | grid.z) == 1U && size.x * size.y * size.z <= 32U;
+}
+
 // Counts this thread's failure, and returns whether it is a sample, whose values are kept. Of the lanes that fail
-// together only the first is one, since its neighbours would say much the same. So samples come from different warps.
+// together only the first is one, so that samples come from different warps, unless the grid has no other warp.
 DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site))
         lanes = 1U << port::lane();
-    if ((lanes & port::lanes_below()) != 0)
-        return false;
-    u64 *counter = tally_of(control, site);
-    const u64 added = u64{1} << DEVLOG_SAMPLE_SHIFT | port::count_bits(lanes);
-    const u64 tally = port::add(counter, added);
-    port::send_whole(site_address(control, site), tally + added);
-    // The count of samples wraps, but not before the count of failures shows that the first few are past.
-    const u64 untaken = tally - port::load(taken_of(counter, site));
-    return (untaken & ~(u64{DEVLOG_KEPT_FAILURES - 1U} << DEVLOG_SAMPLE_SHIFT)) < DEVLOG_KEPT_FAILURES * 32U;
+    const u32 rank = port::count_bits(lanes & port::lanes_below());
+    const u32 samples = grid_is_one_warp() ? port::count_bits(lanes) : 1U;
+    u32 earlier = 0;
+    if (rank == 0) {
+        u64 *counter = tally_of(control, site);
+        const u64 added = u64{samples} << DEVLOG_SAMPLE_SHIFT | port::count_bits(lanes);
+        const u64 tally = port::add(counter, added);
+        port::send_whole(site_address(control, site), tally + added);
+        // The count of samples wraps, but not before the count of failures shows that the first few are past.
+        const u64 untaken = tally - port::load(taken_of(counter, site));
+        earlier = (untaken & DEVLOG_FAILURES_MASK) < DEVLOG_KEPT_FAILURES * 32U
+                      ? static_cast<u32>(untaken >> DEVLOG_SAMPLE_SHIFT)
+                      : DEVLOG_KEPT_FAILURES;
+    }
+    return (port::from_first(lanes, earlier) + rank < DEVLOG_KEPT_FAILURES) & (rank < samples);
 }
 
 // Writes the failures of the lanes that are here. They take turns, which needs less code and fewer registers than

@@ -33,51 +33,71 @@ DEVLOG_INLINE constexpr float_layout layout_of(u32 scalar) {
     }
 }
 
-// A visitor that notes whether any number isn't finite. With `Locates`, it also notes the first such number, which
-// takes several instructions more for each.
-template <bool Locates>
-struct finite_check {
-    bool failed = false;
-    u64 index = 0; // How many numbers came before the first bad one
-    u32 bits = 0;  // That number, as a float
-
+// A visitor that calls `Derived::number` with the highest word of each floating-point number, and its other bits.
+template <class Derived>
+struct float_visitor {
     template <class T>
     DEVLOG_INLINE void scalar(T value) {
         const auto part = pack(value);
         constexpr u32 type = decltype(part)::type;
+        constexpr u32 kind = type & DEVLOG_SCALAR_MASK;
         if constexpr ((scalar_set(type) & floating_scalars) != 0) {
-            constexpr float_layout layout = layout_of(type & DEVLOG_SCALAR_MASK);
-            constexpr u32 words = (type & DEVLOG_SCALAR_MASK) == DEVLOG_SCALAR_F64 ? 2U : 1U;
+            constexpr u32 words = kind == DEVLOG_SCALAR_F64 ? 2U : 1U;
             DEVLOG_UNROLLED
-            for (u32 i = 0; i < devlog_type_words(type); i += words) {
-                const u32 high = part.words[i + words - 1U];
-                const bool nan = ((high & layout.nan) | (words == 2 ? part.words[i] : 0U)) != 0;
-                if (Locates && !failed)
-                    bits = nan ? 0x7fc00000U : (high & layout.sign) != 0 ? 0xff800000U : 0x7f800000U;
-                failed |= (high & layout.special) == layout.special;
-                index += Locates && !failed ? 1U : 0U;
-            }
+            for (u32 i = 0; i < devlog_type_words(type); i += words)
+                static_cast<Derived *>(this)->template number<kind>(part.words[i + words - 1U],
+                                                                    words == 2 ? part.words[i] : 0U);
         }
     }
 
     DEVLOG_INLINE void end_field() const {}
 };
 
+// Notes whether any number isn't finite. That takes two instructions for each float.
+struct finite_screen : float_visitor<finite_screen> {
+    static constexpr u32 threshold = 0xff000000U; // This is a float's exponent, once its sign is shifted out.
+    u32 largest = 0;
+
+    template <u32 Scalar>
+    DEVLOG_INLINE void number(u32 high, u32) {
+        constexpr u32 special = layout_of(Scalar).special;
+        const u32 key = Scalar == DEVLOG_SCALAR_F32 ? high + high : (high & special) + (threshold - special);
+        largest = key > largest ? key : largest;
+    }
+};
+
+// Finds the first number that isn't finite.
+struct finite_search : float_visitor<finite_search> {
+    u64 index = 0; // How many numbers came before it
+    u32 bits = 0;  // That number as a float, or 0 if there is none
+
+    template <u32 Scalar>
+    DEVLOG_INLINE void number(u32 high, u32 low) {
+        constexpr float_layout layout = layout_of(Scalar);
+        const u32 as_float = Scalar == DEVLOG_SCALAR_F32        ? high
+                             : ((high & layout.nan) | low) != 0 ? 0x7fc00000U
+                             : (high & layout.sign) != 0        ? 0xff800000U
+                                                                : 0x7f800000U;
+        bits = bits == 0 && (high & layout.special) == layout.special ? as_float : bits;
+        index += bits == 0 ? 1U : 0U;
+    }
+};
+
 template <class T>
-DEVLOG_INLINE finite_check<true> find_not_finite(const T &value) {
-    finite_check<true> found;
+DEVLOG_INLINE finite_search find_not_finite(const T &value) {
+    finite_search found;
     if constexpr (reads_as_sequence<bare<T>>()) {
         const auto all = sequence_of(value);
         DEVLOG_ROLLED
-        for (u64 row = 0; all.readable && row < all.rows && !found.failed; ++row) {
+        for (u64 row = 0; all.readable && row < all.rows && found.bits == 0; ++row) {
             DEVLOG_ROLLED
-            for (u64 column = 0; column < all.columns && !found.failed; ++column)
+            for (u64 column = 0; column < all.columns && found.bits == 0; ++column)
                 detail::visit(found, all.read(row, column));
         }
     } else {
-        finite_check<false> quick;
-        detail::visit(quick, value);
-        if (__builtin_expect(quick.failed, 0))
+        finite_screen screen;
+        detail::visit(screen, value);
+        if (__builtin_expect(screen.largest >= finite_screen::threshold, 0))
             detail::visit(found, value);
     }
     return found;
@@ -90,8 +110,8 @@ DEVLOG_INLINE bool expect_finite(Alone, Indexed, [[maybe_unused]] const char *fu
     static_assert(checked::fault == shape_fault::none && (checked::scalars & floating_scalars) != 0,
                   "devlog: DEVLOG_EXPECT_FINITE takes floating-point numbers: one, an array, or "
                   "devlog::span(pointer, count)");
-    const finite_check<true> found = find_not_finite(nth<0>(args.values));
-    if (__builtin_expect(On && found.failed, 0) && started()) {
+    const finite_search found = find_not_finite(nth<0>(args.values));
+    if (__builtin_expect(On && found.bits != 0, 0) && started()) {
         float value = 0;
         copy_bits(value, found.bits);
         if constexpr (!checked::is_composite && checked::type >> DEVLOG_TYPE_SHIFT == 1U)
@@ -99,7 +119,7 @@ DEVLOG_INLINE bool expect_finite(Alone, Indexed, [[maybe_unused]] const char *fu
         else
             fail<DEVLOG_SITE_EXPECT, Function>(Indexed{}, function, held("", found.index, value, ""));
     }
-    return !found.failed;
+    return found.bits == 0;
 }
 
 } // namespace devlog::detail

@@ -6,6 +6,7 @@
 
 // clang takes a deduction guide with no annotation for host code, and nvcc allows none.
 #if defined(__clang__) && defined(__CUDA__) && !defined(__NVCC__) && !defined(__CUDACC_RTC__)
+#define DEVLOG_DETAIL_CLANG_CUDA
 #define DEVLOG_DETAIL_GUIDE __host__ __device__
 #else
 #define DEVLOG_DETAIL_GUIDE
@@ -33,6 +34,18 @@ template <class T>
 struct keeping<T[], false> {
     using type = const T *;
 };
+
+// In clang, threadIdx and its like can't be copied, but convert to a vector.
+#ifdef DEVLOG_DETAIL_CLANG_CUDA
+template <>
+struct keeping<__cuda_builtin_threadIdx_t, false> : exactly<uint3> {};
+template <>
+struct keeping<__cuda_builtin_blockIdx_t, false> : exactly<uint3> {};
+template <>
+struct keeping<__cuda_builtin_blockDim_t, false> : exactly<uint3> {};
+template <>
+struct keeping<__cuda_builtin_gridDim_t, false> : exactly<uint3> {};
+#endif
 
 // A class that is logged part by part is not copied, since it may be large, and may lend out its own storage. An empty
 // one is, because it is often a constant of the host's.

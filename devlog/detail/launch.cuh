@@ -2,9 +2,13 @@
 #ifndef DEVLOG_DETAIL_LAUNCH_CUH
 #define DEVLOG_DETAIL_LAUNCH_CUH
 
-#include "writer.cuh"
+// Under DEVLOG_DISABLE this file is C++11, for bare.cuh.
+#ifndef DEVLOG_DISABLE
+#include "module.cuh"
+#endif
 
-namespace devlog::detail {
+namespace devlog { // NOLINT(modernize-concat-nested-namespaces)
+namespace detail {
 
 // Each source file has its own, because the meaning of stream 0 is a choice of each file.
 namespace { // NOLINT(cert-dcl59-cpp)
@@ -44,6 +48,7 @@ launcher<Parameters...> launcher_for(const char *name, void (*kernel)(Parameters
 }
 
 } // namespace
-} // namespace devlog::detail
+} // namespace detail
+} // namespace devlog
 
 #endif

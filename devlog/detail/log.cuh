@@ -54,9 +54,9 @@ struct tile_format {
 template <u64 Function, class Source, class Matrix>
 DEVLOG_INLINE void log_tile(Source, const char *function, const Matrix &matrix) {
     using checked = arguments<tile_format, Matrix>;
-    using source = shaped_source<Source, argument<wanted::anything, Matrix>>;
+    using source = shaped_source<Source, argument<wanted::anything, bare<Matrix>>>;
     log_described(describe<DEVLOG_SITE_TILE, DEVLOG_LEVEL_INFO, Function, source>(function, typename checked::types{}),
-                  checked{}, tuple<Matrix>{{matrix}});
+                  checked{}, tuple<const Matrix &>{{matrix}});
 }
 
 } // namespace devlog::detail

@@ -7,12 +7,6 @@
 
 namespace devlog::detail {
 
-// Says whether a T is an array of a fixed length, and where its elements are. `count` is 0 if it is none.
-template <class T, class = void>
-struct elements {
-    static constexpr size_type count = 0;
-};
-
 template <class Element, size_type Count>
 struct adjacent_elements {
     using type = Element;
@@ -23,15 +17,6 @@ struct adjacent_elements {
         return static_cast<const Element *>(const_cast<const void *>(static_cast<const volatile void *>(&array)));
     }
 };
-
-template <class T, size_type N>
-struct elements<T[N]> : adjacent_elements<T, N> {};
-
-// A fragment of WMMA is a struct that holds only the array `x`.
-template <class T>
-struct elements<T, decltype(void(any<T>().x[0]))>
-    : adjacent_elements<bare<decltype(any<T>().x[0])>,
-                        sizeof(T) == sizeof(any<T>().x) ? elements<bare<decltype(any<T>().x)>>::count : 0> {};
 
 // Whether a class holds N elements and nothing else, as std::array does. Its members are not called, since device code
 // can't call those of std::array. A view such as std::span<T, N> differs in that const doesn't reach its elements.
@@ -45,10 +30,29 @@ constexpr bool holds_array<T, Element, N, decltype(void(any<const T>()[0]))> =
 template <class T, class Element, size_type N>
 using class_elements = adjacent_elements<Element, holds_array<T, Element, N> ? N : 0>;
 
+// An array's class counts in size_t or in int. Each has a template of its own, since some compilers match both.
+template <class T>
+struct counted_in_size : adjacent_elements<char, 0> {};
 template <template <class, size_type> class Array, class Element, size_type N>
-struct elements<Array<Element, N>> : class_elements<Array<Element, N>, Element, N> {};
+struct counted_in_size<Array<Element, N>> : class_elements<Array<Element, N>, Element, N> {};
+
+template <class T>
+struct counted_in_int : adjacent_elements<char, 0> {};
 template <template <class, int> class Array, class Element, int N>
-struct elements<Array<Element, N>> : class_elements<Array<Element, N>, Element, static_cast<size_type>(N)> {};
+struct counted_in_int<Array<Element, N>> : class_elements<Array<Element, N>, Element, static_cast<size_type>(N)> {};
+
+// Says whether a T is an array of a fixed length, and where its elements are. `count` is 0 if it is none.
+template <class T, class = void>
+struct elements : conditional<counted_in_size<T>::count != 0, counted_in_size<T>, counted_in_int<T>> {};
+
+template <class T, size_type N>
+struct elements<T[N]> : adjacent_elements<T, N> {};
+
+// A fragment of WMMA is a struct that holds only the array `x`.
+template <class T>
+struct elements<T, decltype(void(any<T>().x[0]))>
+    : adjacent_elements<bare<decltype(any<T>().x[0])>,
+                        sizeof(T) == sizeof(any<T>().x) ? elements<bare<decltype(any<T>().x)>>::count : 0> {};
 
 // The innermost elements of nested arrays, and how many there are.
 template <class T, bool = (elements<bare<T>>::count > 0)>
@@ -124,6 +128,13 @@ DEVLOG_INLINE auto matrix(Pointer first, Rows rows, Columns columns, RowStride r
 template <class Pointer, class Rows, class Columns>
 DEVLOG_INLINE auto matrix(Pointer first, Rows rows, Columns columns) {
     return matrix(first, rows, columns, columns);
+}
+
+// A tile may also be one value that has rows of its own, such as a two-dimensional array.
+template <class Whole>
+DEVLOG_INLINE const Whole &matrix(const Whole &whole) {
+    static_assert(!is_pointer<Whole>, "devlog: write DEVLOG_TILE(label, pointer, rows, columns, row_stride)");
+    return whole;
 }
 
 } // namespace devlog::detail

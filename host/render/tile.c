@@ -52,12 +52,15 @@ bool tile_add(struct buffer *buffer, const struct devlog_record *record) {
     struct values values;
     record_values(record, &values);
     const struct value *matrix = &values.of[0];
-    if (!value_is_matrix(matrix))
+    if (!value_is_composite(matrix) || value_is_struct(matrix))
+        return false;
+    const struct value_shape *inner = shape_inner(matrix->of.shape);
+    if (!value_is_matrix(matrix) && inner->kind != DEVLOG_SHAPE_ARRAY)
         return false;
     const char *label = record->entry->site->arguments[0].name;
     escape_add_text(buffer, label, strlen(label));
     digits_add_after(buffer, " ", matrix->of.count);
-    digits_add_after(buffer, " x ", matrix->length);
+    digits_add_after(buffer, " x ", value_is_matrix(matrix) ? matrix->length : inner->count);
 
     uint8_t widths[ALIGNED_COLUMNS] = {0};
     measure(widths, matrix, buffer);

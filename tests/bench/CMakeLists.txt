@@ -2,7 +2,7 @@
 add_custom_target(bench)
 add_dependencies(bench devlog_cli devlog_preload)
 
-foreach(name write deliver elements kernels host loss unmodified producer_test)
+foreach(name write deliver elements kernels tiles host loss unmodified producer_test)
   add_executable(bench_${name} ${name}.cu)
   devlog_strict(bench_${name})
   add_dependencies(bench bench_${name})
@@ -18,7 +18,7 @@ add_dependencies(bench bench_elements_90a)
 target_link_libraries(bench_elements_90a PRIVATE devlog::devlog)
 
 # wgmma and setmaxnreg exist on sm_90a alone, and CMake's own list would add PTX for plain sm_90.
-foreach(target bench_elements_90a bench_kernels bench_producer_test)
+foreach(target bench_elements_90a bench_kernels bench_tiles bench_producer_test)
   set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF)
   target_compile_options(${target} PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 endforeach()

@@ -99,6 +99,7 @@ __device__ __forceinline__ void consume(pipeline pipe, unsigned half, float *c, 
             hopper::pin(sums);
             if (thread % 32 == 0)
                 hopper::arrive(pipe.empty(turn - 1));
+            Probe::with_sums(sums);
             store_tile(c, tile, thread, sums);
             if (thread == 0)
                 Probe::after_tile(tile, sums[0]);

@@ -21,6 +21,9 @@ struct no_probe {
         work();
     }
 
+    // Every thread that multiplies, with its part of a finished tile.
+    static __device__ __forceinline__ void with_sums(const float (&/* sums */)[128]) {}
+
     // One thread, when a tile is done.
     static __device__ __forceinline__ void after_tile(int /* tile */, float /* value */) {}
 

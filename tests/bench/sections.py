@@ -11,7 +11,7 @@ import run_sections
 from launch_path import origins
 from programs import BenchError, Programs
 from rows import Row
-from statement_sections import compile_time, elements, waits
+from statement_sections import accumulator, compile_time, elements, tiles, waits
 
 HERE = Path(__file__).resolve().parent
 Rows = Iterator[Row]
@@ -149,6 +149,8 @@ SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "elements": lambda programs: elements(programs, "bench_elements"),
     "elements_90a": lambda programs: elements(programs, "bench_elements_90a"),
     "waits": waits,
+    "tiles": tiles,
+    "accumulator": accumulator,
     "launch": launch,
     "origins": origins,
     "torch": torch,

@@ -1,5 +1,6 @@
-"""The benchmark's sections for the worst costs of statements: for each element, at each wait, and to compile."""
+"""The benchmark's sections for the worst costs of statements: for each element, wait and tile, and to compile."""
 
+import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,38 @@ def waits(programs: Programs) -> Iterator[Row]:
     yield Row("a mark at each wait", got["marked_wait"], "us", "bare spin", got["bare_wait"], "percent")
     got = programs.run(command, DEVLOG_MARKS="off").figures()
     yield Row("the same, marks off", got["marked_wait"], "us", "bare spin", got["bare_wait"], "percent", "<= 2")
+
+
+def tiles(programs: Programs) -> Iterator[Row]:
+    got = programs.figures("bench_tiles")
+    for row, figure, target in (
+        ("an accumulator, off", "accumulator_off", "<= 2"),
+        ("its printf loop, off", "printf_loop_off", ""),
+        ("DEVLOG_EXPECT_FINITE of it", "finite_sums", ""),
+        ("a span for each tile", "span_each_tile", "<= 3"),
+    ):
+        yield Row(row, got[figure], "us", "plain", got["plain"], "percent", target)
+    spans, kernel = got["spans_of_the_busiest_warp"], got["kernel_with_spans"]
+    yield Row("one warp's spans, added up", spans, "us", "kernel", kernel, "times", ">= 0.9")
+
+
+def compile_accumulator(programs: Programs, *flags: str) -> tuple[float, float]:
+    """Returns the seconds that the matrix product takes to compile, at best of three, and its bytes of stack."""
+    command = ["nvcc", "-std=c++17", "-O3", f"-I{HERE.parents[1]}", TARGETS["sm_90a"], "-Xptxas=-v", *flags, "-c"]
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        log = programs.run([*command, str(HERE / "tiles.cu"), "-o", str(programs.scratch / "tiles.o")]).stderr
+        times.append(time.perf_counter() - start)
+    return min(times), max(map(float, re.findall(rb"(\d+) bytes stack frame", log)))
+
+
+def accumulator(programs: Programs) -> Iterator[Row]:
+    """This needs no GPU."""
+    devlog = compile_accumulator(programs, "-DONLY=accumulator_off")
+    printf = compile_accumulator(programs, "-DONLY=printf_loop_off", "-DWITHOUT_DEVLOG")
+    yield Row("compiling 128 registers", devlog[0], "s", "printf loop", printf[0], "times", "<= 3")
+    yield Row("their stack", devlog[1], "bytes", "printf loop", printf[1], "itself", "<= 0")
 
 
 def compile_once(programs: Programs, target: str, count: int, way: str) -> tuple[float, float]:

@@ -12,7 +12,9 @@ class Assertions(GpuTest):
         self.assertEqual((failure["expression"], failure["fatal"], failure["exact"]), ("index < size", True, False))
         self.assertEqual(failure["line"], line_of(EXAMPLES / "bounds.cu", "DEVLOG_ASSERT"))
         self.assertTrue(4 <= failure["count"] <= 2**20, failure["count"])
-        self.assertEqual(len(failure["records"]), 4)
+        warps = [(record["block"][0], record["thread"][0] // 32) for record in failure["records"]]
+        self.assertEqual(len(set(warps)), len(warps))
+        self.assertGreater(len(warps), 1)
         for record in failure["records"]:
             index = 2**20 + record["block"][0] * 256 + record["thread"][0]
             self.assertEqual(record["args"], {"index": index, "size": 2**20})

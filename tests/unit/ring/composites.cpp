@@ -108,6 +108,7 @@ void log_sequences(uint32_t, void *) {
 void log_tiles(uint32_t, void *) {
     const float scores[2][4] = {{1, -2.5F, 300, 9}, {40, 5, std::numeric_limits<float>::quiet_NaN(), 9}};
     DEVLOG_TILE("100% \x1b", &scores[0][0], 2, 3, 4);
+    DEVLOG_TILE("whole", scores);
 }
 
 void log_not_finite(uint32_t, void *verdicts) {

@@ -64,6 +64,27 @@ static void a_flood_never_pushes_out_the_first_failures(void **state) {
     rig_close(rig);
 }
 
+static void samples_come_from_different_warps_unless_the_grid_has_only_one(void **state) {
+    (void)state;
+    for (uint32_t threads = 32; threads <= 1024; threads *= 32) {
+        struct rig *rig = rig_open(DEVLOG_FULL_OVERWRITE);
+        struct warp warp = rig_warp(rig, 0xff);
+        warp.block_size[0] = threads;
+        /* This is enough failures for the count of samples to wrap. */
+        for (uint32_t turn = 0; turn < 300; ++turn) {
+            warp.lanes = turn < 4 ? 0xff : 0x80;
+            warp_run(&warp, expect_lane_below, &(uint32_t){turn < 4 ? 5 - turn : 0});
+        }
+        struct buffer text = {0};
+        failures_visit(rig->store.ring, describe_failure, &text);
+        assert_string_equal(strstr(buffer_text(&text), " x"), threads == 32 ? " x314: lane 5 lane 6 lane 7 lane 4"
+                                                                            : " x314: lane 5 lane 4 lane 3 lane 2");
+        assert_int_equal((uint32_t)(rig->log->ticket >> 32) - rig->store.ring->geometry.first_count, 4);
+        buffer_free(&text);
+        rig_close(rig);
+    }
+}
+
 static void count_failures(const struct failure *failure, void *count) {
     *(uint64_t *)count += failure->count;
 }
@@ -220,6 +241,7 @@ int main(void) {
         cmocka_unit_test(arguments_are_named_by_their_expressions),
         cmocka_unit_test(a_file_that_was_let_go_takes_no_more_than_it_has_room_for),
         cmocka_unit_test(a_flood_never_pushes_out_the_first_failures),
+        cmocka_unit_test(samples_come_from_different_warps_unless_the_grid_has_only_one),
         cmocka_unit_test(failures_are_listed_when_memory_has_run_out),
         cmocka_unit_test(marks_and_failures_work_in_the_overflow_table),
         cmocka_unit_test(a_bar_records_steps_and_ends_each_round_exactly_full),

@@ -141,6 +141,8 @@ static void a_tile_is_aligned_in_text_and_nested_in_json(void **state) {
     assert_holds(buffer_text(&scene->text), " thread 0: 100% \\x1b 2 x 3\n"
                                             "   1  -2.5  300\n"
                                             "  40     5  nan\n");
+    text_add_entry(&scene->text, next(scene).entry, &(struct text_style){0});
+    assert_holds(buffer_text(&scene->text), " thread 0: whole 2 x 4\n   1  -2.5  300  9\n  40     5  nan  9\n");
 }
 
 static void expect_finite_names_the_first_bad_element(void **state) {
