@@ -12,6 +12,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import timeline
 from pages import ROOT
 
 BUILD = Path(os.environ.get("DEVLOG_BUILD", ROOT / "build")).resolve()
@@ -81,6 +82,15 @@ def make_run(run, workplace, take_gpu):
     return []
 
 
+def draw_pictures(page, workplace):
+    for name, trace in page.traces.items():
+        try:
+            page.pictures[name] = timeline.draw((workplace.folder / trace).read_text())
+        except (OSError, ValueError, KeyError) as error:
+            return [f"{name} can't be drawn from {trace}: {error!r}"]
+    return []
+
+
 def run_page(page, wanted, gpu_lock):
     """Pages compile side by side. From its first use of the GPU a page has it alone, since faults and timings differ
     on a GPU that is shared."""
@@ -97,7 +107,10 @@ def run_page(page, wanted, gpu_lock):
                 held.append(stack.enter_context(gpu_lock))
 
         runs = [run for run in page.runs if not run.copied_from and wanted(run)]
-        return [f"{page.name}: {fault}" for run in runs for fault in make_run(run, workplace, take_gpu)]
+        faults = [fault for run in runs for fault in make_run(run, workplace, take_gpu)]
+        if all(map(wanted, page.runs)):
+            faults += draw_pictures(page, workplace)
+        return [f"{page.name}: {fault}" for fault in faults]
 
 
 def run_pages(pages, wanted):

@@ -1,11 +1,13 @@
 """The manual's runs are true as far as a CPU can tell, and the tools that repeat and refresh them work."""
 
+import json
 import re
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+from xml.etree import ElementTree
 
 from page_runner import BUILD, run_pages
 from pages import ROOT, Page, PageError, original_of, read_pages
@@ -109,6 +111,25 @@ class Refresh(unittest.TestCase):
         page = Page("README.md", "<!-- source of the output -->\nNot yet run:\na.md.\n\nMore.\n")
         self.assertEqual(changed_files([page], None), {})
         self.assertRegex(changed_files([page], "NVIDIA X")["README.md"], r"-->\n[^\n]*NVIDIA X\.\n\nMore\.\n$")
+
+    def test_a_picture_is_drawn_from_the_runs_trace_and_only_then_shown(self):
+        def span(name, start, length, warp, block=0):
+            fields = {"warp": warp, "block": [block, 0, 0]}
+            return {"cat": "span", "name": name, "ts": 1_700_000_000_000_000 + start, "dur": length, "args": fields}
+
+        events = [span("load <1>", 0, 5, 0), span("load <2>", 5, 5, 0), span("wait", 0, 10, 1), span("x", 0, 99, 0, 1)]
+        runs = page_with("", [], f"$ echo '{json.dumps({'traceEvents': events})}' > t.json").text
+        page = Page("docs/page.md", runs + "<!-- picture p.svg from t.json: Words -->\n")
+        self.assertEqual(changed_files([page], None), {})
+        self.assertEqual(run_all(page), [])
+        files = changed_files([page], None)
+        self.assertEqual(files["docs/page.md"], page.text + "![Words](p.svg)\n")
+        slices = [each for each in ElementTree.fromstring(files["docs/p.svg"]) if each.get("height") == "20"]
+        self.assertEqual(
+            sorted((each.get("x"), each.get("width"), each.get("fill")) for each in slices),
+            [("405.0", "335.0", "#1a73c7"), ("70.0", "335.0", "#1a73c7"), ("70.0", "670.0", "#ccc")],
+        )
+        self.assertIn("p.svg can't be drawn", run_all(Page("page.md", page.text.replace('"span"', '"record"')))[0])
 
     def test_git_applies_the_patch_for_changed_and_new_files(self):
         files = {"old.md": "one\n2\n", "new.svg": "<svg/>\n"}
