@@ -3,9 +3,8 @@
 python3 pytorch_nan.py
 """
 
-import torch
-
 import devlog.torch
+import torch
 
 device = "cuda" if torch.cuda.is_available() else "cpu"
 batches = torch.ones(4, 8, 16, device=device)
