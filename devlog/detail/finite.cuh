@@ -33,9 +33,9 @@ DEVLOG_INLINE constexpr float_layout layout_of(u32 scalar) {
     }
 }
 
-// A visitor that calls `Derived::number` with the highest word of each floating-point number, and its other bits.
-template <class Derived>
-struct float_visitor {
+// A visitor that calls `Check::number` with the highest word of each floating-point number, and its other bits.
+template <class Check>
+struct float_visitor : Check {
     template <class T>
     DEVLOG_INLINE void scalar(T value) {
         const auto part = pack(value);
@@ -45,8 +45,7 @@ struct float_visitor {
             constexpr u32 words = kind == DEVLOG_SCALAR_F64 ? 2U : 1U;
             DEVLOG_UNROLLED
             for (u32 i = 0; i < devlog_type_words(type); i += words)
-                static_cast<Derived *>(this)->template number<kind>(part.words[i + words - 1U],
-                                                                    words == 2 ? part.words[i] : 0U);
+                Check::template number<kind>(part.words[i + words - 1U], words == 2 ? part.words[i] : 0U);
         }
     }
 
@@ -54,7 +53,7 @@ struct float_visitor {
 };
 
 // Notes whether any number isn't finite. That takes two instructions for each float.
-struct finite_screen : float_visitor<finite_screen> {
+struct finite_screen {
     static constexpr u32 threshold = 0xff000000U; // This is a float's exponent, once its sign is shifted out.
     u32 largest = 0;
 
@@ -67,7 +66,7 @@ struct finite_screen : float_visitor<finite_screen> {
 };
 
 // Finds the first number that isn't finite.
-struct finite_search : float_visitor<finite_search> {
+struct finite_search {
     u64 index = 0; // How many numbers came before it
     u32 bits = 0;  // That number as a float, or 0 if there is none
 
@@ -85,7 +84,7 @@ struct finite_search : float_visitor<finite_search> {
 
 template <class T>
 DEVLOG_INLINE finite_search find_not_finite(const T &value) {
-    finite_search found;
+    float_visitor<finite_search> found;
     if constexpr (reads_as_sequence<bare<T>>()) {
         const auto all = sequence_of(value);
         DEVLOG_ROLLED
@@ -95,7 +94,7 @@ DEVLOG_INLINE finite_search find_not_finite(const T &value) {
                 detail::visit(found, all.read(row, column));
         }
     } else {
-        finite_screen screen;
+        float_visitor<finite_screen> screen;
         detail::visit(screen, value);
         if (__builtin_expect(screen.largest >= finite_screen::threshold, 0))
             detail::visit(found, value);

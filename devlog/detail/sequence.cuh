@@ -90,6 +90,7 @@ struct strided {
     long long column_stride;
 
     DEVLOG_INLINE const T &operator()(u64 row, u64 column) const {
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.UndefReturn): a sequence at null is not `readable`
         return first[static_cast<long long>(row) * row_stride + static_cast<long long>(column) * column_stride];
     }
 };
@@ -134,7 +135,7 @@ DEVLOG_INLINE auto matrix(Pointer first, Rows rows, Columns columns) {
 template <class Whole>
 DEVLOG_INLINE const Whole &matrix(const Whole &whole) {
     static_assert(!is_pointer<Whole>, "devlog: write DEVLOG_TILE(label, pointer, rows, columns, row_stride)");
-    return whole;
+    return whole; // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the macro's own expression
 }
 
 } // namespace devlog::detail

@@ -12,8 +12,9 @@
 #include <stdlib.h>
 
 #define SPARE_PID                                                                                                      \
-    (1U << 23) /* Real pids are lower. A process whose pid is already in the trace gets one from here.                 \
-                */
+    (1U << 23)              /* Real pids are lower. A process whose pid is already in the trace gets one from here.    \
+                             */
+#define DOUBLE_STEP_NS 256U /* A double holds the nanoseconds since 1970 in steps of this size. */
 #define REUSED_ROWS 4U
 #define MAX_DEPTH 32U /* Slices are nested no deeper than this, as a viewer draws each level as a line of its own. */
 
@@ -225,9 +226,12 @@ static void add_span(struct trace *trace, const struct devlog_record *record, co
                                     : track_of(trace, entry->ring, TRACK_WARP, warp_key(entry, span));
     if (track == NULL)
         return;
+    /* Perfetto reads a time as a double. Rounding it here halves the error, which is then less than the time that a
+     * warp takes to write a span, so neighbours don't overlap. */
+    const int64_t start_ns = entry->time_ns > span->duration_ns ? entry->time_ns - span->duration_ns : 0;
     begin_event(trace, "X", track->shown_pid, track->rows[0].tid);
-    add_microseconds(trace->buffer,
-                     ",\"ts\":", entry->time_ns > span->duration_ns ? entry->time_ns - span->duration_ns : 0);
+    add_microseconds(trace->buffer, ",\"ts\":",
+                     (int64_t)(((uint64_t)start_ns + DOUBLE_STEP_NS / 2) / DOUBLE_STEP_NS * DOUBLE_STEP_NS));
     add_microseconds(trace->buffer, ",\"dur\":", span->duration_ns);
     buffer_add_text(trace->buffer, ",\"cat\":\"span\"");
     end_with_record(trace->buffer, record);

@@ -41,3 +41,11 @@ endif()
 add_executable(bench_soak soak.cu)
 devlog_strict(bench_soak)
 add_dependencies(bench bench_soak)
+
+# The long logs for `devlog diff` and `devlog stats` are made up by the unit tests' helper, which needs no GPU.
+if(TARGET test_staged)
+  add_executable(bench_long_log long_log.c)
+  target_link_libraries(bench_long_log PRIVATE test_staged)
+  devlog_strict(bench_long_log)
+  add_dependencies(bench bench_long_log)
+endif()

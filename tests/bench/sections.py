@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import long_log_sections
 import python_sections
 import run_sections
 from launch_path import origins
@@ -164,7 +165,9 @@ SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "loss": loss,
     "compile": compile_time,
     "endurance": endurance,
+    "diff": long_log_sections.ten_million,
+    "diff_long": long_log_sections.hundred_million,
 }
 
-# These start PyTorch many times, or make ten million launches. They run only when they are named, or with `--only all`.
-SLOW = {"torch", "steps", "faults", "endurance", "triton", "nans"}
+# These start PyTorch many times, or make millions of launches or records. They run only when they are named, or with `--only all`.
+SLOW = {"torch", "steps", "faults", "endurance", "triton", "nans", "diff", "diff_long"}

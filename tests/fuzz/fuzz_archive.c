@@ -2,6 +2,7 @@
  */
 #include "archive/chunk.h"
 #include "exercise.h"
+#include "exercise_compare.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -147,7 +148,7 @@ static int write_archive(struct dice *dice, const struct original *original, con
     return fd;
 }
 
-enum way { ALONE, LIVE, WITH_RINGS, FROM_RINGS, COMPLETED, SAVED_AGAIN };
+enum way { ALONE, LIVE, WITH_RINGS, FROM_RINGS, COMPLETED, SAVED_AGAIN, COMPARED };
 #define WAYS 16U /* The numbers past the last way mean ALONE, which is the quickest. */
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
@@ -175,6 +176,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (way == SAVED_AGAIN && merge.count > 0) {
         const struct path copy = maker_path("copy.dlog");
         exercise_save(merge.sources[0], &copy, NULL);
+    } else if (way == COMPARED) {
+        exercise_compare(writer.files, original->made.folders, choices);
     } else {
         const struct totals totals = exercise_command(&merge, choices, &writer);
         REQUIRE(harmed ||

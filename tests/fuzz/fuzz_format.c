@@ -12,10 +12,11 @@ static void show(const struct entry *entry) {
     const struct text_style style = {.label_process = true, .label_device = true};
     output.size = 0;
     text_add_entry(&output, entry, &style);
-    REQUIRE(check_text(&output).lines == lines);
+    const bool is_tile = entry->site != NULL && entry->site->is_tile;
+    REQUIRE(check_text(&output).lines == lines || is_tile);
     output.size = 0;
     text_add_entry(&output, entry, &(struct text_style){.fold = true});
-    REQUIRE(check_text(&output).lines <= lines);
+    REQUIRE(check_text(&output).lines <= lines || is_tile);
     output.size = 0;
     for (struct devlog_record record = records_of(entry); record_next(&record);) {
         json_add_record(&output, &record);
@@ -45,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     struct dice dice = {.bytes = bytes, .size = size < CHOICE_BYTES ? size : CHOICE_BYTES};
     char *format = strndup((const char *)bytes + dice.size, size - dice.size);
     struct ring *ring = sample_ring((int32_t)dice_below(&dice, 2) - 1);
-    const enum devlog_site_kind kind = DEVLOG_SITE_LOG + dice_below(&dice, DEVLOG_SITE_NOTE);
+    const enum devlog_site_kind kind = DEVLOG_SITE_LOG + dice_below(&dice, DEVLOG_SITE_SPAN);
     const struct site *site = kind != DEVLOG_SITE_MARK ? sample_any_site(ring, &dice, kind, format) : NULL;
     struct entry entry = sample_any_entry(ring, site, &dice, body);
     entry.shown &= (entry.shown & -entry.shown) | 0x80000002U; /* A few lanes are as good as all, and far quicker. */

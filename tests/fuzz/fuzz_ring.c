@@ -1,5 +1,6 @@
 /* Fuzzes rings' files, read as the command and the drain thread do. An unspoiled ring must account for every record. */
 #include "exercise.h"
+#include "exercise_compare.h"
 #include "ring/marks.h"
 #include "ring/reader.h"
 
@@ -7,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum way { FOLDERS, LIVE_FOLDERS, SINGLE_FILES, CUT_WHILE_OPEN, SAVED, DRAINED };
+enum way { FOLDERS, LIVE_FOLDERS, SINGLE_FILES, CUT_WHILE_OPEN, SAVED, DRAINED, COMPARED };
 #define WAYS 16U /* The numbers past the last way mean FOLDERS, which is the quickest. */
 
 /* An archive must give the same records and the same report as its rings. */
@@ -89,6 +90,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         save(&made);
     else if (way == DRAINED)
         drain(made.fds[0], choices);
+    else if (way == COMPARED)
+        exercise_compare(&made.folders[0], &made.folders[made.process_count - 1], choices);
     else
         run_command(&made, way, choices);
     made_remove(&made);

@@ -17,11 +17,11 @@
 #define PICK(dice, array) (array)[dice_below(dice, COUNT(array))]
 #define DATA_UNITS (RING_MIN_BYTES / DEVLOG_UNIT_BYTES)
 #define PAGE_BYTES 4096U
-#define SITES_BYTES 2048U /* The sites that a maker publishes fit in this. */
+#define SITES_BYTES 4096U /* The sites that a maker publishes fit in this. */
 #define UNKNOWN_SECTION 99U
 
 static const enum devlog_site_kind kinds[SITES] = {
-    DEVLOG_SITE_LOG,    DEVLOG_SITE_LOG,    DEVLOG_SITE_NOTE,   DEVLOG_SITE_PROGRESS, DEVLOG_SITE_PROGRESS,
+    DEVLOG_SITE_LOG,    DEVLOG_SITE_SPAN,   DEVLOG_SITE_NOTE,   DEVLOG_SITE_PROGRESS, DEVLOG_SITE_PROGRESS,
     DEVLOG_SITE_EXPECT, DEVLOG_SITE_EXPECT, DEVLOG_SITE_ASSERT, DEVLOG_SITE_MARK,     DEVLOG_SITE_MARK};
 enum { FIRST_FAILURE = 5, FIRST_MARK = 8 };
 

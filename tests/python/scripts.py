@@ -36,6 +36,15 @@ extern "C" void awkward(const char *text) {
     const int line = 7;
     DEVLOG("%f %f %u %d %v %s %v %d", real, small, large, n, flag, text, both, line);
 }
+struct coord { int m, n; };
+template <> struct devlog::fields<coord> { static auto of(const coord &c) { return DEVLOG_FIELDS(c.m, c.n); } };
+extern "C" void composites(int length) {
+    static float row[20000] = {1, __builtin_nanf("")};
+    const coord at{3, 4};
+    const __int128_t wide = -(__int128_t{1} << 100);
+    DEVLOG_SPAN("timed");
+    DEVLOG("%v %v %v", devlog::span(row, length), at, wide);
+}
 extern "C" void mixed() { const double n = 0.5; DEVLOG("half %f", n); }
 """
 

@@ -26,6 +26,25 @@ class Read(ScriptTest):
             """
         )
 
+    @needs("pandas")
+    def test_arrays_structs_and_spans_are_data(self):
+        self.archive("code.composites(2); code.composites(20000)")
+        self.python(
+            """
+            short, span, long, _ = devlog.read("run.dlog")
+            row, at, wide = short.args.values()
+            test.assertEqual((row[0], math.isnan(row[1]), at, wide), (1.0, True, {"m": 3, "n": 4}, -(2**100)))
+            test.assertEqual((short.cut, short.duration_ns, span.kind, span.message), (None, None, "span", "timed"))
+            test.assertEqual(list(long.cut.values()), [{"elements": 20000, "shown": 16384, "lost": 0}])
+
+            frame = devlog.read("run.dlog").to_pandas()
+            test.assertEqual(list(frame.duration_ns.isna()), [True, False, True, False])
+            test.assertEqual((frame.duration_ns[1], frame.message[1]), (span.duration_ns, "timed"))
+            test.assertEqual((frame["at"][2], frame.wide[0], frame.cut[0], frame.cut[2]), (at, wide, None, long.cut))
+            test.assertEqual(len(frame["devlog::span(row, length)"][2]), 16384)
+            """
+        )
+
     def test_reading_streams(self):
         self.archive("code.count(300000)")
         self.python(

@@ -208,10 +208,11 @@ static void a_span_is_one_record_for_its_warp_with_the_values_at_its_start(void 
     assert_no_more(scene);
 
     trace_end(trace);
+    const int64_t shown_ns = (start_ns + 128) & ~INT64_C(255);
     scene->text.size = 0;
     buffer_printf(&scene->text,
                   "\"tid\":1,\"ts\":%lld.%03lld,\"dur\":3.000,\"cat\":\"span\",\"name\":\"outer k=7 lane 3\"",
-                  (long long)(start_ns / 1000), (long long)(start_ns % 1000));
+                  (long long)(shown_ns / 1000), (long long)(shown_ns % 1000));
     assert_holds(buffer_text(&events), buffer_text(&scene->text));
     assert_holds(buffer_text(&events), "\"name\":\"GPU 0 SM 0 warp 0 (slot 0)\"");
     buffer_free(&events);

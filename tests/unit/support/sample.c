@@ -98,6 +98,10 @@ const struct site *sample_site(struct ring *ring, struct statement statement) {
     struct buffer text = {0};
     buffer_printf(&text, "%s%s%csrc/scatter.cu%c%s%c%s%c", types, function, 0, 0,
                   statement.written != NULL ? statement.written : "", 0, statement.format, 0);
+    const size_t plain_size = text.size;
+    for (size_t i = 0; i < count; ++i)
+        buffer_add_text(&text, statement.shapes[i] != NULL ? statement.shapes[i] : "");
+    buffer_add(&text, "", text.size > plain_size ? 1 : 0);
 
     struct devlog_site site = {.line = statement.line != 0 ? statement.line : 41,
                                .traits = kind | level << 8 | (uint32_t)count << 16};
@@ -129,9 +133,12 @@ const struct site *sample_bar(struct ring *ring, const char *label) {
 }
 
 struct statement sample_any_statement(struct dice *dice, enum devlog_site_kind kind, const char *format) {
-    static const uint8_t types[] = {TYPE(I32, 1),  TYPE(U32, 3), TYPE(BOOL, 1),   TYPE(CHAR, 1), TYPE(F16, 2),
-                                    TYPE(BF16, 1), TYPE(F32, 1), TYPE(STRING, 1), TYPE(I64, 1),  TYPE(U64, 1),
-                                    TYPE(F64, 1),  TYPE(F64, 4), TYPE(POINTER, 1)};
+    static const uint8_t types[] = {
+        TYPE(I32, 1),     TYPE(U32, 3),    TYPE(BOOL, 1), TYPE(CHAR, 1),      TYPE(F16, 2),      TYPE(BF16, 1),
+        TYPE(F32, 1),     TYPE(STRING, 1), TYPE(I64, 1),  TYPE(U64, 1),       TYPE(F64, 1),      TYPE(F64, 4),
+        TYPE(POINTER, 1), TYPE(E4M3, 2),   TYPE(I128, 2), TYPE(COMPOSITE, 0), TYPE(COMPOSITE, 0)};
+    static const char *const shapes[] = {
+        "2,9,a3,v37,2,", "4,32,s2,4,Work11,w.name, w.xt5,v50,8,", "3,7,lv39,4,", "3,7,mv34,1,", "3,7,la2,t3,", "1,1,?"};
     static const char natural[] = "%v %v %v %v %v %v ";
     const size_t count = dice_below(dice, 7);
     struct statement statement = {.kind = kind, .format = format != NULL ? format : natural + (6 - count) * 3};
@@ -139,6 +146,8 @@ struct statement sample_any_statement(struct dice *dice, enum devlog_site_kind k
     for (size_t i = 0; i < count; ++i) {
         const uint8_t type = types[dice_below(dice, sizeof types)];
         statement.types[i] = kind == DEVLOG_SITE_MARK && type == TYPE(STRING, 1) ? TYPE(SHORT_STRING, 2) : type;
+        if (type == TYPE(COMPOSITE, 0))
+            statement.shapes[i] = shapes[dice_below(dice, sizeof shapes / sizeof *shapes)];
     }
     return kind == DEVLOG_SITE_PROGRESS ? sample_bar_statement(statement.format) : statement;
 }
@@ -170,6 +179,11 @@ static void fill_body(const struct site *site, uint32_t count, struct dice *dice
         body[i] = (uint32_t)dice_bits(dice, 4);
     for (const struct site_argument *argument = site->arguments; argument < site->arguments + site->argument_count;
          ++argument) {
+        if (shape_is_sequence(argument->shape)) {
+            body[argument->word] &= 0x7f;
+            body[argument->word + 1] &= 0x3f;
+            body[argument->word + 2] &= argument->shape->kind == DEVLOG_SHAPE_MATRIX ? 0xf : 0;
+        }
         if (argument->scalar != DEVLOG_SCALAR_STRING)
             continue;
         for (size_t rank = 0; rank < count; ++rank)
@@ -188,10 +202,15 @@ struct entry sample_any_entry(const struct ring *ring, const struct site *site, 
         entry.count = dice_bits(dice, 5);
         entry.exact = dice_below(dice, 2) == 0;
     } else {
-        const uint32_t style = dice_below(dice, 3), lane = 1U << dice_below(dice, 32);
+        const uint32_t style = site->sequence_count > 0 ? 0 : dice_below(dice, 3), lane = 1U << dice_below(dice, 32);
         const uint32_t lanes = style == 0 ? lane : style == 1 ? UINT32_MAX : lane | (uint32_t)dice_bits(dice, 4);
         fill_body(site, (uint32_t)__builtin_popcount(lanes), dice, body);
         entry = sample_entry(ring, site, lanes, body);
+        /* One item in four has lost the end of its sequences. */
+        const uint32_t whole = entry_whole_bytes(&entry);
+        const uint32_t size = whole > entry.body_bytes && dice_below(dice, 4) == 0 ? whole - 4 : whole;
+        for (; entry.body_bytes < size; entry.body_bytes += 4)
+            body[entry.body_bytes / 4] = (uint32_t)dice_bits(dice, 4);
         uint32_t *const words[] = {&entry.block[0],      &entry.block[1], &entry.block[2], &entry.block_size[0],
                                    &entry.block_size[1], &entry.graph,    &entry.node,     &entry.replay};
         for (size_t i = 0; i < sizeof words / sizeof *words; ++i)
@@ -202,6 +221,35 @@ struct entry sample_any_entry(const struct ring *ring, const struct site *site, 
     }
     entry.time_ns = (int64_t)(dice_bits(dice, 8) >> 2);
     return entry;
+}
+
+/* Stores the bytes that follow the entry's own, two units at a time. Returns the size of the continuations in units. */
+static uint32_t store_continuations(const struct entry *entry, uint64_t ticket, uint8_t *to) {
+    uint32_t units = 0, at = entry_own_bytes(entry);
+    for (uint32_t i = 0; i < entry->site->argument_count; ++i) {
+        const struct site_argument *argument = &entry->site->arguments[i];
+        uint32_t left = 0;
+        if (shape_is_sequence(argument->shape))
+            memcpy(&left, entry->body + (size_t)argument->word * 4, sizeof left);
+        for (left = (left + 3) / 4 * 4; left > 0; units += devlog_continuation_units(32)) {
+            uint32_t words[8] = {0}, sum = devlog_lane_seed(0);
+            const uint32_t size = left < sizeof words ? left : sizeof words;
+            if (at + size > entry->body_bytes)
+                return units + devlog_continuation_units(32);
+            memcpy(words, entry->body + at, size);
+            at += size;
+            left -= size;
+            for (size_t word = 0; word < 8; ++word)
+                sum = devlog_mix(sum, words[word]);
+            const uint32_t position = (uint32_t)(ticket + units), count = (uint32_t)((ticket + units) >> 32);
+            const struct devlog_continuation header = {
+                devlog_entry_check(sum, sizeof words, DEVLOG_SITE_CONTINUATION, position, count),
+                devlog_place(position, DEVLOG_SITE_CONTINUATION), count, sizeof words};
+            memcpy(to + (size_t)units * DEVLOG_UNIT_BYTES, &header, sizeof header);
+            memcpy(to + (size_t)units * DEVLOG_UNIT_BYTES + sizeof header, words, sizeof words);
+        }
+    }
+    return units;
 }
 
 uint32_t sample_store_entry(const struct entry *entry, uint64_t ticket, uint64_t tag, uint8_t *to) {
@@ -221,9 +269,10 @@ uint32_t sample_store_entry(const struct entry *entry, uint64_t ticket, uint64_t
                                   .grid_id = (uint32_t)entry->grid_id};
     uint32_t sum = devlog_fold_unit(header.time_low, header.time_high, header.block_x, header.grid_id);
     sum += wide ? devlog_fold_unit(more.block_yz, more.shape, more.tag_low, more.tag_high) : 0;
+    const uint32_t own_bytes = entry_own_bytes(entry), units = devlog_entry_units(count, own_bytes);
     for (uint32_t rank = 0; rank < count; ++rank) {
         uint32_t check = devlog_lane_seed(rank), value;
-        for (uint32_t word = 0; word < entry->body_bytes / 4 / count; ++word) {
+        for (uint32_t word = 0; word < own_bytes / 4 / count; ++word) {
             memcpy(&value, entry->body + entry_word_offset(entry->site->word_count, count, rank, word), sizeof value);
             check = devlog_mix(check, value);
         }
@@ -232,8 +281,9 @@ uint32_t sample_store_entry(const struct entry *entry, uint64_t ticket, uint64_t
     header.check = devlog_entry_check(sum, header.lanes, site, position, header.count);
     memcpy(to, &header, sizeof header);
     memcpy(to + sizeof header, &more, sizeof more);
-    memcpy(to + devlog_body_offset(count), entry->body, entry->body_bytes);
-    return devlog_entry_units(count, entry->body_bytes);
+    memcpy(to + devlog_body_offset(count), entry->body, own_bytes);
+    return units +
+           store_continuations(entry, ticket + (UINT64_C(1) << 32) + units, to + (size_t)units * DEVLOG_UNIT_BYTES);
 }
 
 void sample_store_mark(const struct entry *entry, uint32_t level, uint32_t inside, struct devlog_warp *warp) {

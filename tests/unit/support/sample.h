@@ -33,9 +33,10 @@ struct statement {
     const char *written;
     const char *format;
     uint8_t types[DEVLOG_MAX_ARGS + 1];
-    const char *function; /* NULL means "scatter". */
-    uint32_t line;        /* 0 means 41. */
-    uint32_t number;      /* The site's number. 0 means the first that is free in the fixed table. */
+    const char *shapes[DEVLOG_MAX_ARGS]; /* For each composite argument, its part of the site's last string. */
+    const char *function;                /* NULL means "scatter". */
+    uint32_t line;                       /* 0 means 41. */
+    uint32_t number;                     /* The site's number. 0 means the first that is free in the fixed table. */
 };
 
 /* Publishes a statement as if it were in src/scatter.cu. Returns NULL if it is not a valid site. */
@@ -55,7 +56,8 @@ struct entry sample_entry(const struct ring *ring, const struct site *site, uint
 struct entry sample_any_entry(const struct ring *ring, const struct site *site, struct dice *dice,
                               uint32_t body[DEVLOG_MAX_ENTRY_BYTES / 4]);
 
-/* Stores an entry as a writer would, given its ticket and its launch's tag. Returns its size in units. */
+/* Stores an entry and its continuations as a writer would, given its ticket and its launch's tag. Returns their size in
+ * units. */
 uint32_t sample_store_entry(const struct entry *entry, uint64_t ticket, uint64_t tag, uint8_t *to);
 
 /* Stores a mark's one record in a slot, at a depth, with these lanes inside it. */
