@@ -23,6 +23,9 @@ void coverage_finish(struct coverage *coverage, const struct merge *merge) {
         for (size_t r = 0; r < process->ring_count; r++) {
             add_count(&coverage->rotated, process->rings[r]->rotated.records);
             coverage->inexact |= ring_sites_full(process->rings[r]);
+            const struct ring_state *state = &process->rings[r]->header->state;
+            coverage->died |= state->error != 0 ||
+                              (!process->alive && state->ending == RING_OPEN && process->rings[r]->identity.device < 0);
         }
     }
 }
@@ -57,6 +60,6 @@ void coverage_add_json(struct buffer *out, const struct coverage *coverage) {
     json_add_unsigned(out, coverage->lost);
     buffer_printf(out, ",\"lost_exact\":%s,\"rotated\":", coverage->inexact ? "false" : "true");
     json_add_unsigned(out, coverage->rotated);
-    buffer_printf(out, ",\"damaged\":%s,\"running\":%s", coverage->damaged ? "true" : "false",
-                  coverage->running ? "true" : "false");
+    buffer_printf(out, ",\"damaged\":%s,\"running\":%s,\"died\":%s", coverage->damaged ? "true" : "false",
+                  coverage->running ? "true" : "false", coverage->died ? "true" : "false");
 }

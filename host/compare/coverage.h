@@ -12,6 +12,7 @@ struct coverage {
     bool inexact;     /* More may have been lost than `lost` says. */
     bool damaged;     /* A file is damaged or cut short. */
     bool running;     /* A process was still running when it was read, or saved. */
+    bool died;        /* A process was killed, or its GPU had a fault. */
 };
 
 void coverage_add_loss(struct coverage *coverage, const struct entry *loss);

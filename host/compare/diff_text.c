@@ -210,6 +210,8 @@ static void add_notes(struct buffer *out, const struct diff *diff) {
                                      ? ", so devlog can't be sure that no difference came earlier.\n"
                                      : ".\n");
         }
+        if (coverage->died && diff->matches[side == SIDE_A ? MATCH_ONLY_IN_B : MATCH_ONLY_IN_A] > 0)
+            buffer_printf(out, "%s was killed or had a fault, which may be why it lacks records.\n", side_names[side]);
         if (coverage->running)
             buffer_printf(out, "%s had not ended, so only what it had logged so far was compared.\n", side_names[side]);
     }

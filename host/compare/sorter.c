@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#define FEW_ITEMS 32U
+
 struct sort_key {
     uint64_t key[ITEM_KEY_WORDS];
     size_t offset; /* Where the item is in `items`. */
@@ -64,31 +66,54 @@ void sorter_close(struct sorter *sorter) {
     free(sorter);
 }
 
-/* A stable merge sort, which is quick where the keys are nearly in order, as a log's are. */
-static void sort_keys(struct sort_key *keys, struct sort_key *spare, size_t count) {
-    if (count < 2)
-        return;
-    const size_t half = count / 2;
-    sort_keys(keys, spare, half);
-    sort_keys(keys + half, spare, count - half);
-    if (keys_order(keys[half - 1].key, keys[half].key) <= 0)
-        return;
-    memcpy(spare, keys, half * sizeof *keys);
-    for (size_t left = 0, right = half; left < half; keys++) {
-        const struct sort_key *next = keys + (half - left);
-        const bool from_right = right < count && keys_order(next->key, spare[left].key) < 0;
-        *keys = from_right ? *next : spare[left];
-        right += from_right;
-        left += !from_right;
+static void sort_by_insertion(struct sort_key *keys, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        const struct sort_key moving = keys[i];
+        size_t at = i;
+        for (; at > 0 && keys_order(moving.key, keys[at - 1].key) < 0; at--)
+            keys[at] = keys[at - 1];
+        keys[at] = moving;
     }
 }
 
+/* One stable pass of a radix sort, by the byte of a word that starts at bit `shift`. */
+static void sort_by_byte(struct sorter *sorter, size_t word, unsigned shift) {
+    const struct sort_key *from = ITEMS(struct sort_key, sorter->keys);
+    const size_t count = ITEM_COUNT(struct sort_key, sorter->keys);
+    uint32_t places[257] = {0};
+    for (size_t i = 0; i < count; i++)
+        places[(from[i].key[word] >> shift & 255) + 1]++;
+    for (size_t byte = 1; byte < 256; byte++)
+        places[byte] += places[byte - 1];
+    struct buffer sorted = sorter->spare;
+    for (size_t i = 0; i < count; i++)
+        ITEMS(struct sort_key, sorted)[places[from[i].key[word] >> shift & 255]++] = from[i];
+    sorted.size = sorter->keys.size;
+    sorter->spare = sorter->keys;
+    sorter->spare.size = 0;
+    sorter->keys = sorted;
+}
+
+/* Most bytes of the keys are the same throughout a batch, and need no pass. */
 static void sort_batch(struct sorter *sorter) {
-    struct sort_key *spare = (void *)buffer_reserve(&sorter->spare, sorter->keys.size / 2);
-    if (spare == NULL || sorter->keys.failed)
+    struct sort_key *keys = ITEMS(struct sort_key, sorter->keys);
+    const size_t count = ITEM_COUNT(struct sort_key, sorter->keys);
+    if (sorter->keys.failed || buffer_reserve(&sorter->spare, sorter->keys.size) == NULL) {
         scratch_fail(sorter->scratch, ENOMEM);
-    else
-        sort_keys(ITEMS(struct sort_key, sorter->keys), spare, ITEM_COUNT(struct sort_key, sorter->keys));
+        return;
+    }
+    if (count <= FEW_ITEMS) {
+        sort_by_insertion(keys, count);
+        return;
+    }
+    uint64_t varying[ITEM_KEY_WORDS] = {0};
+    for (size_t i = 1; i < count; i++)
+        for (size_t word = 0; word < ITEM_KEY_WORDS; word++)
+            varying[word] |= keys[i].key[word] ^ keys[0].key[word];
+    for (size_t word = ITEM_KEY_WORDS; word-- > 0;)
+        for (unsigned shift = 0; shift < 64; shift += 8)
+            if ((varying[word] >> shift & 255) != 0)
+                sort_by_byte(sorter, word, shift);
 }
 
 static struct item *next_in_memory(struct sorter *sorter) {
@@ -117,7 +142,7 @@ static void spill(struct sorter *sorter) {
 }
 
 void sorter_add(struct sorter *sorter, const struct item *item) {
-    const size_t size = sizeof *item + (item->entry.body_bytes + (size_t)7) / 8 * 8;
+    const size_t size = sizeof *item + (item->entry.body_bytes + (size_t)15) / 16 * 16;
     char *to = buffer_reserve(&sorter->items, size);
     if (to == NULL) {
         scratch_fail(sorter->scratch, ENOMEM);

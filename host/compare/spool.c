@@ -13,7 +13,8 @@
 
 #define ITEM_WORDS (sizeof(struct item) / sizeof(uint32_t))
 #define MOST_ITEM_BYTES (10 + 5 * ITEM_WORDS)
-_Static_assert(ITEM_WORDS <= 64, "the mask of changed words has 64 bits");
+#define BODY_POINTER_WORDS (UINT64_C(3) << offsetof(struct item, entry.body) / 4) /* A reader has no use for these. */
+_Static_assert(ITEM_WORDS <= 64 && ITEM_WORDS % 4 == 0, "changed_words takes an item in fours, and gives 64 bits");
 
 typedef uint32_t __attribute__((may_alias)) item_word;
 
@@ -70,27 +71,36 @@ static inline uint64_t get_number(const uint8_t **from) {
     }
 }
 
+/* A mask of the words in which two items differ. It compares four at a time, and doesn't branch. */
+static inline uint64_t changed_words(const struct item *a, const struct item *b) {
+    typedef uint32_t four_words __attribute__((vector_size(16), aligned(4), may_alias));
+    const four_words *x = (const four_words *)a, *y = (const four_words *)b;
+    four_words bits[2] = {{0}};
+#pragma GCC unroll 16
+    for (uint32_t i = 0; i < ITEM_WORDS / 4; i++)
+        bits[i / 8] |= (four_words)(x[i] != y[i]) & (four_words){1, 2, 4, 8} << i % 8 * 4;
+    return (uint64_t)(bits[1][0] | bits[1][1] | bits[1][2] | bits[1][3]) << 32 |
+           (bits[0][0] | bits[0][1] | bits[0][2] | bits[0][3]);
+}
+
 void spool_add(struct spool *spool, const struct item *item) {
     uint8_t *start = (uint8_t *)buffer_reserve(&spool->pending, MOST_ITEM_BYTES + item->entry.body_bytes);
     if (start == NULL) {
         scratch_fail(spool->scratch, ENOMEM);
         return;
     }
-    spool->last.item.entry.body = item->entry.body; /* The pointer is of no use to a reader, so it is not stored. */
+
     const item_word *now = (const item_word *)item;
-    item_word *before = (item_word *)&spool->last.item;
-    uint64_t changed = 0;
-#pragma GCC unroll 64
-    for (size_t i = 0; i < ITEM_WORDS; i++)
-        changed |= (uint64_t)(now[i] != before[i]) << i;
+    const item_word *before = (const item_word *)&spool->last.item;
+    uint64_t changed = changed_words(item, &spool->last.item) & ~BODY_POINTER_WORDS;
     uint8_t *to = put_number(start, changed ^ spool->last.changed);
     spool->last.changed = changed;
     for (; changed != 0; changed &= changed - 1) {
         const int i = __builtin_ctzll(changed);
         const uint32_t change = now[i] - before[i];
         to = put_number(to, change << 1 ^ -(change >> 31)); /* The sign goes in the lowest bit. */
-        before[i] = now[i];
     }
+    spool->last.item = *item;
     if (item->entry.body_bytes > 0)
         memcpy(to, item->entry.body, item->entry.body_bytes);
     spool->pending.size += (size_t)(to - start) + item->entry.body_bytes;

@@ -30,7 +30,7 @@ static inline bool scratch_failed(const struct scratch *scratch) {
 
 /* An entry, with what a comparison has worked out about it. */
 struct item {
-    uint64_t key[ITEM_KEY_WORDS]; /* What a sorter orders by, most significant first. */
+    _Alignas(16) uint64_t key[ITEM_KEY_WORDS]; /* What a sorter orders by, most significant first. */
     uint64_t step;
     uint32_t stream;
     uint32_t statement;

@@ -10,12 +10,17 @@
 
 #define STEP_LAST ((UINT64_C(1) << STEP_SHIFT) - 1)
 
+/* A thread of a run that died may have stopped short for that reason alone. What it never got to log has this bit in
+ * its step, and so comes after the other differences of its launch. */
+#define STEP_AFTER_DEATH (UINT64_C(1) << 63)
+
 /* The words of an item's key while the rest of a warp is sorted. */
 enum { REST_STATEMENT, REST_LANE, REST_OCCURRENCE };
 
 /* A number for each lane of the current warp. They are zeroed when first used, since most warps use few. */
 struct lane_counts {
     uint64_t warp_number;
+    uint32_t used_lanes;
     uint64_t of[32];
 };
 
@@ -70,9 +75,12 @@ static struct item *in_warp(struct walk *walk, size_t side) {
     return cursor->item;
 }
 
-static uint64_t *counts_of(const struct walk *walk, struct lane_counts *counts) {
-    if (counts->warp_number != walk->warp_number)
-        *counts = (struct lane_counts){.warp_number = walk->warp_number};
+static uint64_t *counts_of(const struct walk *walk, struct lane_counts *counts, uint32_t lanes) {
+    const uint32_t used = counts->warp_number == walk->warp_number ? counts->used_lanes : 0;
+    for (uint32_t fresh = lanes & ~used; fresh != 0; fresh &= fresh - 1)
+        counts->of[__builtin_ctz(fresh)] = 0;
+    counts->warp_number = walk->warp_number;
+    counts->used_lanes = used | lanes;
     return counts->of;
 }
 
@@ -82,8 +90,8 @@ static void count_lanes(struct walk *walk, size_t side, uint32_t lanes, bool fur
     struct cursor *cursor = &walk->cursors[side];
     const struct statement_pair *pair = diff_statement(walk->diff, cursor->item->statement);
     const bool shared = statement_is_shared(pair) && !pair->sampled;
-    uint64_t *steps = counts_of(walk, &cursor->steps);
-    uint64_t *occurrences = counts_of(walk, &cursor->occurrences[cursor->item->statement]);
+    uint64_t *steps = counts_of(walk, &cursor->steps, lanes);
+    uint64_t *occurrences = counts_of(walk, &cursor->occurrences[cursor->item->statement], lanes);
     for (; lanes != 0; lanes &= lanes - 1) {
         const int lane = __builtin_ctz(lanes);
         const uint64_t step = shared ? steps[lane] | STEP_LAST : steps[lane];
@@ -94,12 +102,24 @@ static void count_lanes(struct walk *walk, size_t side, uint32_t lanes, bool fur
     }
 }
 
+/* Call this for records that the other run lacks, once all of that run's records in this warp have been counted. */
+static void allow_for_death(struct walk *walk, size_t side, uint32_t statement, uint32_t lanes) {
+    if (!walk->diff->runs[1 - side].coverage.died || !statement_is_shared(diff_statement(walk->diff, statement)))
+        return;
+    const uint64_t *ends = counts_of(walk, &walk->cursors[1 - side].steps, lanes);
+    for (; lanes != 0; lanes &= lanes - 1)
+        if (walk->progress.steps[__builtin_ctz(lanes)] >= ends[__builtin_ctz(lanes)])
+            walk->progress.steps[__builtin_ctz(lanes)] |= STEP_AFTER_DEATH;
+}
+
 /* Judges these lanes of the next items, and moves past them. One item may be NULL. */
 static void take_lanes(struct walk *walk, struct item *a, struct item *b, uint32_t lanes) {
     struct item *const items[SIDES] = {a, b};
     for (size_t side = 0; side < SIDES; side++)
         if (items[side] != NULL)
             count_lanes(walk, side, lanes, side == SIDE_B && a != NULL);
+    if (a == NULL || b == NULL)
+        allow_for_death(walk, a != NULL ? SIDE_A : SIDE_B, (a != NULL ? a : b)->statement, lanes);
     judge_lanes(walk->diff, &walk->warp, items, lanes, &walk->progress);
     for (size_t side = 0; side < SIDES; side++)
         if (items[side] != NULL && (items[side]->entry.shown &= ~lanes) == 0)
@@ -139,6 +159,8 @@ static void match_rest(struct walk *walk) {
         const uint64_t lane = further->key[REST_LANE];
         walk->progress.steps[lane] = further->step;
         walk->progress.occurrences[lane] = further->key[REST_OCCURRENCE];
+        if (order != 0)
+            allow_for_death(walk, order < 0 ? SIDE_A : SIDE_B, further->statement, 1U << lane);
         judge_lanes(walk->diff, &walk->warp, items, 1U << lane, &walk->progress);
         for (size_t side = 0; side < SIDES; side++)
             if (items[side] != NULL)

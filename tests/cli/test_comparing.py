@@ -116,6 +116,9 @@ class Diff(Runs):
         pid = self.killed("sums")
         self.diff(pid, self.log("sums"), status=0)
         self.diff(self.folder_of(pid), self.killed("sums=9"), status=4)
+        text, found = self.diff(self.log("sums sums"), pid, status=4)
+        self.assertEqual((found["a"]["died"], found["b"]["died"]), (False, True))
+        self.assertIn("B was killed", text)
 
     def test_a_process_that_is_still_running_may_yet_catch_up(self):
         pid = self.spawn(ORIGINAL, "count=3", "pause").paused().pid

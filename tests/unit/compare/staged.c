@@ -23,6 +23,7 @@ struct staged staged_begin(const char *path) {
                          .heap_bytes = 8};
     check(run.writer != NULL);
     run.host->header->state.failures_exact = run.gpu->header->state.failures_exact = true;
+    run.host->header->state.ending = run.gpu->header->state.ending = RING_SETTLED;
     return run;
 }
 

@@ -110,6 +110,21 @@ static void the_first_difference_is_the_one_after_the_fewest_steps(void **state)
     ASSERT_DIFF(DIFF_DIFFER, "first differ at scatter.cu:20 \"x %u\"\n  in launch 1 block 1 thread 0, occurrence 3\n");
 }
 
+/* B's block 1 logs a bad index and faults, before block 0 has logged anything. */
+static void what_a_run_that_died_never_logged_comes_after_what_it_got_wrong(void **state) {
+    for (int died = 0; died < 2; died++) {
+        begin(*state);
+        runs[SIDE_B].gpu->header->state.error = died ? 700 : 0;
+        log_x(SIDE_A, 1, 0);
+        log_in(SIDE_A, xs[SIDE_A], (struct warp_at){.launch = 1, .block = 1}, 1);
+        log_in(SIDE_B, xs[SIDE_B], (struct warp_at){.launch = 1, .block = 1}, 999);
+        if (died)
+            ASSERT_DIFF(DIFF_DIFFER, "x is 1 in A and 999 in B", "B was killed or had a fault");
+        else
+            ASSERT_DIFF(DIFF_DIFFER, "B: no such record");
+    }
+}
+
 static void host_code_is_first_only_if_it_logged_before_the_launch_did(void **state) {
     for (int before = 0; before < 2; before++) {
         begin(*state);
@@ -313,6 +328,7 @@ int main(void) {
         FIXTURE_TEST(without_numbers_launches_are_matched_in_order_of_grid_id),
         FIXTURE_TEST(a_graphs_earlier_replay_comes_before_its_earlier_node),
         FIXTURE_TEST(the_first_difference_is_the_one_after_the_fewest_steps),
+        FIXTURE_TEST(what_a_run_that_died_never_logged_comes_after_what_it_got_wrong),
         FIXTURE_TEST(host_code_is_first_only_if_it_logged_before_the_launch_did),
         FIXTURE_TEST(a_statement_of_one_run_is_a_difference_unless_it_is_left_out),
         FIXTURE_TEST(ranks_are_matched_by_number_whatever_their_gpus_and_the_earliest_launch_is_first),
