@@ -9,6 +9,10 @@ static void add_count(uint64_t *sum, uint64_t count) {
     *sum = count > UINT64_MAX - *sum ? UINT64_MAX : *sum + count;
 }
 
+bool process_is_logging(const struct process *process) {
+    return process->alive && (process->ring_count == 0 || process->rings[0]->header->state.ending == RING_OPEN);
+}
+
 void coverage_add_loss(struct coverage *coverage, const struct entry *loss) {
     add_count(&coverage->lost, loss->count);
     coverage->inexact |= !loss->exact;
@@ -19,7 +23,7 @@ void coverage_finish(struct coverage *coverage, const struct merge *merge) {
         const struct process *process = source_process(merge->sources[i]);
         struct problem ignored;
         coverage->damaged |= source_damage(merge->sources[i], &ignored);
-        coverage->running |= process->alive;
+        coverage->running |= process_is_logging(process);
         for (size_t r = 0; r < process->ring_count; r++) {
             add_count(&coverage->rotated, process->rings[r]->rotated.records);
             coverage->inexact |= ring_sites_full(process->rings[r]);

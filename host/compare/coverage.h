@@ -11,9 +11,12 @@ struct coverage {
     uint64_t rotated; /* The records that a rotating archive no longer holds. */
     bool inexact;     /* More may have been lost than `lost` says. */
     bool damaged;     /* A file is damaged or cut short. */
-    bool running;     /* A process was still running when it was read, or saved. */
-    bool died;        /* A process was killed, or its GPU had a fault. */
+    bool running;     /* A process was still logging when it was read, or saved. */
+    bool died;        /* A process ended without stopping its logging, as when it is killed, or its GPU had a fault. */
 };
+
+/* Whether a process was alive when it was read or saved, and had not stopped its logging. */
+bool process_is_logging(const struct process *process);
 
 void coverage_add_loss(struct coverage *coverage, const struct entry *loss);
 

@@ -50,8 +50,8 @@ static void compare_counts(const struct diff *diff, struct statement_pair *pair)
         return;
     const size_t fewer = statement_firings(a) < statement_firings(b) ? SIDE_A : SIDE_B;
     const struct coverage *coverage = &diff->runs[fewer].coverage;
-    pair->counts_unsure =
-        failure ? pair->of[fewer]->failures_inexact : coverage_has_gaps(coverage) || coverage->running;
+    pair->counts_unsure = failure ? pair->of[fewer]->failures_inexact || diff->runs[1 - fewer].resumed
+                                  : coverage_has_gaps(coverage) || coverage->running;
     pair->counts_differ = !pair->counts_unsure;
 }
 

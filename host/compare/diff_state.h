@@ -18,7 +18,7 @@ enum {
 /* The rings that are compared with each other. */
 struct stream_pair {
     struct stream *of[SIDES]; /* One may be NULL. */
-    bool by_grid;             /* Some records have no launch's number, so launches are matched in order of grid id. */
+    bool by_grid;             /* Launches are matched in order of grid id, as their numbers can't be used. */
 };
 
 /* What became of a record, or of two that were matched. */
@@ -62,7 +62,7 @@ struct statement_pair {
     bool many_threads[SIDES]; /* It was logged by more than one thread. */
     uint64_t first_thread[SIDES];
     bool counts_differ; /* It is sampled, and fired more often in one run. */
-    bool counts_unsure; /* It seems to have, but the counts are only lower bounds. */
+    bool counts_unsure; /* It seems to have, but the counts are not exact. */
 
     uint64_t matches[MATCH_KINDS];
     struct difference first; /* Its entries have no bodies. */

@@ -210,8 +210,9 @@ static void add_notes(struct buffer *out, const struct diff *diff) {
                                      ? ", so devlog can't be sure that no difference came earlier.\n"
                                      : ".\n");
         }
-        if (coverage->died && diff->matches[side == SIDE_A ? MATCH_ONLY_IN_B : MATCH_ONLY_IN_A] > 0)
-            buffer_printf(out, "%s was killed or had a fault, which may be why it lacks records.\n", side_names[side]);
+        const bool lacks = diff->matches[side == SIDE_A ? MATCH_ONLY_IN_B : MATCH_ONLY_IN_A] > 0;
+        if (coverage->died && (lacks || !diff->runs[1 - side].coverage.died))
+            buffer_printf(out, "%s had a fault or ended abruptly%s.\n", side_names[side], lacks ? ", which may be why it lacks records" : "");
         if (coverage->running)
             buffer_printf(out, "%s had not ended, so only what it had logged so far was compared.\n", side_names[side]);
     }
@@ -221,8 +222,8 @@ static void add_notes(struct buffer *out, const struct diff *diff) {
                      " had no match, as chance decides which threads record a failure, DEVLOG_ONCE or DEVLOG_EVERY.\n");
     add_statement_notes(out, diff);
     if (diff_used_grids(diff))
-        buffer_add_text(out,
-                        "Some records have no launch number, so the launches that logged were matched in order.\n");
+        buffer_add_text(
+            out, "The launches that logged were matched in order, as their numbers are missing or can't be used.\n");
     if (diff->any_cut)
         buffer_add_text(out,
                         "Long strings or arrays were cut when they were logged. Only what was kept was compared.\n");

@@ -72,7 +72,7 @@ static void pair_group(const struct candidate_group *group, void *user) {
                 continue;
             struct stream *stream = pair.of[side] = run_stream(&diff->runs[side], group->of[side][i].index);
             stream->pair = (uint32_t)ITEM_COUNT(struct stream_pair, diff->streams);
-            pair.by_grid |= stream->unnumbered && !stream_is_host(stream);
+            pair.by_grid |= stream->chosen && (stream->unnumbered || stream->resumed) && !stream_is_host(stream);
         }
         buffer_add(&diff->streams, &pair, sizeof pair);
     }

@@ -46,9 +46,11 @@ static void note_gap(struct stream *stream, uint64_t from, uint64_t end) {
     stream->gaps_end = end > stream->gaps_end ? end : stream->gaps_end;
 }
 
-/* Notes any gap. One that no loss stands for was rotated away. */
+/* Notes any gap. A log that begins late with no loss has either been rotated, or goes on from an earlier one. */
 static void follow_sequence(struct run *run, struct stream *stream, const struct entry *entry) {
-    if (entry->seq > stream->next_seq)
+    if (entry->seq > 0 && stream->next_seq == 0)
+        stream->resumed = true;
+    else if (entry->seq > stream->next_seq)
         note_gap(stream, stream->next_seq, entry->seq);
     stream->next_seq = entry->seq + entry->count;
     if (entry->site == NULL) {
@@ -98,15 +100,17 @@ static void finish_streams(struct run *run, size_t process_index) {
     struct source *source = run->merge->sources[process_index];
     const struct process *process = source_process(source);
     struct problem ignored;
-    const bool unfinished = process->alive || source_damage(source, &ignored);
+    const bool unfinished = process_is_logging(process) || source_damage(source, &ignored);
     uint32_t index;
     for (size_t r = 0; r < process->ring_count && find_stream(run, process->rings[r], &index); r++) {
         struct stream *stream = run_stream(run, index);
         const struct ring *ring = stream->ring;
         stream->process = (uint32_t)process_index;
-        stream->open_ended = unfinished || ring_sites_full(ring);
-        if (ring->rotated.records > 0 && ring->rotated.seq > stream->next_seq)
-            note_gap(stream, stream->next_seq, ring->rotated.seq);
+        stream->open_ended = unfinished || ring_sites_full(ring) || ring->header->state.ending == RING_UNSETTLED;
+        if (ring->rotated.records > 0)
+            note_gap(stream, 0, ring->rotated.seq);
+        stream->resumed &= ring->rotated.records == 0;
+        run->resumed |= stream->resumed;
         run->coverage.inexact |= stream->first_gap != NO_GAP && ring->rotated.records == 0 && run->coverage.lost == 0;
         launches_sort(&stream->launches);
     }

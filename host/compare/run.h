@@ -21,6 +21,7 @@ struct stream {
     uint64_t first_gap; /* The seq of the first record that is missing, or NO_GAP. */
     uint64_t gaps_end;  /* The seq after the last that is known to be missing. */
     bool open_ended;    /* More may have been logged after its last record, or may yet be. */
+    bool resumed;       /* Logging was stopped and started again, and its earlier records went elsewhere. */
     bool chosen;        /* Some of its records passed the filter. */
     bool unnumbered;    /* Some of those have no launch's number. */
     bool overlapping;   /* A grid logged after a later one had, so launches ran side by side or were replayed. */
@@ -41,6 +42,7 @@ struct run {
     struct buffer streams; /* A struct stream for each ring. */
     struct table stream_of_ring;
     size_t launch_count; /* How many launches the streams hold in all. */
+    bool resumed;        /* Some stream is, so the counts of failures may include earlier ones. */
     bool has_bars;       /* Some records of progress bars were left out. */
     struct spool spool;  /* The chosen entries, as items that have only their stream and their statement. */
     uint64_t spool_end;

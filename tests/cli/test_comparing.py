@@ -3,7 +3,7 @@
 import signal
 import unittest
 
-from harness import BUILD, DEVLOG, Case, parse_json
+from harness import BUILD, DEVLOG, ROOT, Case, parse_json
 
 ORIGINAL = BUILD / "bin/cli_compared"
 EDITED = BUILD / "bin/cli_compared_edited"  # Its file is elsewhere, its lines have shifted, and its floats are doubles.
@@ -118,13 +118,26 @@ class Diff(Runs):
         self.diff(self.folder_of(pid), self.killed("sums=9"), status=4)
         text, found = self.diff(self.log("sums sums"), pid, status=4)
         self.assertEqual((found["a"]["died"], found["b"]["died"]), (False, True))
-        self.assertIn("B was killed", text)
+        self.assertIn("B had a fault or ended abruptly", text)
 
     def test_a_process_that_is_still_running_may_yet_catch_up(self):
         pid = self.spawn(ORIGINAL, "count=3", "pause").paused().pid
         self.assertIn("B had not ended", self.diff(self.log("count=3"), pid, status=0)[0])
         self.assertIn("2 records couldn't be checked", self.diff(self.log("count=5"), pid, status=3)[0])
         self.diff(self.log("count=2"), pid, status=4)
+
+    def test_logs_that_end_and_begin_with_a_restart_of_logging_are_whole(self):
+        first = self.archive("count=3 stop start count=2 tile")
+        text, found = self.diff(first, f"{first}.2", status=4)
+        self.assertEqual([found["records"][key] for key in ("different", "only_in_a", "only_in_b")], [2, 1, 1])
+        self.assertNotRegex(text, "not ended|lost|abruptly")
+
+    def test_logs_that_the_first_release_wrote_on_a_gpu_are_compared(self):
+        names = "graph", "graph.dlog", "bad_address", "assertion_in_flood"
+        self.finish("tar", "-xf", ROOT / "tests/released/format-1.tar.xz", "--no-same-owner", "--no-anchored", *names)
+        self.assertEqual(self.diff("graph", "graph.dlog", status=0)[1]["records"]["same"], 40)
+        self.assertIn("block 0 thread 0 of scatter(int*, ", self.diff("bad_address", "graph", status=4)[0])
+        self.diff("assertion_in_flood", "assertion_in_flood", status=3)
 
     def test_folders_of_archives_are_matched_by_rank(self):
         for folder, ranks in ("a", {0: "sums", 1: "count=3"}), ("b", {1: "count=4", 0: "sums"}):

@@ -119,7 +119,7 @@ static void what_a_run_that_died_never_logged_comes_after_what_it_got_wrong(void
         log_in(SIDE_A, xs[SIDE_A], (struct warp_at){.launch = 1, .block = 1}, 1);
         log_in(SIDE_B, xs[SIDE_B], (struct warp_at){.launch = 1, .block = 1}, 999);
         if (died)
-            ASSERT_DIFF(DIFF_DIFFER, "x is 1 in A and 999 in B", "B was killed or had a fault");
+            ASSERT_DIFF(DIFF_DIFFER, "x is 1 in A and 999 in B", "B had a fault or ended abruptly, which may");
         else
             ASSERT_DIFF(DIFF_DIFFER, "B: no such record");
     }
