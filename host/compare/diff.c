@@ -55,16 +55,16 @@ static void compare_counts(const struct diff *diff, struct statement_pair *pair)
     pair->counts_differ = !pair->counts_unsure;
 }
 
-static void add_statement(struct diff *diff, const struct pairing *a, const struct pairing *b) {
-    struct statement_pair pair = {.loose = a != NULL && b != NULL && a->loose};
-    const struct pairing *both[SIDES] = {a, b};
-    for (size_t side = 0; side < SIDES; side++)
-        if (both[side] != NULL)
-            pair.of[side] = catalog_at(&diff->runs[side].catalog, both[side]->index);
-    const bool shared = a != NULL && b != NULL;
-    pair.chosen = is_in_place(&diff->options.filter, statement_site(&pair)) && (shared || !diff->options.common);
+/* Adds a statement of one side, with its partner from the other side's list if it has one. */
+static void add_statement(struct diff *diff, size_t side, const struct pairing *own, const struct pairing *others) {
+    const bool shared = own->partner != NO_PARTNER;
+    struct statement_pair pair = {.loose = own->loose};
+    pair.of[side] = catalog_at(&diff->runs[side].catalog, own->index);
+    if (shared)
+        pair.of[1 - side] = catalog_at(&diff->runs[1 - side].catalog, others[own->partner].index);
+    pair.chosen = is_in_place(&diff->options.filter, own->site) && (shared || !diff->options.common);
     pair.sampled =
-        shared && (is_sampled(pair.of[SIDE_A]) || is_sampled(pair.of[SIDE_B]) || a->site->kind == DEVLOG_SITE_ASSERT);
+        shared && (is_sampled(pair.of[SIDE_A]) || is_sampled(pair.of[SIDE_B]) || own->site->kind == DEVLOG_SITE_ASSERT);
     if (pair.sampled && pair.chosen)
         compare_counts(diff, &pair);
     buffer_add(&diff->statements, &pair, sizeof pair);
@@ -76,10 +76,10 @@ static int pairs_order(const void *a, const void *b) {
 
 static void list_statements(struct diff *diff, struct pairing *const lists[SIDES], const size_t counts[SIDES]) {
     for (const struct pairing *a = lists[SIDE_A]; a < lists[SIDE_A] + counts[SIDE_A]; a++)
-        add_statement(diff, a, a->partner != NO_PARTNER ? &lists[SIDE_B][a->partner] : NULL);
+        add_statement(diff, SIDE_A, a, lists[SIDE_B]);
     for (const struct pairing *b = lists[SIDE_B]; b < lists[SIDE_B] + counts[SIDE_B]; b++)
         if (b->partner == NO_PARTNER)
-            add_statement(diff, NULL, b);
+            add_statement(diff, SIDE_B, b, lists[SIDE_A]);
     if (diff->statements.size > 0)
         qsort(diff->statements.bytes, diff_statement_count(diff), sizeof(struct statement_pair), pairs_order);
     for (uint32_t i = 0; i < diff_statement_count(diff); i++) {

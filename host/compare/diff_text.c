@@ -212,7 +212,8 @@ static void add_notes(struct buffer *out, const struct diff *diff) {
         }
         const bool lacks = diff->matches[side == SIDE_A ? MATCH_ONLY_IN_B : MATCH_ONLY_IN_A] > 0;
         if (coverage->died && (lacks || !diff->runs[1 - side].coverage.died))
-            buffer_printf(out, "%s had a fault or ended abruptly%s.\n", side_names[side], lacks ? ", which may be why it lacks records" : "");
+            buffer_printf(out, "%s had a fault or ended abruptly%s.\n", side_names[side],
+                          lacks ? ", which may be why it lacks records" : "");
         if (coverage->running)
             buffer_printf(out, "%s had not ended, so only what it had logged so far was compared.\n", side_names[side]);
     }

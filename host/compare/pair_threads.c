@@ -81,7 +81,7 @@ static void survey(void *context, size_t side) {
             buffer_add(threads, &(struct host_thread){.stream = item.stream, .age = age, .partner = NO_PARTNER},
                        sizeof(struct host_thread));
         }
-        if (threads->failed || indices.failed) {
+        if (index >= ITEM_COUNT(struct host_thread, *threads) || indices.failed) {
             scratch_fail(diff->options.scratch, ENOMEM);
             break;
         }

@@ -215,7 +215,8 @@ static void merge_level(struct sorter *sorter, size_t width) {
         begin_merge(sorter, &old, batches + first, count - first < width ? count - first : width);
         for (const struct item *item; (item = merge_one(sorter)) != NULL;)
             spool_add(&sorter->spool, item);
-        batches[first / width] = (struct sorted_batch){start, spool_mark(&sorter->spool)};
+        batches[ITEM_COUNT(struct sorted_batch, sorter->batches)] =
+            (struct sorted_batch){start, spool_mark(&sorter->spool)};
         sorter->batches.size += sizeof *batches;
     }
     spool_clear(&old);

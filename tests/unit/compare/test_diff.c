@@ -303,6 +303,7 @@ static void an_array_that_is_partly_lost_differs_only_in_what_is_left(void **sta
         {.kind = DEVLOG_SHAPE_LIST, .bytes = 4, .nodes = 2},
         {.kind = DEVLOG_SHAPE_SCALAR, .scalar = DEVLOG_SCALAR_U32, .components = 1, .bytes = 4, .nodes = 1}};
     const struct site site = {
+        .kind = DEVLOG_SITE_LOG,
         .word_count = DEVLOG_SEQUENCE_WORDS,
         .sequence_count = 1,
         .argument_count = 1,

@@ -3,8 +3,9 @@
 #include "compare/table.h"
 #include "fixture.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define LARGEST_BODY_BYTES 100000U
 
@@ -70,11 +71,8 @@ static void the_temporary_file_has_no_name(void **state) {
     struct sorter *sorter = sorter_open(&scratch);
     fill(sorter, &fixture->dice, 100);
     assert_true(scratch.file_bytes > 0);
-    DIR *folder = opendir(fixture->folder);
-    assert_non_null(folder);
-    for (const struct dirent *file; folder != NULL && (file = readdir(folder)) != NULL;)
-        assert_int_equal(file->d_name[0], '.');
-    closedir(folder);
+    assert_int_equal(rmdir(fixture->folder), 0); /* Only an empty folder can be removed. */
+    assert_int_equal(mkdir(fixture->folder, 0700), 0);
     sorter_close(sorter);
 }
 
