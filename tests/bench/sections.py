@@ -169,5 +169,6 @@ SECTIONS: dict[str, Callable[[Programs], Rows]] = {
     "diff_long": long_log_sections.hundred_million,
 }
 
-# These start PyTorch many times, or make millions of launches or records. They run only when they are named, or with `--only all`.
+# These start PyTorch many times, or make millions of launches or records. They run only when they are named, or with
+# `--only all`.
 SLOW = {"torch", "steps", "faults", "endurance", "triton", "nans", "diff", "diff_long"}
