@@ -81,14 +81,14 @@ static void survey(void *context, size_t side) {
             buffer_add(threads, &(struct host_thread){.stream = item.stream, .age = age, .partner = NO_PARTNER},
                        sizeof(struct host_thread));
         }
-        if (index >= ITEM_COUNT(struct host_thread, *threads) || indices.failed) {
+        if (threads->bytes == NULL || threads->failed || indices.failed) {
             scratch_fail(diff->options.scratch, ENOMEM);
             break;
         }
         const uint32_t statement = run->pair_of_statement[item.statement];
         const struct statement_pair *pair = diff_statement(diff, statement);
         if (pair->chosen && statement_is_shared(pair) && !pair->sampled)
-            add_record(thread_at(pairer, side, index), &item, statement);
+            add_record(&ITEMS(struct host_thread, *threads)[index], &item, statement);
     }
     if (threads->size > 0)
         qsort(threads->bytes, ITEM_COUNT(struct host_thread, *threads), sizeof(struct host_thread), threads_order);
