@@ -90,7 +90,7 @@ static void survey(void *context, size_t side) {
         if (pair->chosen && statement_is_shared(pair) && !pair->sampled)
             add_record(&ITEMS(struct host_thread, *threads)[index], &item, statement);
     }
-    if (threads->size > 0)
+    if (threads->bytes != NULL)
         qsort(threads->bytes, ITEM_COUNT(struct host_thread, *threads), sizeof(struct host_thread), threads_order);
     table_free(&indices);
     buffer_free(&body);

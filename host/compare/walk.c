@@ -84,9 +84,8 @@ static uint64_t *counts_of(const struct walk *walk, struct lane_counts *counts, 
     return counts->of;
 }
 
-/* Counts the records of these lanes, and stores where each stands. With `further`, a step that is already stored is
- * kept if it is greater. */
-static void count_lanes(struct walk *walk, size_t side, uint32_t lanes, bool further) {
+/* Counts the records of these lanes, and stores where each stands. */
+static void count_lanes(struct walk *walk, size_t side, uint32_t lanes) {
     struct cursor *cursor = &walk->cursors[side];
     const struct statement_pair *pair = diff_statement(walk->diff, cursor->item->statement);
     const bool shared = statement_is_shared(pair) && !pair->sampled;
@@ -96,8 +95,7 @@ static void count_lanes(struct walk *walk, size_t side, uint32_t lanes, bool fur
         const int lane = __builtin_ctz(lanes);
         const uint64_t step = shared ? steps[lane] | STEP_LAST : steps[lane];
         steps[lane] = step + (shared || (!pair->sampled && (step & STEP_LAST) < STEP_LAST - 1));
-        if (!further || step > walk->progress.steps[lane])
-            walk->progress.steps[lane] = step;
+        walk->progress.steps[lane] = step;
         walk->progress.occurrences[lane] = occurrences[lane]++;
     }
 }
@@ -112,12 +110,13 @@ static void allow_for_death(struct walk *walk, size_t side, uint32_t statement, 
             walk->progress.steps[__builtin_ctz(lanes)] |= STEP_AFTER_DEATH;
 }
 
-/* Judges these lanes of the next items, and moves past them. One item may be NULL. */
+/* Judges these lanes of the next items, and moves past them. One item may be NULL. Where there are two, their
+ * threads have done the same so far, and so stand at the same steps. */
 static void take_lanes(struct walk *walk, struct item *a, struct item *b, uint32_t lanes) {
     struct item *const items[SIDES] = {a, b};
     for (size_t side = 0; side < SIDES; side++)
         if (items[side] != NULL)
-            count_lanes(walk, side, lanes, side == SIDE_B && a != NULL);
+            count_lanes(walk, side, lanes);
     if (a == NULL || b == NULL)
         allow_for_death(walk, a != NULL ? SIDE_A : SIDE_B, (a != NULL ? a : b)->statement, lanes);
     judge_lanes(walk->diff, &walk->warp, items, lanes, &walk->progress);
@@ -129,7 +128,7 @@ static void take_lanes(struct walk *walk, struct item *a, struct item *b, uint32
 static void sort_rest(struct walk *walk, size_t side) {
     _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
     for (const struct item *item; (item = in_warp(walk, side)) != NULL; advance(walk, side)) {
-        count_lanes(walk, side, item->entry.shown, false);
+        count_lanes(walk, side, item->entry.shown);
         for (struct devlog_record record = records_of(&item->entry); record_next(&record);) {
             const struct item single = {.key = {[REST_STATEMENT] = item->statement,
                                                 [REST_LANE] = record.lane,

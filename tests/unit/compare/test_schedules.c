@@ -51,18 +51,22 @@ static void change_program(struct program *program, struct dice *dice) {
     }
 }
 
-/* Each record has its value as a number, and as a string whose length varies, so that lanes' strings need padding. */
+/* Each record has its value as a number, and as two strings whose lengths vary, so that lanes' strings need padding. */
 static void add_entry(struct staged *run, const struct site *site, uint32_t warp, uint32_t lanes,
                       const uint32_t *values) {
     const uint32_t count = (uint32_t)__builtin_popcount(lanes);
-    uint32_t body[LANES * 5] = {0};
-    for (uint32_t rank = 0; rank < count; rank++) {
+    uint32_t body[LANES * 9] = {0};
+    for (uint32_t rank = 0; rank < count; rank++)
         body[entry_word_offset(site->word_count, count, rank, 0) / 4] = values[rank];
-        if (site->string_count == 0)
-            continue;
-        body[entry_word_offset(2, count, rank, 1) / 4] = values[rank] % 12;
-        for (uint32_t word = 0; word < (values[rank] % 12 + 3) / 4; word++)
-            body[entry_word_offset(2, count, rank, 2 + word) / 4] = 0x61616161U + word + values[rank] % 20;
+    for (uint32_t string = 1, column = site->word_count; string <= site->string_count; string++) {
+        for (uint32_t rank = 0; rank < count; rank++) {
+            const uint32_t length = values[rank] * string % 12;
+            body[entry_word_offset(site->word_count, count, rank, string) / 4] = length;
+            for (uint32_t word = 0; word < (length + 3) / 4; word++)
+                body[entry_word_offset(site->word_count, count, rank, column + word) / 4] =
+                    0x61616161U + word + values[rank] % 20;
+        }
+        column += entry_string_columns(site, count, (const uint8_t *)body, string);
     }
     staged_add(run, site, (struct warp_at){warp / WARPS + 1, warp % WARPS / 2, warp % 2, lanes, 0}, body);
 }
@@ -74,15 +78,16 @@ struct schedule {
 };
 
 static void run_program(const struct program *program, const char *path, struct schedule how, struct dice *dice) {
-    static const char *const formats[STATEMENTS] = {"twin %u", "twin %u", "text %u %s"};
+    static const char *const formats[STATEMENTS] = {"twin %u", "twin %u", "text %u %s %s"};
     struct staged run = staged_begin(path);
     run.unnumbered = how.unnumbered;
     run.grid_offset = dice_below(dice, 100);
     const struct site *sites[STATEMENTS];
     for (uint32_t i = 0; i < STATEMENTS; i++)
-        sites[i] = sample_site(run.gpu, (struct statement){.format = formats[i],
-                                                           .line = 10 + i + how.line_shift,
-                                                           .types = {TYPE(U32, 1), i == 2 ? TYPE(STRING, 1) : 0}});
+        sites[i] = sample_site(
+            run.gpu, (struct statement){.format = formats[i],
+                                        .line = 10 + i + how.line_shift,
+                                        .types = {TYPE(U32, 1), i == 2 ? TYPE(STRING, 1) : 0, TYPE(STRING, 1)}});
     uint32_t done[THREADS] = {0}, left = 0;
     for (uint32_t t = 0; t < THREADS; t++)
         left += program->threads[t].count;
