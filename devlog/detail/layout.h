@@ -70,9 +70,10 @@ enum devlog_site_kind {
     DEVLOG_SITE_MARK = 4,
     DEVLOG_SITE_PROGRESS = 5,
     DEVLOG_SITE_NOTE = 6,
-    DEVLOG_SITE_TILE = 7,   /* Its format is a label, and its one argument a matrix. */
-    DEVLOG_SITE_SPAN = 8,   /* DEVLOG_SPAN_WORDS follow the words of its arguments. */
-    DEVLOG_SITE_COUNTER = 9 /* It writes no entries. Its tally counts for DEVLOG_ONCE or DEVLOG_EVERY. */
+    DEVLOG_SITE_TILE = 7,    /* Its format is a label, and its one argument a matrix. */
+    DEVLOG_SITE_SPAN = 8,    /* DEVLOG_SPAN_WORDS follow the words of its arguments. */
+    DEVLOG_SITE_COUNTER = 9, /* It writes no entries. Its tally counts for DEVLOG_ONCE or DEVLOG_EVERY. */
+    DEVLOG_SITE_SAMPLED = 10 /* The record of a DEVLOG_ONCE or DEVLOG_EVERY, which any thread may have written. */
 };
 
 /* An argument's type byte holds a scalar, and its number of components in the top three bits. A component takes one
@@ -248,7 +249,8 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_mark_tag(devlog_u32 site) {
 struct devlog_ring_words {
     devlog_u64 drain; /* The drain thread stores how far writers may go | a heartbeat, which is even, << 32. */
     devlog_u64 overflow_answer; /* The library stores the overflow table's address, or DEVLOG_OVERFLOW_REFUSED. */
-    devlog_u64 reserved[6];
+    devlog_u64 posted;          /* DEVLOG_POSTED while the ring has settings that the control block may still lack. */
+    devlog_u64 reserved[5];
 
     /* Writers store the rest. */
     devlog_u64 near_position; /* This and near_count are the halves of a recent ticket, each widened to 64 bits. */
@@ -311,12 +313,78 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_shape_key(devlog_u32 grid_x, de
     return devlog_fold(devlog_fold(devlog_fold(grid, block_x), block_y), block_z) * 2U + 1U;
 }
 
+/* ---- The level and the filter. docs/filters.md explains how a change reaches a running kernel. ---- */
+
 struct devlog_range {
     devlog_u32 first;
     devlog_u32 span; /* last - first */
 };
 
 #define DEVLOG_STOPPED 255U /* As a level, this means that logging is off. */
+
+#define DEVLOG_TICK_SHIFT                                                                                              \
+    24U /* A tick is 2^24 ns, or 17 ms. A thread trusts the settings only in the tick it read them. */
+
+/* The bits of the control block's `filtered`. Writers built against release 1.0 only ask whether it is 0. */
+#define DEVLOG_BY_THREAD 1U /* This is set for every filter. The ranges, the lanes and the warps apply. */
+#define DEVLOG_BY_FILE 2U
+#define DEVLOG_BY_LAUNCH 4U      /* The launch's number and its kernel apply. */
+#define DEVLOG_REVISION_SHIFT 8U /* The bits from here on count the filter's changes. */
+
+#define DEVLOG_KERNEL_BITS 512U
+
+/* The keys of a filter other than block and thread. */
+struct devlog_keys {
+    devlog_u32 revision; /* As in `filtered`. If they differ, one of the two came from a stale line of a cache. */
+    devlog_u32 reserved_word;
+    devlog_u32 hidden_lanes; /* A bit for each lane that doesn't log. */
+    devlog_u32 hidden_warps; /* The same for each warp of a block. */
+    devlog_u64 file;         /* devlog_file_key */
+    struct devlog_range lines;
+    devlog_u64 first_launch;
+    devlog_u64 launch_span;
+    devlog_u32 kernels[DEVLOG_KERNEL_BITS / 32U]; /* A kernel logs if the bit at its number, modulo the size, is set. */
+    devlog_u64 reserved[2];
+};
+DEVLOG_SIZE_IS(devlog_keys, 128);
+
+/* A hash of the last part of a path | a hash of the folder that holds it << 32. The second is 0 if the path names no
+ * such folder. */
+DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u64 devlog_file_key(const char *path) {
+    devlog_u32 folder = 0;
+    devlog_u32 name = 0;
+    devlog_u32 dots = 0; /* How many characters of this part are dots. */
+    devlog_u32 size = 0;
+    for (; *path != 0; ++path) {
+        if (*path != '/') {
+            name = devlog_mix(name + 1U, DEVLOG_CAST(devlog_u8, *path));
+            dots += *path == '.' ? 1U : 0U;
+            ++size;
+            continue;
+        }
+        /* An empty part or "." leaves the folder as it is, and after ".." it is unknown. */
+        folder = dots != size ? name | 1U : size < 2U ? folder : 0U;
+        name = dots = size = 0;
+    }
+    return DEVLOG_CAST(devlog_u64, folder) << 32 | name;
+}
+
+/* Says what is running, for the keys kernel and launch. There is one for each tag, and the tag's marker stores it. */
+struct devlog_running {
+    devlog_u32 grid;   /* In an even slot a devlog_grid_key, and in an odd one a devlog_shape_key, or else 0. */
+    devlog_u32 kernel; /* The number that the library has given to the kernel's name. */
+    devlog_u64 launch; /* This is 0 if it is unknown. */
+};
+DEVLOG_SIZE_IS(devlog_running, 16);
+
+/* Tells a stream's launch from any other, by its devlog_shape_key and the low half of its grid's id. */
+DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_grid_key(devlog_u32 shape, devlog_u32 grid_id) {
+    return devlog_mix(devlog_mix(0, grid_id), shape);
+}
+
+/* A copy to the control block can be held up until a kernel ends, so the library first posts new settings in the ring,
+ * laid out as in the control block. */
+#define DEVLOG_POSTED 0x646574736f70ULL /* "posted", which a stray store is unlikely to write. */
 
 /* The writers' own words for the overflow table, in host memory. Each array does for that table what the
  * array of the same name in devlog_control does for the fixed one, and is indexed in the same way. */
@@ -332,21 +400,20 @@ DEVLOG_SIZE_IS(devlog_overflow, 8388608);
  * addresses are as the writers see them. Device code finds the depths directly after it, so it can never grow. */
 struct devlog_control {
     devlog_u32 level;      /* The lowest level that is recorded, or DEVLOG_STOPPED. */
-    devlog_u32 filtered;   /* Nonzero if `filter` applies. */
+    devlog_u32 filtered;   /* 0 if there is no filter. Otherwise the DEVLOG_BY_ bits, and the revision. */
     devlog_u32 warp_slots; /* 0 if marks are off. Host code reads this here, and device code in its binding. */
-    devlog_u32 reserved_word;
-    devlog_u64 words;              /* The address of the ring's struct devlog_ring_words. */
-    devlog_u64 sites;              /* The address of the ring's fixed table of sites. */
-    devlog_u64 warps;              /* The address of the ring's struct devlog_warp for each slot. */
-    devlog_u64 depths;             /* The address of a word for each lane of each slot: its depth in marks. */
+    devlog_u32 tick;       /* Writers store the present tick, so that a cached copy of these words shows its age. */
+    devlog_u64 words;      /* The address of the ring's struct devlog_ring_words. */
+    devlog_u64 sites;      /* The address of the ring's fixed table of sites. */
+    devlog_u64 warps;      /* The address of the ring's struct devlog_warp for each slot. */
+    devlog_u64 depths;     /* The address of a word for each lane of each slot: its depth in marks. */
     struct devlog_range filter[6]; /* The ranges of blockIdx, then of threadIdx, that log. */
     devlog_u64 overflow;           /* The address of a struct devlog_overflow, stored before the library's answer. */
     devlog_u64 overflow_sites;     /* Writers copy the overflow table's address here. Until then it is 0. */
     devlog_u32 overflow_refused;   /* Nonzero if writers must not wait for the overflow table. */
-    devlog_u32 reserved_half;
-    devlog_u64 reserved_filter[8];  /* Kept for more filter keys: lane, warp, file, kernel and launch. */
-    devlog_u64 reserved_mailbox[4]; /* Kept for settings that change while a kernel runs. */
-    devlog_u64 reserved[5];
+    devlog_u32 posted_offset;      /* How far the posted settings are from the ring's struct devlog_ring_words. */
+    devlog_u64 running;            /* The address of a struct devlog_running for each tag. */
+    struct devlog_keys keys;
 
     struct devlog_channel channels[DEVLOG_CHANNELS];
     struct devlog_tag tags[DEVLOG_TAG_SLOTS + 8U];

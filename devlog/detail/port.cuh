@@ -40,13 +40,14 @@ struct quad {
     u32 x, y, z, w;
 };
 
-// The first two words of the control block, which decide whether a statement is on.
+// The words at the start of the control block that decide whether a statement is on.
 struct gate {
-    u32 level, filtered;
+    u32 level, filtered, tick;
 };
 
 // Offsets in struct devlog_ring_words. They are spelled out because NVRTC has no offsetof.
 constexpr u32 overflow_answer_offset = 8;
+constexpr u32 posted_offset = 16;
 constexpr u32 near_position_offset = 64;
 constexpr u32 near_count_offset = 72;
 constexpr u32 sites_full_offset = 80;
@@ -77,6 +78,13 @@ DEVLOG_INLINE T glance(const T *from) {
 #else
     return peek(from);
 #endif
+}
+
+// The index of this thread's warp in its block.
+DEVLOG_INLINE u32 warp_index() {
+    const triple index = thread();
+    const triple size = block_size();
+    return ((index.z * size.y + index.y) * size.x + index.x) / 32U;
 }
 
 } // namespace devlog::detail::port

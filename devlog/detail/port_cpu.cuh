@@ -19,6 +19,11 @@ DEVLOG_INLINE devlog_control *control() {
 }
 DEVLOG_INLINE void after_send() {}
 
+// A CPU's caches are coherent, so what a thread reads never grows old.
+DEVLOG_INLINE u32 present_tick() {
+    return 0;
+}
+
 DEVLOG_INLINE u64 now_ns() {
     timespec now{};
     clock_gettime(CLOCK_REALTIME, &now);
@@ -102,6 +107,10 @@ DEVLOG_INLINE u32 from_first(u32 lanes, u32 value) {
     return from_lane(lanes, value, first_lane(lanes));
 }
 
+DEVLOG_INLINE bool speaks_for_warp() {
+    return true;
+}
+
 DEVLOG_INLINE void meet(u32 lanes) {
     from_first(lanes, 0);
 }
@@ -133,6 +142,11 @@ DEVLOG_INLINE T scan(const T *from) {
     return load(from);
 }
 
+DEVLOG_INLINE quad scan_quad(const void *from) {
+    const u32 *words = static_cast<const u32 *>(from);
+    return {load(words), load(words + 1), load(words + 2), load(words + 3)};
+}
+
 template <class T>
 DEVLOG_INLINE T scan_latest(const T *from) {
     return load(from);
@@ -157,7 +171,8 @@ DEVLOG_INLINE void remember(u64 to, u32 value) {
 }
 DEVLOG_INLINE gate read_gate() {
     const devlog_control *bound = control();
-    return bound != nullptr ? gate{load(&bound->level), load(&bound->filtered)} : gate{DEVLOG_STOPPED, 0};
+    return bound != nullptr ? gate{load(&bound->level), load(&bound->filtered), load(&bound->tick)}
+                            : gate{DEVLOG_STOPPED, 0, 0};
 }
 DEVLOG_INLINE bool has_marks() {
     return read_gate().level < DEVLOG_STOPPED && load(&control()->warp_slots) != 0;
@@ -167,6 +182,10 @@ DEVLOG_INLINE u32 ticks() {
 }
 DEVLOG_INLINE u64 receive(const u64 *from) {
     return load(from);
+}
+DEVLOG_INLINE void relay_quad(void *to, const void *from) {
+    for (u32 i = 0; i < 4U; ++i)
+        store(static_cast<u32 *>(to) + i, load(static_cast<const u32 *>(from) + i));
 }
 DEVLOG_INLINE void fence() {}
 

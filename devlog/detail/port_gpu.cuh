@@ -82,35 +82,25 @@ DEVLOG_INLINE void remember(u64 to, u32 value) {
 // asm.
 DEVLOG_INLINE gate read_gate() {
     gate words;
-    asm("{\n.reg .pred bound;\n"
-        "setp.ne.u64 bound, %2, 0;\n"
-        "mov.u32 %0, %3;\n"
+    asm("{\n.reg .pred bound;\n.reg .u32 unused;\n"
+        "setp.ne.u64 bound, %3, 0;\n"
+        "mov.u32 %0, %4;\n"
         "mov.u32 %1, 0;\n"
-        "@bound ld.global.nc.v2.u32 {%0, %1}, [%2];\n}"
-        : "=r"(words.level), "=r"(words.filtered)
+        "mov.u32 %2, 0;\n"
+        "@bound ld.global.nc.v4.u32 {%0, %1, unused, %2}, [%3];\n}"
+        : "=r"(words.level), "=r"(words.filtered), "=r"(words.tick)
         : "l"(devlog_binding.control), "n"(DEVLOG_STOPPED));
     return words;
 }
 
-#ifdef DEVLOG_DETAIL_CALLS
-// Returns the lowest level that this thread records. It is a function with no asm, declared const, because only then
-// does the compiler call it once for all of a kernel's statements, and ahead of their loops. It never merges asm.
-template <class Control>
-__attribute__((const)) __device__ __noinline__ u32 level_here() {
-    const Control *block = at<Control>(devlog_binding.control);
-    if (block == nullptr)
-        return DEVLOG_STOPPED;
-    __builtin_assume(__isGlobal(block));
-    const uint2 head = *reinterpret_cast<const uint2 *>(&block->level); // The level, and whether there is a filter.
-    if (head.y == 0)
-        return head.x;
-    const auto *ranges = reinterpret_cast<const uint4 *>(block->filter);
-    const uint4 a = ranges[0], b = ranges[1], c = ranges[2];
-    const bool outside = (blockIdx.x - a.x > a.y) | (blockIdx.y - a.z > a.w) | (blockIdx.z - b.x > b.y) |
-                         (threadIdx.x - b.z > b.w) | (threadIdx.y - c.x > c.y) | (threadIdx.z - c.z > c.w);
-    return outside ? DEVLOG_STOPPED : head.x;
+// Reads four aligned words as scan does, in one load.
+DEVLOG_INLINE quad scan_quad(const void *from) {
+    quad words;
+    asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "l"(from));
+    return words;
 }
-#endif
 
 // ---- Words of the control block that writers share. ----
 
@@ -172,6 +162,14 @@ DEVLOG_INLINE u64 receive(const u64 *from) {
     return value;
 }
 
+// Copies four aligned words from the ring to the control block.
+DEVLOG_INLINE void relay_quad(void *to, const void *from) {
+    asm volatile("{\n.reg .u64 low, high;\n"
+                 "ld.relaxed.sys.global.v2.u64 {low, high}, [%1];\n"
+                 "st.relaxed.gpu.global.v2.u64 [%0], {low, high};\n}" ::"l"(to),
+                 "l"(from));
+}
+
 DEVLOG_INLINE void send_byte(u64 to, u32 value) {
     asm volatile("st.relaxed.sys.global.u8 [%0], %1;" ::"l"(to), "r"(value) : "memory");
 }
@@ -213,6 +211,11 @@ DEVLOG_INLINE u64 now_ns() {
     u64 value;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(value));
     return value;
+}
+
+// The tick of DEVLOG_TICK_SHIFT that it is now. All of a GPU's SMs agree on it.
+DEVLOG_INLINE u32 present_tick() {
+    return static_cast<u32>(now_ns() >> DEVLOG_TICK_SHIFT);
 }
 
 // A quick clock that wraps, for timing a wait. It ticks about once or twice a nanosecond.
@@ -316,6 +319,11 @@ DEVLOG_INLINE u32 active_lanes() {
     u32 lanes;
     asm volatile("activemask.b32 %0;" : "=r"(lanes));
     return lanes;
+}
+
+// True in at least one of the lanes that are here, for work that needs doing only once.
+DEVLOG_INLINE bool speaks_for_warp() {
+    return (active_lanes() & lanes_below()) == 0;
 }
 
 DEVLOG_INLINE void meet(u32 lanes) {

@@ -169,37 +169,3 @@ bool parse_range(const char *text, uint64_t *first, uint64_t *last, struct probl
     return (take_range(&text, first, last) && is_word(text, "")) ||
            problem_set(problem, "expected a number or one rising range, such as 3, 0-31 or 32-");
 }
-
-/* Reads a name such as block or threadIdx.y, and its equals sign. */
-static bool take_axis(const char **text, unsigned *axis) {
-    *axis = take(text, "block") ? 0 : take(text, "thread") ? 3 : 6;
-    if (*axis == 6)
-        return false;
-    if (!take(text, "idx"))
-        take(text, "s");
-    if (!take(text, ".x"))
-        *axis += take(text, ".y") ? 1U : take(text, ".z") ? 2U : 0U;
-    return take(text, "==") || take(text, "=");
-}
-
-bool parse_filter(const char *text, struct devlog_range ranges[6], struct problem *problem) {
-    bool given[6] = {false};
-    for (unsigned axis = 0; axis < 6; ++axis)
-        ranges[axis] = (struct devlog_range){0, UINT32_MAX};
-    if (is_word(text, "all"))
-        return true;
-    while (!is_word(text, "")) {
-        unsigned axis;
-        uint64_t first;
-        uint64_t last;
-        if (!take_axis(&text, &axis) || given[axis] || !take_range(&text, &first, &last) || first > UINT32_MAX)
-            return problem_set(problem, "expected one number or range for each of block and thread, such as "
-                                        "block=3,thread=0-31 or block.y=2");
-        given[axis] = true;
-        ranges[axis] =
-            (struct devlog_range){(uint32_t)first, (uint32_t)((last < UINT32_MAX ? last : UINT32_MAX) - first)};
-        if (!take(&text, ","))
-            take(&text, ";");
-    }
-    return true;
-}

@@ -26,9 +26,6 @@ bool parse_choice(const char *text, const char *const *words, size_t *index, str
 /* Reads a range: 3, 0-31, 0..31, or 32- for all from 32 on. */
 bool parse_range(const char *text, uint64_t *first, uint64_t *last, struct problem *problem);
 
-/* Reads a filter such as block=3,thread=0-31,block.y=2. The ranges are blockIdx.x to .z, then threadIdx.x to .z. */
-bool parse_filter(const char *text, struct devlog_range ranges[6], struct problem *problem);
-
 /* Reads on, yes, true or 1, and off, no, false or 0. */
 bool parse_switch(const char *text, bool *on, struct problem *problem);
 

@@ -2,6 +2,8 @@
 #ifndef DEVLOG_BASE_SETTINGS_H
 #define DEVLOG_BASE_SETTINGS_H
 
+#include "base/statement_filter.h"
+
 #include <devlog/detail/layout.h>
 #include <devlog/devlog.h>
 
@@ -16,8 +18,7 @@ struct settings {
     bool overwrite;
     bool strict;
     bool marks_off;
-    bool filtered;
-    struct devlog_range filter[6];
+    struct statement_filter filter;
     int64_t stall_ns;
     uint64_t device_ring_bytes;
     uint64_t host_ring_bytes;

@@ -22,6 +22,6 @@ struct command {
 #define ANY_NUMBER SIZE_MAX
 
 extern const struct command command_run, command_tail, command_top, command_dump, command_stats, command_diff,
-    command_report, command_inspect, command_save, command_ls, command_clean, command_flags;
+    command_report, command_inspect, command_set, command_save, command_ls, command_clean, command_flags;
 
 #endif

@@ -8,9 +8,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {&command_run,   &command_tail, &command_top,    &command_dump,
-                                                 &command_stats, &command_diff, &command_report, &command_inspect,
-                                                 &command_save,  &command_ls,   &command_clean,  &command_flags};
+static const struct command *const commands[] = {
+    &command_run,     &command_tail, &command_top,  &command_dump, &command_stats, &command_diff, &command_report,
+    &command_inspect, &command_set,  &command_save, &command_ls,   &command_clean, &command_flags};
 #define COMMAND_COUNT (sizeof commands / sizeof commands[0])
 
 static const char about_sources[] = "A SOURCE is a pid, an archive, a ring, or a process's folder of rings. With no\n"

@@ -8,8 +8,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define TRANSFER_TIMEOUT_NS NS_PER_S
-
 static _Atomic(struct context *) contexts;
 static struct context *retired;
 static atomic_bool explanations_follow;
@@ -75,20 +73,19 @@ bool context_present(struct context *context) {
     return false;
 }
 
-static CUresult wait_for_stream(const struct context *context) {
+static CUresult wait_for_stream(const struct context *context, int64_t timeout_ns) {
     const int64_t start_ns = clock_steady_ns();
     for (;;) {
         const CUresult result = driver.query_stream(context->stream);
         const int64_t waited_ns = clock_steady_ns() - start_ns;
-        if (result != CUDA_ERROR_NOT_READY || waited_ns > TRANSFER_TIMEOUT_NS)
+        if (result != CUDA_ERROR_NOT_READY || waited_ns > timeout_ns)
             return result;
         if (waited_ns > NS_PER_MS)
             clock_sleep_ns(100 * NS_PER_US);
     }
 }
 
-/* Host writers are running meanwhile, so each word moves whole. */
-static void copy_words(void *to, const void *from, size_t size) {
+void context_copy_words(void *to, const void *from, size_t size) {
     if (((uintptr_t)to | (uintptr_t)from | size) % 8 == 0) {
         for (size_t i = 0; i < size / 8; ++i)
             __atomic_store_n((uint64_t *)to + i, __atomic_load_n((const uint64_t *)from + i, __ATOMIC_ACQUIRE),
@@ -101,10 +98,11 @@ static void copy_words(void *to, const void *from, size_t size) {
 }
 
 /* Exactly one of `in` and `out` is given. */
-static bool transfer(struct context *context, uint64_t address, const void *in, void *out, size_t size) {
+static bool transfer(struct context *context, uint64_t address, const void *in, void *out, size_t size,
+                     int64_t timeout_ns) {
     if (context->ordinal < 0) {
         void *shared = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
-        copy_words(in != NULL ? shared : out, in != NULL ? in : shared, size);
+        context_copy_words(in != NULL ? shared : out, in != NULL ? in : shared, size);
         return true;
     }
     if (!context_present(context) || !lock_unless_loading(&context->transfer_lock))
@@ -112,12 +110,12 @@ static bool transfer(struct context *context, uint64_t address, const void *in, 
     /* A copy that involves unpinned memory may block, so it goes through the ring's header. */
     char *scratch = context->store.ring->header->scratch;
     const CUstreamCaptureMode mode = driver_enter(context->handle);
-    CUresult result = wait_for_stream(context);
+    CUresult result = wait_for_stream(context, timeout_ns);
     if (result == CUDA_SUCCESS)
         result = in != NULL ? driver.copy_in(address, memcpy(scratch, in, size), size, context->stream)
                             : driver.copy_out(scratch, address, size, context->stream);
     if (result == CUDA_SUCCESS)
-        result = wait_for_stream(context);
+        result = wait_for_stream(context, timeout_ns);
     if (result == CUDA_SUCCESS && out != NULL)
         memcpy(out, scratch, size);
     driver_leave(mode);
@@ -126,18 +124,21 @@ static bool transfer(struct context *context, uint64_t address, const void *in, 
 }
 
 bool context_write(struct context *context, uint64_t address, const void *bytes, size_t size) {
-    return transfer(context, address, bytes, NULL, size);
+    return transfer(context, address, bytes, NULL, size, CONTEXT_TRANSFER_TIMEOUT_NS);
+}
+
+bool context_write_within(struct context *context, uint64_t address, const void *bytes, size_t size,
+                          int64_t timeout_ns) {
+    return transfer(context, address, bytes, NULL, size, timeout_ns);
 }
 
 bool context_read(struct context *context, uint64_t address, void *bytes, size_t size) {
-    return transfer(context, address, NULL, bytes, size);
+    return transfer(context, address, NULL, bytes, size, CONTEXT_TRANSFER_TIMEOUT_NS);
 }
 
 bool context_configure(struct context *context, const struct settings *settings) {
     /* Once nothing drains the ring, a kernel that is still logging must not wait for room. */
     const uint32_t when_full = settings == NULL || settings->overwrite ? DEVLOG_FULL_OVERWRITE : DEVLOG_FULL_WAIT;
-    const bool filtered = settings != NULL && settings->filtered && context->ordinal >= 0;
-    const uint32_t first[2] = {settings != NULL ? settings->level : DEVLOG_STOPPED, filtered};
     uint64_t ticket;
     bool done = context_write(context, CONTROL_ADDRESS(context, channels[DEVLOG_CHANNEL_LOG].when_full), &when_full,
                               sizeof when_full);
@@ -152,10 +153,15 @@ bool context_configure(struct context *context, const struct settings *settings)
         STATE_STORE(state->ending, RING_OPEN);
         STATE_STORE(state->failures_exact, false);
     }
-    if (done && filtered)
-        done = context_write(context, CONTROL_ADDRESS(context, filter), settings->filter, sizeof settings->filter);
-    done = done && context_write(context, CONTROL_ADDRESS(context, level), first, sizeof first);
+    if (done && settings != NULL) {
+        steering_post(context, settings->level, &settings->filter);
+        done = steering_send(context, CONTEXT_TRANSFER_TIMEOUT_NS);
+    }
     context->logging = done && settings != NULL;
+    if (!context->logging) {
+        steering_post(context, DEVLOG_STOPPED, NULL);
+        done = done && steering_send(context, CONTEXT_TRANSFER_TIMEOUT_NS);
+    }
     return done;
 }
 

@@ -3,12 +3,14 @@
 #define DEVLOG_CONTEXT_CONTEXT_H
 
 #include "base/settings.h"
+#include "context/steering.h"
 #include "cuda/driver.h"
 #include "ring/store.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
+#define CONTEXT_TRANSFER_TIMEOUT_NS NS_PER_S
 #define CONTEXT_BRANCH_WORDS 16384U /* A GPU's ring has this many words for the progress of graphs. */
 
 /* Contexts are never freed, so any thread may walk the list and keep what it finds. The members above `logging` don't
@@ -25,12 +27,14 @@ struct context {
     CUstream stream;               /* The library's own stream, which is idle but for transfers. */
     uint64_t control;              /* The control block's address, as writers see it. */
     uint64_t address;              /* The ring's address, as writers see it. */
+    uint64_t running;              /* The address of its struct devlog_running for each tag, or 0 for the host. */
     CUfunction marker_kernel;      /* devlog_marker, or NULL if the library's kernels couldn't be loaded. */
     pthread_mutex_t transfer_lock; /* It is held while a transfer uses `stream` and the ring's scratch space. */
     struct launches *launches;     /* The journal, or NULL for the host. */
     struct feed *feed;             /* Read position and accounts. Only the drain thread touches this. */
 
     atomic_bool logging;
+    struct steering steering;
     atomic_bool dead;      /* The CUDA context has failed or is gone, so nothing more will be written. */
     atomic_bool explained; /* It has failed, and its ring has all that inspection will add. */
     atomic_bool drained;   /* It is dead, and the drain thread has read its ring to the end. */
@@ -83,6 +87,13 @@ bool context_present(struct context *context);
 /* These copy to or from the writers' memory, up to 1 KiB. They wait for no kernel, and give up after a second. */
 bool context_write(struct context *context, uint64_t address, const void *bytes, size_t size);
 bool context_read(struct context *context, uint64_t address, void *bytes, size_t size);
+
+/* The same as context_write, with a timeout for each of its two waits. A copy that it gives up on may arrive later. */
+bool context_write_within(struct context *context, uint64_t address, const void *bytes, size_t size,
+                          int64_t timeout_ns);
+
+/* Copies host memory that writers may be reading, so that each word of 4 bytes, or if possible of 8, moves whole. */
+void context_copy_words(void *to, const void *from, size_t size);
 
 #define CONTROL_ADDRESS(context, member) ((context)->control + offsetof(struct devlog_control, member))
 

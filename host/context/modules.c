@@ -150,7 +150,10 @@ int modules_bind_by_name(struct context *context, CUmodule module) {
     size_t bytes = 0;
     struct devlog_binding_words words;
     const CUstreamCaptureMode mode = driver_enter(context->handle);
-    const CUresult result = driver.module_variable(&address, &bytes, module, "devlog_binding");
+    CUresult result = driver.module_variable(&address, &bytes, module, "devlog_binding");
+    /* clang, as a CUDA compiler, mangles the name of a static variable. */
+    if (result == CUDA_ERROR_NOT_FOUND)
+        result = driver.module_variable(&address, &bytes, module, "_ZL14devlog_binding");
     driver_leave(mode);
     if (result == CUDA_ERROR_NOT_FOUND)
         return DEVLOG_ERROR_STATE;

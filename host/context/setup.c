@@ -5,6 +5,7 @@
 #include "context/host_threads.h"
 #include "context/site_overflow.h"
 #include "process/process_dir.h"
+#include "ring/mailbox.h"
 
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -22,13 +23,16 @@ static struct context *context_new(int ordinal, struct problem *problem) {
     if (context == NULL)
         problem_set(problem, NO_MEMORY);
     else
-        *context = (struct context){.ordinal = ordinal, .transfer_lock = PTHREAD_MUTEX_INITIALIZER};
+        *context =
+            (struct context){.ordinal = ordinal, .transfer_lock = PTHREAD_MUTEX_INITIALIZER, .steering = STEERING_INIT};
     return context;
 }
 
 struct context *setup_host(const struct settings *settings, struct problem *problem) {
-    struct store_plan plan = {
-        .identity = *process_dir_identity(), .data_bytes = settings->host_ring_bytes, .warp_slots = HOST_THREAD_SLOTS};
+    struct store_plan plan = {.identity = *process_dir_identity(),
+                              .data_bytes = settings->host_ring_bytes,
+                              .warp_slots = HOST_THREAD_SLOTS,
+                              .sections = {{RING_SECTION_MAILBOX, RING_EVERYTHING, sizeof(struct ring_mailbox)}}};
     plan.identity.device = -1;
     struct context *context = context_new(-1, problem);
     /* Each ring gets its own block, or a statement that is under way would mix one ring's sites and size with
@@ -56,6 +60,7 @@ static bool write_control_head(struct context *context) {
         return false;
     store_describe(&context->store, context->address, control);
     control->depths = context->control + sizeof *control;
+    control->running = context->running;
     control->overflow = site_overflow_reserve(context);
     const bool written = context_write(context, context->control, control, CONTROL_HEAD_BYTES);
     free(control);
@@ -143,12 +148,15 @@ static bool prepare_gpu(struct context *context, const struct settings *settings
 
     context->mark_slots = settings->marks_off ? 0 : plan.warp_slots;
 
-    /* A GPU's control block is followed by the depths. */
-    const CUresult result =
-        obtain_control(context, sizeof(struct devlog_control) + (size_t)plan.warp_slots * 32 * sizeof(uint32_t));
+    /* A GPU's control block is followed by the depths, and then by what is running. */
+    const size_t running_offset = sizeof(struct devlog_control) + (size_t)plan.warp_slots * 32 * sizeof(uint32_t);
+    const CUresult result = obtain_control(context, running_offset + DEVLOG_TAG_SLOTS * sizeof(struct devlog_running));
+    context->running = context->control + running_offset;
     if (result != CUDA_SUCCESS)
-        return problem_set(problem, "can't set up on GPU %d (%s); start before its memory runs out or a kernel fails",
-                           context->ordinal, driver_error_name(result));
+        return problem_set(
+            problem,
+            "can't set up on GPU %d (%s); start devlog earlier, before the GPU's memory runs out or a kernel fails",
+            context->ordinal, driver_error_name(result));
     if (!process_dir_add_ring(&plan, &context->store, pin, context, problem))
         return false;
     if (!write_control_head(context))

@@ -21,17 +21,19 @@ enum marker_action {
 
 /* Addresses are as the GPU sees them, and 0 leaves that step out. */
 struct marker {
-    uint64_t gate;       /* The marker does nothing until this word is 0. */
-    uint64_t checkpoint; /* It stores `passed` in this word of 64 bits, */
-    uint64_t branch;     /* and in this word of 32. */
-    uint64_t passed;     /* The number of the launch, or of the node, that has finished. */
-    uint64_t tags;       /* The control block's list of tags. */
-    uint64_t tag;        /* The launch's number, or a graph's tag. */
-    uint64_t replay_tag; /* A word with the bits of the tag that change at each replay. */
-    uint64_t grid;       /* The `grid` word of the launch's track. */
-    uint64_t captured;   /* The ring's slots for captured launches. */
-    uint32_t action;     /* enum marker_action */
-    uint32_t owner;      /* In a stream, the track. In a graph, a number above 1 that no running kernel shares. */
+    uint64_t gate;          /* The marker does nothing until this word is 0. */
+    uint64_t checkpoint;    /* It stores `passed` in this word of 64 bits, */
+    uint64_t branch;        /* and in this word of 32. */
+    uint64_t passed;        /* The number of the launch, or of the node, that has finished. */
+    uint64_t tags;          /* The control block's list of tags. */
+    uint64_t running;       /* The struct devlog_running that goes with each of those. It is never 0 if `tags` isn't. */
+    uint64_t tag;           /* The launch's number, or a graph's tag. */
+    uint64_t replay_tag;    /* A word with the bits of the tag that change at each replay. */
+    uint64_t grid;          /* The `grid` word of the launch's track. */
+    uint64_t captured;      /* The ring's slots for captured launches. */
+    uint32_t action;        /* enum marker_action */
+    uint32_t owner;         /* In a stream, the track. In a graph, a number above 1 that no running kernel shares. */
+    uint32_t kernel_number; /* The number by which the filter knows the kernel. */
     struct ring_kernel kernel;
 };
 
@@ -60,6 +62,18 @@ MARKER_FUNCTION void marker_set_tag(const struct marker *marker, struct devlog_t
     MARKER_STORE(uint32_t, &slot->shape, marker_shape(marker));
 }
 
+MARKER_FUNCTION void marker_set_running(const struct marker *marker, uint32_t slot, uint32_t grid, uint64_t launch) {
+    struct devlog_running *running = (struct devlog_running *)marker->running + slot;
+    MARKER_STORE(uint64_t, &running->launch, launch);
+    MARKER_STORE(uint32_t, &running->kernel, marker->kernel_number);
+    MARKER_STORE(uint32_t, &running->grid, grid);
+}
+
+/* The launch's number in a graph's tag. It is 0 if the tag has the graph and the replay in its place. */
+MARKER_FUNCTION uint64_t marker_launch_in(uint64_t tag) {
+    return (tag & RING_TAG_BY_LAUNCH) != 0 ? tag << 1 >> (RING_TAG_SHIFT + 1U) : 0U;
+}
+
 /* A statement takes a tag only if no other has its shape, and a stream's tag outlasts its launch. So streams' tags of
  * this shape are cleared. That is safe even if their kernels still run, since a checked tag names only one grid. */
 MARKER_FUNCTION void marker_clear_rivals(const struct marker *marker, uint32_t thread, uint32_t own_slot) {
@@ -80,6 +94,7 @@ MARKER_FUNCTION void marker_tag_launch(const struct marker *marker, uint32_t thr
     if (thread != 0)
         return;
     marker_set_tag(marker, &tags[own_slot], ring_tag_checked(marker->tag, grid_id + 1U));
+    marker_set_running(marker, own_slot, devlog_grid_key(marker_shape(marker), grid_id + 1U), marker->tag);
     MARKER_STORE(uint64_t, marker->grid, marker->tag << 32 | (uint32_t)(grid_id + 1U));
 }
 
@@ -91,7 +106,7 @@ MARKER_FUNCTION void marker_show_captured(const struct marker *marker, uint32_t 
         MARKER_STORE(uint32_t, &captured->kernel.grid[axis], marker->kernel.grid[axis]);
         MARKER_STORE(uint32_t, &captured->kernel.block[axis], marker->kernel.block[axis]);
     }
-    MARKER_STORE(uint64_t, &captured->launch, marker->tag << 1 >> (RING_TAG_SHIFT + 1U));
+    MARKER_STORE(uint64_t, &captured->launch, marker_launch_in(marker->tag));
 }
 
 MARKER_FUNCTION void marker_tag_node(const struct marker *marker, uint32_t thread) {
@@ -106,6 +121,7 @@ MARKER_FUNCTION void marker_tag_node(const struct marker *marker, uint32_t threa
             continue;
         const uint64_t replay = marker->replay_tag != 0 ? MARKER_LOAD(uint64_t, marker->replay_tag) : 0U;
         marker_set_tag(marker, &tags[slot], marker->tag | replay);
+        marker_set_running(marker, slot, marker_shape(marker), marker_launch_in(marker->tag | replay));
         if (marker->captured != 0)
             marker_show_captured(marker, slot);
         return;
@@ -119,6 +135,7 @@ MARKER_FUNCTION void marker_untag_node(const struct marker *marker) {
         if (used != marker->owner)
             continue;
         MARKER_STORE(uint32_t, &tags[slot].shape, 0U);
+        marker_set_running(marker, slot, 0U, 0U);
         if (marker->captured != 0)
             MARKER_STORE(uint64_t, &((struct ring_captured *)marker->captured)[slot / 2U].launch, 0U);
 #ifdef __CUDACC__

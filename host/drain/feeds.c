@@ -188,7 +188,7 @@ bool feeds_turn(struct outputs *outputs) {
     for (size_t i = 0; i < feeds.count; ++i) {
         struct feed *feed = feeds.of[i];
         feed->unconfirmed = out ? 0 : feed->unconfirmed;
-        feed->released = out ? reader_position(feed->reader) : feed->released;
+        feed->released = out ? reader_done_with(feed->reader) : feed->released;
         if (feed->finishing && reader_peek(feed->reader) == NULL) {
             feeds_save(outputs, RING_EVERYTHING);
             feed->context->drained = true;

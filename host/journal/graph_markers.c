@@ -53,7 +53,7 @@ bool graph_layout_choose(struct graph_layout *layout, const struct graph_plan *p
                                     .depths = plan->node_count};
     for (uint32_t i = 0; i < plan->node_count; ++i) {
         const struct plan_node *node = &plan->nodes[i];
-        const bool wants_tag = followed && node->has_statements;
+        const bool wants_tag = followed && node->kernel_number != 0;
         const bool wants_gate =
             gate != 0 && node->edges_in > 0 &&
             (node->type == CU_GRAPH_NODE_TYPE_MEMCPY ? copies_to_shared_memory(node)
@@ -133,6 +133,8 @@ static bool surround(const struct graph_markers *markers, const struct context *
         behind.passed = step->number;
         if (words->replay_tag != 0 && is_tagged(markers->layout, node)) {
             ahead.tags = behind.tags = CONTROL_ADDRESS(context, tags);
+            ahead.running = behind.running = context->running;
+            ahead.kernel_number = node->kernel_number;
             ahead.owner = behind.owner = words->first_owner + step->branch;
             ahead.tag = step->number << RING_TAG_NODE_SHIFT;
             ahead.replay_tag = words->replay_tag;

@@ -121,8 +121,8 @@ bool graph_node_reaches_host(CUgraphNodeType type) {
            type > NODE_TYPE_CONDITIONAL;
 }
 
-bool graph_describe_kernel(struct context *context, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
-                           bool is_new, struct ring_kernel *kernel, struct buffer *origins) {
+uint32_t graph_describe_kernel(struct context *context, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
+                               bool is_new, struct ring_kernel *kernel, struct buffer *origins) {
     const struct kernel found =
         kernels_find(context, params->func != NULL ? (void *)params->func : (void *)params->kern, KERNEL_UNKNOWN);
     *kernel = (struct ring_kernel){found.name,
@@ -138,7 +138,7 @@ bool graph_describe_kernel(struct context *context, CUgraphNode node, const CUDA
     else
         origin_recall_node(origin, context, node, &found);
     buffer_add(origins, origin, origin_bytes(&found));
-    return found.has_statements;
+    return found.number;
 }
 
 static void look_into_child(struct graph_plan *plan, struct context *context, // NOLINT(misc-no-recursion)
@@ -167,7 +167,7 @@ static bool describe(struct graph_plan *plan, struct context *context, // NOLINT
             return false;
         }
         step->origin = plan->origins.size + 1;
-        node->has_statements =
+        node->kernel_number =
             graph_describe_kernel(context, node->handle, &params, false, &step->kernel, &plan->origins);
         return true;
     }

@@ -20,7 +20,7 @@ struct plan_node {
     uint32_t edges_out;
     bool programmatic_in; /* One of its dependencies may still be running when it starts. */
     bool programmatic_out;
-    bool has_statements;
+    uint32_t kernel_number; /* As in struct kernel: it is 0 unless the node is a kernel with statements. */
 
     /* These two are the same for the nodes that cuGraphExecUpdate would pair, in whatever order they were made. */
     uint32_t depth;    /* The length of the longest path to it. */
@@ -49,9 +49,9 @@ void graph_plan_free(struct graph_plan *plan);
 bool graph_node_reaches_host(CUgraphNodeType type);
 
 /* Looks up the kernel of a node that has these parameters, and binds its module. It adds the node's ring_origin and
- * arguments to `origins`, and returns whether the kernel has statements. With `is_new` the calling thread has just
+ * arguments to `origins`, and returns the `number` of its struct kernel. With `is_new` the calling thread has just
  * given the node these parameters, and that is remembered for an instantiation. */
-bool graph_describe_kernel(struct context *context, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
-                           bool is_new, struct ring_kernel *kernel, struct buffer *origins);
+uint32_t graph_describe_kernel(struct context *context, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v2 *params,
+                               bool is_new, struct ring_kernel *kernel, struct buffer *origins);
 
 #endif

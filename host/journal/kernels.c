@@ -64,6 +64,7 @@ static struct kernel learn(struct context *context, void *handle, const char *na
     char *plain = symbol != NULL ? demangle(symbol) : NULL;
     kernel.name = slots_add_text(context, plain != NULL ? plain : name);
     free(plain);
+    kernel.number = kernel.has_statements ? steering_number_kernel(context, kernel.name) : 0;
     return kernel;
 }
 

@@ -12,6 +12,7 @@ struct kernel {
     CUfunction function; /* This is NULL if the driver doesn't know the kernel. */
     uint32_t name;       /* The offset of its name in the ring's heap. */
     uint32_t parameters; /* The offset of its parameters' layout in the heap, or 0 if that is unknown. */
+    uint32_t number;     /* The number by which the filter knows its name, or 0 if it has no statements. */
     uint16_t parameter_count;
     uint16_t argument_bytes;
     bool has_statements;

@@ -94,10 +94,12 @@ static bool queue_tagging_marker(const struct pending *pending, const struct tra
                             .checkpoint = checkpoint_address(pending, track),
                             .passed = pending->launch.previous,
                             .tags = CONTROL_ADDRESS(pending->context, tags),
+                            .running = pending->context->running,
                             .tag = pending->launch.number,
                             .grid = journal_gpu_address(pending->context, &track->in_ring->grid),
                             .action = MARKER_TAG_LAUNCH,
                             .owner = track->index,
+                            .kernel_number = pending->kernel.number,
                             .kernel = pending->launch.kernel};
     return stream_queue_marker(pending->context, pending->call->stream, &marker);
 }
@@ -107,9 +109,11 @@ static void add_graph_writes(const struct pending *pending, struct stream_ops *o
     const struct graph_launch *graph = pending->graph;
     for (uint32_t i = 0; i < graph->branch_count; ++i)
         stream_ops_add_write32(ops, graph->branches + i * sizeof(uint32_t), 0);
+    /* A filter by launch needs the form of tag that has the launch's number. */
+    const uint32_t named_graph = pending->context->steering.needs_number ? 0 : graph->number;
     if (graph->replay_tag != 0)
         stream_ops_add_write64(ops, graph->replay_tag,
-                               ring_tag_in_graph(pending->launch.number, graph->number, graph->replay));
+                               ring_tag_in_graph(pending->launch.number, named_graph, graph->replay));
 }
 
 /* A stream that has just made a copy carries out memory operations on the copy engine, which a fault doesn't stop. So
@@ -200,6 +204,9 @@ static int run_in_stream(struct pending *pending) {
     /* A gate ends the overlap of two dependent launches, so a chain has none unless the host could see its effects. */
     if (pending->gate != 0 && (pending->kernel.has_statements || gate_kernels_see_host()))
         pending->launch.flags &= ~(uint32_t)RING_LAUNCH_DEPENDENT;
+    /* So does a marker, without which a filter can't tell the launch or its kernel. */
+    if (pending->kernel.has_statements && pending->context->steering.needs_launch)
+        pending->launch.flags &= ~(uint32_t)RING_LAUNCH_DEPENDENT;
     struct track *track = known ? track_take(pending->context, pending->launch.stream) : NULL;
     int status;
     if (track != NULL) {
@@ -226,10 +233,12 @@ static int run_in_capture(struct pending *pending) {
         slots_enter(context, &pending->launch, pending->origin, 0);
         context->launches->has_captures = true;
         marker = (struct marker){.tags = CONTROL_ADDRESS(context, tags),
+                                 .running = context->running,
                                  .tag = ring_tag_in_graph(pending->launch.number, 0, 0),
                                  .captured = journal_gpu_address(context, context->launches->streams->captured),
                                  .action = MARKER_TAG_NODE,
                                  .owner = (uint32_t)pending->launch.number | 0x80000000U,
+                                 .kernel_number = pending->kernel.number,
                                  .kernel = pending->launch.kernel};
     }
     stream_queue_marker(context, pending->call->stream, &marker);

@@ -8,6 +8,7 @@ using namespace devlog::detail;
 
 // A statement, as devlog/triton/_statement.py packs it. `size` bytes follow it: all of its site from the types on.
 struct statement {
+    u32 file[2]; // The halves of its devlog_file_key.
     u32 line;
     u32 traits;
     u32 size;
@@ -18,9 +19,13 @@ extern "C" __device__ __noinline__ u32 devlog_find_site(const statement *describ
     return find_site<>(port::control(), {key, described->line, described->traits, text, described->size, nullptr, 0});
 }
 
+extern "C" __device__ __noinline__ u32 devlog_judge(const statement *described, u32 level) {
+    return judge(level, u64{described->file[1]} << 32 | described->file[0], described->line) ? 1U : 0U;
+}
+
 template <class... Words>
 __device__ __forceinline__ void log_words(const statement *described, u64 key, u32 level, Words... words) {
-    if (!wanted_here(level))
+    if (!may_be_wanted(level) || devlog_judge(described, level) == 0)
         return;
     const u32 site = devlog_find_site(described, key);
     write_records(port::control(), site, payload<sizeof...(Words), 0>{{words...}, {}, {}});

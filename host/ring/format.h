@@ -66,7 +66,7 @@ enum ring_part {
 /* A kind keeps its number and its meaning for ever. Readers skip the kinds that they don't know. */
 enum ring_section_kind {
     RING_SECTION_TRACKS = 1,  /* A struct ring_track for each stream. It takes the place of the header's tracks. */
-    RING_SECTION_MAILBOX = 2, /* Reserved for requests from another process to the ring's owner. */
+    RING_SECTION_MAILBOX = 2, /* A struct ring_mailbox, for `devlog set`. Only the host's ring has one. */
     RING_SECTION_MEMORY = 3   /* A struct ring_memory: the process's allocations, and its latest frees. */
 };
 
@@ -110,5 +110,8 @@ struct ring_header {
     char scratch[1856]; /* Pinned memory for the library's own transfers. Readers ignore it. */
 };
 DEVLOG_SIZE_IS(ring_header, 8192);
+
+/* A transfer uses the first KiB of the scratch space. The posted settings, of 256 bytes, follow that. */
+#define RING_POSTED_OFFSET (offsetof(struct ring_header, scratch) + 1024U)
 
 #endif

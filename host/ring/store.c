@@ -327,6 +327,7 @@ void store_describe(const struct store *store, uint64_t address, struct devlog_c
     control->level = DEVLOG_STOPPED;
     control->warp_slots = shape->warp_slots;
     control->words = address + offsetof(struct ring_header, words);
+    control->posted_offset = RING_POSTED_OFFSET - offsetof(struct ring_header, words);
     control->sites = address + shape->sites_offset;
     control->warps = address + shape->warps_offset;
     control->channels[DEVLOG_CHANNEL_KEPT] =

@@ -51,8 +51,10 @@ void devlog_set_level(devlog_level level) {
     session.settings.level = (devlog_level)word;
     session.early_level = session.phase == PHASE_STARTED ? DEVLOG_LEVEL_DEFAULT : (devlog_level)word;
     for (struct context *context = context_first(); context != NULL; context = context->next) {
-        if (context->logging)
-            context_write(context, CONTROL_ADDRESS(context, level), &word, sizeof word);
+        if (context->logging) {
+            steering_post(context, word, NULL);
+            steering_send(context, CONTEXT_TRANSFER_TIMEOUT_NS);
+        }
     }
     session_unlock();
 }

@@ -11,6 +11,7 @@
 #include "process/process_dir.h"
 #include "session/fault.h"
 #include "session/inspector.h"
+#include "session/listener.h"
 #include "session/rings.h"
 #include "session/shutdown.h"
 #include "session/state.h"
@@ -129,6 +130,7 @@ static void in_forked_child(void) {
     loader_lock_after_fork();
     drain_after_fork();
     watcher_after_fork();
+    listener_after_fork();
     fault_after_fork();
     inspector_after_fork();
     modules_after_fork();

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/notice.h"
 #include "base/parse.h"
+#include "cuda/build_variant.h"
 #include "process/ring_dir.h"
 #include "ring/format.h"
 
@@ -73,12 +74,25 @@ static bool read_stall(const char *text, struct settings *settings, struct probl
     return parse_duration(text, &settings->stall_ns, problem);
 }
 
+bool options_allow_filter(const struct settings *settings, const struct statement_filter *filter,
+                          struct problem *problem) {
+    return !filter_needs_launch(filter) || settings->journal != DEVLOG_JOURNAL_LIGHT ||
+           problem_set(problem, "under a light journal a kernel can't tell its name or its launch; use file= in place "
+                                "of kernel= and launch=, or run without --light");
+}
+
+const char *options_filter_caveat(const struct statement_filter *filter) {
+    return filter_needs_launch(filter) && !build_variant_wrapped
+               ? "kernel= and launch= know only the launches of DEVLOG_LAUNCH here, so no other kernel will log; to "
+                 "know them all, use `devlog run`, or set DEVLOG_INSPECT=on"
+               : "";
+}
+
 static bool read_filter(const char *text, struct settings *settings, struct problem *problem) {
-    struct devlog_range filter[6];
-    if (!parse_filter(text, filter, problem))
+    struct statement_filter filter;
+    if (!filter_parse(text, &filter, problem) || !options_allow_filter(settings, &filter, problem))
         return false;
-    memcpy(settings->filter, filter, sizeof filter);
-    settings->filtered = true;
+    settings->filter = filter;
     return true;
 }
 
@@ -221,7 +235,6 @@ int options_read(const devlog_options *options, struct settings *settings) {
         const char *text;
         bool (*read)(const char *text, struct settings *settings, struct problem *problem);
     } sources[] = {{"options.ring_bytes", given.ring_bytes != 0 ? ring_bytes : NULL, read_ring_size},
-                   {"options.filter", given.filter, read_filter},
                    {"options.file", given.file, read_file},
                    {"options.file_bytes", file_bytes, read_file_size},
                    {"DEVLOG_FILE_SIZE", getenv("DEVLOG_FILE_SIZE"), read_file_size},
@@ -234,6 +247,7 @@ int options_read(const devlog_options *options, struct settings *settings) {
                    {"DEVLOG_MARKS", getenv("DEVLOG_MARKS"), read_marks},
                    {"DEVLOG_STALL", getenv("DEVLOG_STALL"), read_stall},
                    {"DEVLOG_RING_SIZE", getenv("DEVLOG_RING_SIZE"), read_ring_size},
+                   {"options.filter", given.filter, read_filter}, /* The journal must be known by now. */
                    {"DEVLOG_FILTER", getenv("DEVLOG_FILTER"), read_filter},
                    {"DEVLOG_FILE", getenv("DEVLOG_FILE"), read_file}};
     for (size_t i = 0; i < sizeof sources / sizeof *sources; ++i) {
@@ -243,5 +257,8 @@ int options_read(const devlog_options *options, struct settings *settings) {
             status = DEVLOG_ERROR_SETTING;
         }
     }
+    const char *caveat = options_filter_caveat(&settings->filter);
+    if (*caveat != '\0')
+        notice("%s", caveat);
     return status;
 }

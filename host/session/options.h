@@ -11,4 +11,11 @@ int options_read(const devlog_options *options, struct settings *settings);
 /* Whether those settings will need the driver to be wrapped. It says nothing about bad ones. */
 bool options_ask_for_wrappers(const devlog_options *options);
 
+/* Whether writers can apply the filter under those settings. If not, the problem says why. */
+bool options_allow_filter(const struct settings *settings, const struct statement_filter *filter,
+                          struct problem *problem);
+
+/* What the user should know of how far this process can apply the filter, or "". */
+const char *options_filter_caveat(const struct statement_filter *filter);
+
 #endif

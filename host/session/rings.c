@@ -83,8 +83,8 @@ bool rings_open(struct settings *settings, const struct settings *old, struct pr
             settings->host_ring_bytes == old->host_ring_bytes && strcmp(settings->dir, old->dir) == 0)
             return true;
         if (rings_are_in_use()) {
-            notice("devlog_start: a running kernel or a graph uses the rings, so they keep their size and folder; "
-                   "choose those at the first start");
+            notice("devlog_start: the new ring size or folder is ignored, because a running kernel or a graph still "
+                   "uses the old rings; choose them at the first start");
             settings->device_ring_bytes = old->device_ring_bytes;
             settings->host_ring_bytes = old->host_ring_bytes;
             memcpy(settings->dir, old->dir, sizeof settings->dir);

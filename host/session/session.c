@@ -13,6 +13,7 @@
 #include "session/exit.h"
 #include "session/first_copy.h"
 #include "session/inspector.h"
+#include "session/listener.h"
 #include "session/options.h"
 #include "session/rings.h"
 #include "session/shutdown.h"
@@ -48,6 +49,7 @@ static int start_host(struct settings *settings, enum session_phase phase) {
     }
     context_configure(context_first(), settings);
     watcher_start(settings->stall_ns);
+    listener_start();
     session.phase = phase;
     return DEVLOG_OK;
 }

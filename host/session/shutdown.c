@@ -10,6 +10,7 @@
 #include "ring/reader.h"
 #include "session/fault.h"
 #include "session/inspector.h"
+#include "session/listener.h"
 #include "session/rings.h"
 #include "session/state.h"
 #include "session/watcher.h"
@@ -177,8 +178,8 @@ bool shutdown_flush(void) {
 static bool stop_writers(void) {
     STATE_STORE(context_state(context_first())->ending, RING_SETTLED);
     for (struct context *context = context_first(); context != NULL; context = context->next) {
-        const uint32_t stopped = DEVLOG_STOPPED;
-        if (!context_write(context, CONTROL_ADDRESS(context, level), &stopped, sizeof stopped))
+        steering_post(context, DEVLOG_STOPPED, NULL);
+        if (!steering_send(context, CONTEXT_TRANSFER_TIMEOUT_NS))
             continue;
         read_ticket(context);
         STATE_STORE(context_state(context)->failures_exact,
@@ -201,6 +202,7 @@ static bool anything_failed(void) {
 }
 
 void shutdown_session(int *exit_status) {
+    listener_stop();
     /* Host threads may log for as long as the kernels do. */
     shutdown_await_kernels(exit_status != NULL);
     const bool flushed = stop_writers();

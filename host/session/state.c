@@ -33,6 +33,10 @@ bool session_lock(const char *consequence) {
     return false;
 }
 
+bool session_try_lock(void) {
+    return pthread_mutex_trylock(&lock) == 0 && note_holder();
+}
+
 bool session_lock_for_exit(void) {
     /* The holder may be stuck in the driver behind a hung kernel, or be this thread, in a signal handler. */
     const struct timespec until = clock_timespec(clock_wall_ns() + EXIT_TIMEOUT_NS);

@@ -34,6 +34,9 @@ static inline bool session_is_running(void) {
  * Until session_unlock the thread can't be cancelled, and the program's errno is put back afterwards. */
 bool session_lock(const char *consequence);
 
+/* The same, but it fails at once and in silence if the lock is held. */
+bool session_try_lock(void);
+
 /* The same for the exit, which gives up in silence after longer than another thread's stop can take. */
 bool session_lock_for_exit(void);
 

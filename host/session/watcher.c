@@ -117,6 +117,8 @@ static int64_t ask_driver(bool thorough) {
             context_check_error(context);
         if (thorough && !build_variant_wrapped && context->logging)
             modules_bind(context);
+        if (thorough && context->logging)
+            steering_send(context, STEERING_BRIEF_NS); /* A copy that was held up is tried again. */
         site_overflow_serve(context);
         const int64_t next_ns = context->dead ? WATCH_NS : launches_poll(context);
         sleep_ns = next_ns < sleep_ns ? next_ns : sleep_ns;

@@ -15,7 +15,8 @@ void watcher_stop(void);
  * Returns false if that took over 2 s. It is async-signal-safe. */
 bool watcher_deliver(void);
 
-/* Keeps the watcher out of the driver while this thread destroys a context. */
+/* Keeps the watcher out of the driver while this thread destroys a context. The listener thread calls these too,
+ * so that no context is destroyed while it is in the driver. */
 void watcher_pause(void);
 void watcher_resume(void);
 

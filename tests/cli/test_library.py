@@ -137,7 +137,7 @@ class BadInput(Case):
         for name, value, remedy in [
             ("output", "xml", "json"),
             ("level", "loud", "warn"),
-            ("filter", "warp=3", "block="),
+            ("filter", "wrap=3", "block="),
             ("ring_size", "big", "64K"),
             ("ring_size", "1T", "2G"),
             ("on_full", "drop", "overwrite"),

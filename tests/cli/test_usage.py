@@ -22,7 +22,7 @@ class Help(Case):
     def test_every_command_has_help_with_examples_that_fits_a_terminal(self):
         self.assertEqual(
             self.commands(),
-            ["run", "tail", "top", "dump", "stats", "diff", "report", "inspect", "save", "ls", "clean", "flags"],
+            ["run", "tail", "top", "dump", "stats", "diff", "report", "inspect", "set", "save", "ls", "clean", "flags"],
         )
         for command in self.commands():
             text = self.devlog(command, "--help")

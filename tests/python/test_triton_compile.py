@@ -67,6 +67,19 @@ class Triton(ScriptTest):
             """,
         )
 
+    def test_the_filter_knows_a_file_by_the_same_key_as_in_cuda_cpp(self):
+        paths = ["k.py", "./k.py", "/home/me/caf\u00e9/.//k.py", "a/../k.py", "<stdin>"]
+        self.python(
+            f"""
+            import os, subprocess, devlog
+            from devlog.triton._statement import file_key
+            checks = [f'static_assert(devlog_file_key("{{path}}") == {{file_key(path)}}U);' for path in {paths!a}]
+            source = "\\n".join(["#include <devlog/detail/layout.h>", *checks])
+            compiler = [os.environ.get("CXX", "c++"), "-std=c++17", "-fsyntax-only", f"-I{{devlog.include_dir()}}"]
+            subprocess.run([*compiler, "-x", "c++", "-"], input=source.encode(), check=True)
+            """
+        )
+
     def test_misuse_is_explained(self):
         wrong = {
             'dl.log("%d %d", n)': "asks for 2 arguments",

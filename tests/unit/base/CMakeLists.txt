@@ -1,1 +1,2 @@
 devlog_unit_test(test_parse test_parse.c)
+devlog_unit_test(test_statement_filter test_statement_filter.c)

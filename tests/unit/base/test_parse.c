@@ -50,26 +50,11 @@ static void a_wrong_word_gets_the_list_of_right_ones(void **state) {
     assert_string_equal(problem.text, "expected debug, info, warn, error or off");
 }
 
-static void a_filter_has_one_range_for_each_axis(void **state) {
-    (void)state;
-    const struct devlog_range all = {0, UINT32_MAX};
-    const struct devlog_range expected[6] = {{3, 0}, {2, UINT32_MAX - 2}, all, {0, 31}, all, all};
-    struct devlog_range ranges[6];
-    EACH(text, "block=3,thread=0-31,block.y=2-", " Thread = 0 .. 31 ; blockIdx.x == 3 block.Y=2- ") {
-        assert_true(parse_filter(*text, ranges, &problem));
-        assert_memory_equal(ranges, expected, sizeof expected);
-    }
-    EACH(text, "block", "block=", "block=3,5", "block=5-3", "warp=1", "block=1,block=2", "block.w=1",
-         "thread=4294967296")
-    assert_false(parse_filter(*text, ranges, &problem));
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sizes_are_read_in_every_ordinary_spelling),
         cmocka_unit_test(times_are_seconds_unless_they_say_otherwise),
         cmocka_unit_test(a_wrong_word_gets_the_list_of_right_ones),
-        cmocka_unit_test(a_filter_has_one_range_for_each_axis),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -37,6 +37,11 @@ target_sources(journal_callers PRIVATE ${image})
 target_compile_definitions(journal_callers PRIVATE OTHER_GPUS_IMAGE="${image}")
 target_link_libraries(journal_inspector PRIVATE test_sample_dumps)
 
+target_sources(journal_filters PRIVATE filtered.cpp)
+target_link_libraries(journal_filters PRIVATE test_rig)
+target_compile_definitions(journal_filters PRIVATE DEVLOG_COMMAND="$<TARGET_FILE:devlog_cli>")
+add_dependencies(journal_filters devlog_cli)
+
 # A Python that wasn't built with a sanitizer can't load a library that was.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize")
   add_test(NAME journal_survival COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_survival.py -v)

@@ -17,6 +17,7 @@ struct fake_kernel {
     bool has_statements;
     bool holds;                /* It runs until fake_finish. Any other kernel ends as soon as it starts. */
     size_t parameter_bytes[8]; /* The size of each parameter, up to the first 0. */
+    bool is_from_clang;        /* Its devlog_binding has a mangled name. */
 
     /* The fake fills in the rest. */
     unsigned started;
@@ -69,6 +70,9 @@ void fake_refuse_next(CUresult error);
 
 /* From now on a launch does nothing and takes no lock, so that the cost of the wrappers can be measured. */
 void fake_skip_launches(void);
+
+/* While copies are held, the library's next copy to the GPU waits, as one behind a running kernel does. */
+void fake_hold_copies(bool is_on);
 
 /* How many copies have been carried out to this address. */
 unsigned fake_copies_to(const void *address);

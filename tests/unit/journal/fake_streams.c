@@ -352,10 +352,28 @@ FAKE_ENTRY(cuMemHostGetDevicePointer_v2, (CUdeviceptr * address, void *pointer, 
     return CUDA_SUCCESS;
 }
 
-FAKE_ENTRY(cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void *from, size_t bytes, CUstream stream)) {
-    (void)stream;
+static struct held_copy {
+    bool is_on;
+    CUstream stream; /* This is NULL until a copy waits. */
+    void *to;
+    const void *from;
+    size_t bytes;
+} held;
+
+void fake_hold_copies(bool is_on) {
     fake_enter();
-    memcpy((void *)(uintptr_t)to, from, bytes);
+    if (held.stream != NULL)
+        memcpy(held.to, held.from, held.bytes);
+    held = (struct held_copy){.is_on = is_on};
+    fake_leave(CUDA_SUCCESS);
+}
+
+FAKE_ENTRY(cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void *from, size_t bytes, CUstream stream)) {
+    fake_enter();
+    if (held.is_on)
+        held = (struct held_copy){true, stream, (void *)(uintptr_t)to, from, bytes};
+    else
+        memcpy((void *)(uintptr_t)to, from, bytes);
     return fake_leave(CUDA_SUCCESS);
 }
 
@@ -397,7 +415,8 @@ static CUresult outcome(const struct work *work) {
 
 FAKE_ENTRY(cuStreamQuery, (CUstream stream)) {
     fake_enter();
-    return fake_leave(outcome(fake_stream(stream)->last));
+    return fake_leave(stream != NULL && stream == held.stream ? CUDA_ERROR_NOT_READY
+                                                              : outcome(fake_stream(stream)->last));
 }
 
 /* A wait that would block gives CUDA_ERROR_NOT_READY instead. */
@@ -479,7 +498,8 @@ FAKE_ENTRY(cuModuleGetGlobal_v2, (CUdeviceptr * address, size_t *bytes, struct f
     *address = (uintptr_t)module->binding;
     *bytes = sizeof module->binding;
     module->binding[1] = DEVLOG_LAYOUT;
-    return module->has_statements && strcmp(name, "devlog_binding") == 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+    const char *known = module->is_from_clang ? "_ZL14devlog_binding" : "devlog_binding";
+    return module->has_statements && strcmp(name, known) == 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 FAKE_ENTRY(cuLaunchKernelEx, (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)) {

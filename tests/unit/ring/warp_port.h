@@ -12,6 +12,10 @@ inline u64 now_ns() {
     return warp_clock_ns + warp_lane(); // Lanes that have diverged read different times.
 }
 
+inline u32 present_tick() {
+    return static_cast<u32>(warp_clock_ns >> DEVLOG_TICK_SHIFT);
+}
+
 inline void nap(u32 ns) {
     warp_clock_ns += ns + 1000000U;
     if (warp_current()->in_nap != nullptr)

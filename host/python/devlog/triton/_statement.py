@@ -12,7 +12,8 @@ MAX_WORDS = 16  # triton_writer.cu has functions for this many.
 MAX_TEXT_BYTES = 16384
 KEY_SEED = 0xCBF29CE484222325
 SITE_BYTES, GRANULE_BYTES, SIZE_MASK = 32, 64, 0xFFF
-MASK_64 = (1 << 64) - 1
+MULTIPLIER = 0x9E3779B1
+MASK_32, MASK_64 = (1 << 32) - 1, (1 << 64) - 1
 
 CONVERSION = re.compile(r"%(?:%|[-+ #0]*(\*|\d*)(?:\.(\*|\d*))?[hljztL]*(.?))", re.DOTALL)
 INTEGERS, FLOATS = (I32, U32, BOOL, I64, U64), (F16, BF16, F32, F64)
@@ -49,6 +50,21 @@ def key_of(key: int, values: Sequence[int]) -> int:
     return key
 
 
+def name_hash(name: str) -> int:
+    state = 0
+    for byte in name.encode(errors="surrogateescape"):
+        product = ((state + 1 & MASK_32) ^ byte) * MULTIPLIER
+        state = (product ^ product >> 32) & MASK_32
+    return state
+
+
+def file_key(path: str) -> int:
+    """devlog_file_key, by which the filter knows a file."""
+    *folders, name = path.split("/")
+    folder = next((part for part in reversed(folders) if part not in ("", ".")), "")
+    return (name_hash(folder) | 1 if folder.strip(".") else 0) << 32 | name_hash(name)
+
+
 @dataclass(frozen=True)
 class Statement:
     kind: str
@@ -76,4 +92,5 @@ class Statement:
         key = (key_of(KEY_SEED, function) << 16 | len(function)) & MASK_64
         key = key_of(key, [*b"".join(source), *types, self.line, traits])
         granules = -(-(SITE_BYTES + len(text)) // GRANULE_BYTES)
-        return key & ~SIZE_MASK | granules, struct.pack("<III", self.line, traits, len(text)) + text
+        head = struct.pack("<QIII", file_key(self.file), self.line, traits, len(text))
+        return key & ~SIZE_MASK | granules, head + text
