@@ -78,12 +78,12 @@
 
 #define DEVLOG_ONCE(...)                                                                                               \
     (DEVLOG_DETAIL_LOGS(DEVLOG_LEVEL_INFO) && DEVLOG_DETAIL_COUNT(#__VA_ARGS__, ::devlog::detail::only_once{})         \
-         ? DEVLOG_DETAIL_RECORD(DEVLOG_SAMPLED_KIND, DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)                     \
+         ? DEVLOG_DETAIL_RECORD(DEVLOG_SITE_SAMPLED, DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)                     \
          : void())
 
 #define DEVLOG_EVERY(period, ...)                                                                                      \
     (DEVLOG_DETAIL_LOGS(DEVLOG_LEVEL_INFO) && DEVLOG_DETAIL_COUNT(#period ", " #__VA_ARGS__, period)                   \
-         ? DEVLOG_DETAIL_RECORD(DEVLOG_SAMPLED_KIND, DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)                     \
+         ? DEVLOG_DETAIL_RECORD(DEVLOG_SITE_SAMPLED, DEVLOG_LEVEL_INFO, #__VA_ARGS__, __VA_ARGS__)                     \
          : void())
 
 #define DEVLOG_SPAN(...)                                                                                               \

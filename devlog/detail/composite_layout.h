@@ -20,8 +20,6 @@ enum devlog_shape_letter {
 
 #define DEVLOG_MAX_SHAPE_DEPTH 12U
 
-#define DEVLOG_SAMPLED_KIND 10U /* The kind of site that holds the record of a DEVLOG_ONCE or a DEVLOG_EVERY. */
-
 /* A sequence has a length that is known only at run time. Its words in an entry are the number of bytes that were sent,
  * and then a list's length in two halves, or a matrix's rows and columns. The bytes are in continuations. */
 #define DEVLOG_SEQUENCE_WORDS 3U

@@ -20,7 +20,7 @@ DEVLOG_INLINE mark_arrival arrive_at_mark(control_ref control, u32 thread) {
     arrival.warps = port::glance(&control->warps);
     arrival.depth_word = port::glance(at<u32>(port::depth_address(thread)));
     const triple block = port::block();
-    arrival.warp = {block.x, block_yz(block), static_cast<u32>(port::grid_id()), warp_index()};
+    arrival.warp = {block.x, block_yz(block), static_cast<u32>(port::grid_id()), port::warp_index()};
     arrival.identity = fold_quad(arrival.warp);
     return arrival;
 }

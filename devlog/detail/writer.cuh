@@ -8,12 +8,6 @@
 
 namespace devlog::detail {
 
-DEVLOG_INLINE u32 warp_index() {
-    const triple thread = port::thread();
-    const triple size = port::block_size();
-    return ((thread.z * size.y + thread.y) * size.x + thread.x) / 32U;
-}
-
 DEVLOG_INLINE u32 block_yz(triple block) {
     return block.y | block.z << 16;
 }
@@ -106,7 +100,7 @@ class seat {
     DEVLOG_INLINE seat(u32 site, bool wide) : bits(site | (wide ? DEVLOG_ENTRY_WIDE : 0U)) {}
 
     DEVLOG_INLINE void take(u32 rank) {
-        bits = port::afresh(bits | rank << 20 | warp_index() << DEVLOG_ENTRY_WARP_SHIFT);
+        bits = port::afresh(bits | rank << 20 | port::warp_index() << DEVLOG_ENTRY_WARP_SHIFT);
     }
 
     DEVLOG_INLINE void give_ticket() { bits |= 1U << 25; }

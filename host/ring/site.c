@@ -223,7 +223,7 @@ static struct site *decode_site(const struct ring *ring, uint32_t number, uint32
                          .kind = kind <= DEVLOG_SITE_COUNTER && kind != DEVLOG_SITE_TILE ? (enum devlog_site_kind)kind
                                                                                          : DEVLOG_SITE_LOG,
                          .is_tile = kind == DEVLOG_SITE_TILE,
-                         .is_sampled = kind == DEVLOG_SAMPLED_KIND,
+                         .is_sampled = kind == DEVLOG_SITE_SAMPLED,
                          .level = parts.fixed.traits >> 8 & 0xff,
                          .line = parts.fixed.line,
                          .argument_count = parts.argument_count};

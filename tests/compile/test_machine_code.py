@@ -73,8 +73,8 @@ class Inline(CompilerTest):
         self.nvcc("small_loop.cu", "-ptx", "-O3", "-arch=sm_90")
         ptx = self.output.read_text()
         kernel = ptx.split(".entry logs(")[1].split(".entry ")[0]
-        called = re.findall(r"call\.uni\s+(?:\(\w+\),\s+)?\w*?(level_here|log_action)", kernel)
-        self.assertEqual(called, ["level_here"] + ["log_action"] * 8)
+        called = re.findall(r"call\.uni\s+(?:\(\w+\),\s+)?\w*?(off_until|log_action)", kernel)
+        self.assertEqual(called, ["off_until"] + ["log_action"] * 8)
         self.assertNotIn("atom.", kernel)
 
     def test_no_macro_adds_a_call_or_a_stack_frame(self):
@@ -162,5 +162,5 @@ class Ordering(CompilerTest):
 
     def test_nothing_is_loaded_through_an_unbound_module(self):
         """A load that may be hoisted out of a loop has to carry its own test of the pointer."""
-        loads = re.findall(r"(\S*)\s*ld\.global\.nc\.(?:v2\.)?u32", self.kernels("sm_90")["statement"])
+        loads = re.findall(r"(\S*)\s*ld\.global\.nc\.(?:v4\.)?u32", self.kernels("sm_90")["statement"])
         self.assertEqual(set(loads), {"@bound"})

@@ -47,7 +47,7 @@ class Clang(CompilerTest):
         # clang includes this header of cuRAND in every file, and a small toolkit lacks it.
         (self.folder / "curand_mtgp32_kernel.h").touch()
         self.clang = ["clang++-19", "-x", "cuda", *COMMON, *WARNINGS, f"--cuda-path={toolkit}", "-O2"]
-        self.clang += ["-idirafter", self.folder, "-Wno-bitwise-instead-of-logical"]
+        self.clang += ["-idirafter", self.folder]
 
     def test_every_macro_and_type_compiles_with_no_warning_and_no_stack(self):
         for source, architecture in ("macros.cu", "sm_90"), ("composites.cu", "sm_90a"), ("types.cu", "sm_80"):
