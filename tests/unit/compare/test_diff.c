@@ -252,7 +252,7 @@ static void a_count_that_threads_share_may_pick_any_of_them(void **state) {
     begin(*state);
     for (uint32_t side = 0; side < SIDES; side++) {
         xs[side] = sample_site(
-            runs[side].gpu, (struct statement){.kind = DEVLOG_SAMPLED_KIND, .format = "%u", .types = {TYPE(U32, 1)}});
+            runs[side].gpu, (struct statement){.kind = DEVLOG_SITE_SAMPLED, .format = "%u", .types = {TYPE(U32, 1)}});
         log_x(side, 1, side);
         log_in(side, xs[side], (struct warp_at){.launch = 1, .block = 1 + side}, 0);
     }
