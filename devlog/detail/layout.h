@@ -313,7 +313,7 @@ DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_shape_key(devlog_u32 grid_x, de
     return devlog_fold(devlog_fold(devlog_fold(grid, block_x), block_y), block_z) * 2U + 1U;
 }
 
-/* ---- The level and the filter. docs/filters.md explains how a change reaches a running kernel. ---- */
+/* ---- The level and the filter. filter_layout.h has the rest. ---- */
 
 struct devlog_range {
     devlog_u32 first;
@@ -321,15 +321,6 @@ struct devlog_range {
 };
 
 #define DEVLOG_STOPPED 255U /* As a level, this means that logging is off. */
-
-#define DEVLOG_TICK_SHIFT                                                                                              \
-    24U /* A tick is 2^24 ns, or 17 ms. A thread trusts the settings only in the tick it read them. */
-
-/* The bits of the control block's `filtered`. Writers built against release 1.0 only ask whether it is 0. */
-#define DEVLOG_BY_THREAD 1U /* This is set for every filter. The ranges, the lanes and the warps apply. */
-#define DEVLOG_BY_FILE 2U
-#define DEVLOG_BY_LAUNCH 4U      /* The launch's number and its kernel apply. */
-#define DEVLOG_REVISION_SHIFT 8U /* The bits from here on count the filter's changes. */
 
 #define DEVLOG_KERNEL_BITS 512U
 
@@ -347,44 +338,6 @@ struct devlog_keys {
     devlog_u64 reserved[2];
 };
 DEVLOG_SIZE_IS(devlog_keys, 128);
-
-/* A hash of the last part of a path | a hash of the folder that holds it << 32. The second is 0 if the path names no
- * such folder. */
-DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u64 devlog_file_key(const char *path) {
-    devlog_u32 folder = 0;
-    devlog_u32 name = 0;
-    devlog_u32 dots = 0; /* How many characters of this part are dots. */
-    devlog_u32 size = 0;
-    for (; *path != 0; ++path) {
-        if (*path != '/') {
-            name = devlog_mix(name + 1U, DEVLOG_CAST(devlog_u8, *path));
-            dots += *path == '.' ? 1U : 0U;
-            ++size;
-            continue;
-        }
-        /* An empty part or "." leaves the folder as it is, and after ".." it is unknown. */
-        folder = dots != size ? name | 1U : size < 2U ? folder : 0U;
-        name = dots = size = 0;
-    }
-    return DEVLOG_CAST(devlog_u64, folder) << 32 | name;
-}
-
-/* Says what is running, for the keys kernel and launch. There is one for each tag, and the tag's marker stores it. */
-struct devlog_running {
-    devlog_u32 grid;   /* In an even slot a devlog_grid_key, and in an odd one a devlog_shape_key, or else 0. */
-    devlog_u32 kernel; /* The number that the library has given to the kernel's name. */
-    devlog_u64 launch; /* This is 0 if it is unknown. */
-};
-DEVLOG_SIZE_IS(devlog_running, 16);
-
-/* Tells a stream's launch from any other, by its devlog_shape_key and the low half of its grid's id. */
-DEVLOG_INLINE DEVLOG_CONSTEXPR devlog_u32 devlog_grid_key(devlog_u32 shape, devlog_u32 grid_id) {
-    return devlog_mix(devlog_mix(0, grid_id), shape);
-}
-
-/* A copy to the control block can be held up until a kernel ends, so the library first posts new settings in the ring,
- * laid out as in the control block. */
-#define DEVLOG_POSTED 0x646574736f70ULL /* "posted", which a stray store is unlikely to write. */
 
 /* The writers' own words for the overflow table, in host memory. Each array does for that table what the
  * array of the same name in devlog_control does for the fixed one, and is indexed in the same way. */

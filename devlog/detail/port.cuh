@@ -2,6 +2,7 @@
 #ifndef DEVLOG_DETAIL_PORT_CUH
 #define DEVLOG_DETAIL_PORT_CUH
 
+#include "filter_layout.h"
 #include "module.cuh"
 
 // These go before a loop, to forbid or force unrolling in device code.

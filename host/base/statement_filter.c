@@ -135,7 +135,7 @@ static bool means_no_filter(const char *text) {
 
 bool filter_parse(const char *text, struct statement_filter *filter, struct problem *problem) {
     struct statement_filter read = {0};
-    struct item item;
+    struct item item = {0};
     for (text = means_no_filter(text) ? "" : text + strspn(text, PADDING); *text != '\0';) {
         if (!take_item(&text, &item, problem) || !read_key(&item, &read, problem))
             return false;
@@ -166,7 +166,7 @@ static bool read_setting(struct item *item, struct setting_change *change, struc
 
 bool setting_change_parse(const char *text, struct setting_change *change, struct problem *problem) {
     *change = (struct setting_change){.level = DEVLOG_LEVEL_DEFAULT};
-    struct item item;
+    struct item item = {0};
     for (text += strspn(text, PADDING); *text != '\0';) {
         if (!take_item(&text, &item, problem) || !read_setting(&item, change, problem))
             return false;

@@ -9,6 +9,8 @@
 #include "ring/mailbox.h"
 #include "ring/sections.h"
 
+#include <devlog/detail/filter_layout.h>
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -7,6 +7,8 @@
 #include "process/process_dir.h"
 #include "ring/mailbox.h"
 
+#include <devlog/detail/filter_layout.h>
+
 #include <stdlib.h>
 #include <sys/statvfs.h>
 

@@ -4,6 +4,8 @@
 #include "base/loader_lock.h"
 #include "context/context.h"
 
+#include <devlog/detail/filter_layout.h>
+
 #define REVISIONS (1U << (32U - DEVLOG_REVISION_SHIFT))
 
 /* The parts of a control block that hold the settings. */

@@ -9,6 +9,8 @@
 
 #include "ring/journal_format.h"
 
+#include <devlog/detail/filter_layout.h>
+
 #define MARKER_THREADS 32U
 #define MARKER_SLOT_FREE 1U /* As `used`: the slot is in the list that statements search, and nobody has it. */
 

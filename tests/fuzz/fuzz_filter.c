@@ -3,7 +3,7 @@
 #include "check.h"
 #include "ring/mailbox.h"
 
-#include <devlog/detail/layout.h>
+#include <devlog/detail/filter_layout.h>
 
 /* A filter's own text must be read as the same filter, and must fit in an answer. */
 static void check_filter(const struct statement_filter *filter, const char *name) {
@@ -21,7 +21,8 @@ static void check_filter(const struct statement_filter *filter, const char *name
     for (enum filter_key key = 0; key < KEY_LAUNCH; ++key)
         REQUIRE(filter->ranges[key].first <= (key == KEY_LANE || key == KEY_WARP ? 31 : UINT32_MAX));
     REQUIRE(filter_shows_kernel(filter, name) || filter_has(filter, KEY_KERNEL));
-    REQUIRE(devlog_file_key(filter->file) == devlog_file_key(again.file));
+    const char *slash = strrchr(filter->file, '/');
+    REQUIRE((uint32_t)devlog_file_key(filter->file) == devlog_file_key(slash != NULL ? slash + 1 : filter->file));
 }
 
 static void check_text_of(const char *text) {

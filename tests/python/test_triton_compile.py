@@ -74,7 +74,7 @@ class Triton(ScriptTest):
             import os, subprocess, devlog
             from devlog.triton._statement import file_key
             checks = [f'static_assert(devlog_file_key("{{path}}") == {{file_key(path)}}U);' for path in {paths!a}]
-            source = "\\n".join(["#include <devlog/detail/layout.h>", *checks])
+            source = "\\n".join(["#include <devlog/detail/filter_layout.h>", *checks])
             compiler = [os.environ.get("CXX", "c++"), "-std=c++17", "-fsyntax-only", f"-I{{devlog.include_dir()}}"]
             subprocess.run([*compiler, "-x", "c++", "-"], input=source.encode(), check=True)
             """

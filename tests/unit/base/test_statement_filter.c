@@ -1,7 +1,7 @@
 /* The text of a filter and of a change, and the names that a filter matches. */
 #include "base/statement_filter.h"
 
-#include <devlog/detail/layout.h>
+#include <devlog/detail/filter_layout.h>
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -5,6 +5,8 @@
 #include "filtered.h"
 #include "warp.h"
 
+#include <devlog/detail/filter_layout.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -20,7 +22,7 @@ static char said[2048];
 static int run_set(const char *words) {
     char command[PATH_MAX + 256];
     (void)snprintf(command, sizeof command, "'%s' set %d '%s' 2>&1", DEVLOG_COMMAND, (int)getpid(), words);
-    FILE *output = popen(command, "r"); // NOLINT(cert-env33-c)
+    FILE *output = popen(command, "r"); // NOLINT(bugprone-command-processor,cert-env33-c)
     assert_non_null(output);
     said[fread(said, 1, sizeof said - 1, output)] = '\0';
     const int status = pclose(output);
