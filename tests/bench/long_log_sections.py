@@ -21,6 +21,7 @@ MIB = 1 << 20
 @dataclass
 class Cost:
     seconds: float = 0
+    cpu_seconds: float = 0
     memory_mib: float = 0
     files_mib: float = 0
 
@@ -37,7 +38,7 @@ def look_at(pid: int, cost: Cost) -> None:
 
 def measure(programs: Programs, words: list[str], status: int, output: Path) -> Cost:
     cost = Cost()
-    start = time.monotonic()
+    start, before = time.monotonic(), os.times()
     command = [programs.path("devlog"), *words]
     with (
         output.open("wb") as stdout,
@@ -50,6 +51,8 @@ def measure(programs: Programs, words: list[str], status: int, output: Path) -> 
                 process.kill()
         cost.seconds = time.monotonic() - start
         errors = process.communicate()[1].decode(errors="replace")
+    after = os.times()
+    cost.cpu_seconds = after.children_user + after.children_system - before.children_user - before.children_system
     if process.returncode != status:
         raise BenchError(f"devlog {words[0]} ended with status {process.returncode}: {errors}")
     return cost
@@ -80,6 +83,7 @@ def cost_rows(shape: str, got: dict[str, Cost], time_target: str) -> Iterator[Ro
     dump = got["dump"]
     for name in "stats", "diff":
         yield Row(f"{name}, {shape}: time", got[name].seconds, "s", "dump", dump.seconds, "itself", time_target)
+        yield Row(f"{name}, {shape}: CPU", got[name].cpu_seconds, "s", "dump", dump.cpu_seconds, "times")
         yield Row(f"{name}, {shape}: memory", got[name].memory_mib, "MiB", "dump", dump.memory_mib, "itself", "<= 256")
     yield Row(f"diff, {shape}: files", got["diff"].files_mib, "MiB", "dump", dump.files_mib, "itself")
 
