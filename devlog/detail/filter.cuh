@@ -88,7 +88,7 @@ DEVLOG_INLINE gate scan_gate(control_ref control) {
 }
 
 // Copies the settings that the library has posted in the ring, if its own copy of them may be held up. The level goes
-// last, so that it seldom meets the old filter. A loop would make ptxas yield (see port::scan).
+// last, so that it seldom meets the old filter. A real loop would spill in a kernel that has only 24 registers.
 DEVLOG_INLINE void take_posted(control_ref control) {
     const u64 words = port::scan(&control->words);
     if (port::receive(at<u64>(words + posted_offset)) != DEVLOG_POSTED)
@@ -96,11 +96,15 @@ DEVLOG_INLINE void take_posted(control_ref control) {
     devlog_control *to = control.get();
     const devlog_control *from = at<devlog_control>(words + port::scan(&to->posted_offset));
     DEVLOG_UNROLLED
-    for (u32 i = 0; i < 7U; ++i)
-        port::relay_quad(reinterpret_cast<quad *>(&to->keys) + i, reinterpret_cast<const quad *>(&from->keys) + i);
-    DEVLOG_UNROLLED
-    for (u32 i = 0; i < 6U; i += 2U)
-        port::relay_quad(&to->filter[i], &from->filter[i]);
+    for (u32 i = 0; i < 10U; ++i) {
+        // Seven quads are the keys without their reserved words, and three are the ranges.
+        if (i < 7U)
+            port::relay_quad(reinterpret_cast<quad *>(&to->keys) + i, reinterpret_cast<const quad *>(&from->keys) + i);
+        else
+            port::relay_quad(&to->filter[2U * (i - 7U)], &from->filter[2U * (i - 7U)]);
+        if (i % 2U == 1U)
+            port::finish_relays();
+    }
     port::store(reinterpret_cast<u64 *>(to), port::receive(reinterpret_cast<const u64 *>(from)));
 }
 

@@ -187,6 +187,7 @@ DEVLOG_INLINE void relay_quad(void *to, const void *from) {
     for (u32 i = 0; i < 4U; ++i)
         store(static_cast<u32 *>(to) + i, load(static_cast<const u32 *>(from) + i));
 }
+DEVLOG_INLINE void finish_relays() {}
 DEVLOG_INLINE void fence() {}
 
 template <class T>

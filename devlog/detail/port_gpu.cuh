@@ -170,6 +170,11 @@ DEVLOG_INLINE void relay_quad(void *to, const void *from) {
                  "l"(from));
 }
 
+// Waits for the copies so far. Without this, ptxas would give each of a run of them four registers of its own.
+DEVLOG_INLINE void finish_relays() {
+    asm volatile("fence.acq_rel.cta;");
+}
+
 DEVLOG_INLINE void send_byte(u64 to, u32 value) {
     asm volatile("st.relaxed.sys.global.u8 [%0], %1;" ::"l"(to), "r"(value) : "memory");
 }
