@@ -48,10 +48,11 @@ class Docs(unittest.TestCase):
                     if anchor:
                         self.assertIn(anchor, anchors(target.read_text()))
 
-    def test_every_test_that_a_promise_names_exists(self):
+    def test_every_test_that_a_promise_or_an_assumption_names_exists(self):
         sources = [path for path in (ROOT / "tests").rglob("test_*") if path.suffix in (".py", ".c", ".cpp")]
         defined = set(re.findall(r"(?:def|void) (\w+)\(", "".join(path.read_text() for path in sources)))
         named = set(re.findall(r"`([a-z]+(?:_[a-z0-9]+){3,})`", PAGES[ROOT / "docs/promises.md"]))
+        named |= set(re.findall(r"`(test_\w+)`", PAGES[ROOT / "docs/assumptions.md"]))
         self.assertGreater(len(named), 20)
         self.assertEqual(named - defined, set())
 
