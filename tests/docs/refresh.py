@@ -36,7 +36,7 @@ def changed_files(pages, gpu):
     for page in pages:
         text = page.render()
         if gpu:
-            text = SOURCE_NOTE.sub(f"The output in the tutorial and the task pages is from an {gpu}.\n", text)
+            text = SOURCE_NOTE.sub(f"The commands of the tutorial and the task pages last ran on an {gpu}.\n", text)
         if text != page.text:
             files[page.name] = text
         files |= {str(Path(page.name).with_name(name)): picture for name, picture in page.pictures.items()}
