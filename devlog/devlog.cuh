@@ -99,7 +99,7 @@
             };                                                                                                         \
             return devlog_names{};                                                                                     \
         }(),                                                                                                           \
-        ::devlog::detail::held("", __VA_ARGS__).values)
+        DEVLOG_DETAIL_HOLD("", __VA_ARGS__).values)
 
 #define DEVLOG_ASSERT(...) DEVLOG_DETAIL_ASSERT(DEVLOG_DETAIL_ON, #__VA_ARGS__, __VA_ARGS__)
 #ifdef NDEBUG
@@ -113,7 +113,7 @@
     ::devlog::detail::expect_finite<DEVLOG_DETAIL_ON, DEVLOG_DETAIL_FUNCTION>(                                         \
         DEVLOG_DETAIL_TEXT(__FILE__ "\0finite(" #__VA_ARGS__ "), \"\", value\0it is %v", ""),                          \
         DEVLOG_DETAIL_SOURCE("finite(" #__VA_ARGS__ "), \"\", index, value", "element %v is %v"),                      \
-        ::devlog::detail::held("", __VA_ARGS__))
+        DEVLOG_DETAIL_HOLD("", __VA_ARGS__))
 
 #define DEVLOG_EXPECT(...)                                                                                             \
     ::devlog::detail::given(DEVLOG_DETAIL_FAILS(__VA_ARGS__)                                                           \
@@ -160,7 +160,7 @@
 
 #define DEVLOG_DETAIL_RECORD(kind, level, written, ...)                                                                \
     ::devlog::detail::log<kind, level, DEVLOG_DETAIL_FUNCTION>(                                                        \
-        DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), ::devlog::detail::held(__VA_ARGS__))
+        DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), DEVLOG_DETAIL_HOLD(__VA_ARGS__))
 
 #define DEVLOG_DETAIL_COUNT(written, period)                                                                           \
     ::devlog::detail::is_due<DEVLOG_DETAIL_FUNCTION>(DEVLOG_DETAIL_SOURCE(written, ""), period)
@@ -177,7 +177,7 @@
 #define DEVLOG_DETAIL_TYPES(written, ...)                                                                              \
     true ? ::devlog::detail::nothing{}                                                                                 \
          : ::devlog::detail::types_of(DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)),              \
-                                      ::devlog::detail::held(__VA_ARGS__))
+                                      DEVLOG_DETAIL_HOLD(__VA_ARGS__))
 
 // A mark is one declaration, so that it is one statement. It declares the scope object, and then a pointer whose only
 // purpose is to have an initialiser in which the mark is entered.
@@ -186,23 +186,23 @@
                               DEVLOG_DETAIL_TYPES(written, __VA_ARGS__)),                                              \
                           *DEVLOG_DETAIL_JOIN(scope, _entered) =                                                       \
                               scope.is_on() && scope.find_slot() && scope.arrive(__func__)                             \
-                                  ? scope.enter(::devlog::detail::held(__VA_ARGS__))                                   \
+                                  ? scope.enter(DEVLOG_DETAIL_HOLD(__VA_ARGS__))                                       \
                                   : nullptr
 
 // A span is one declaration in the same way.
 #define DEVLOG_DETAIL_SPAN(scope, written, ...)                                                                        \
     [[maybe_unused]] auto scope = ::devlog::detail::span_for<DEVLOG_DETAIL_FUNCTION>(                                  \
                               DEVLOG_DETAIL_TYPES(written, __VA_ARGS__), __func__),                                    \
-                          *DEVLOG_DETAIL_JOIN(scope, _entered) =                                                       \
-                              DEVLOG_DETAIL_LOGS(DEVLOG_LEVEL_INFO) ? scope.enter(::devlog::detail::held(__VA_ARGS__)) \
-                                                                    : nullptr
+                          *DEVLOG_DETAIL_JOIN(scope, _entered) = DEVLOG_DETAIL_LOGS(DEVLOG_LEVEL_INFO)                 \
+                                                                     ? scope.enter(DEVLOG_DETAIL_HOLD(__VA_ARGS__))    \
+                                                                     : nullptr
 
 #define DEVLOG_DETAIL_FAILS(...) __builtin_expect(!(DEVLOG_DETAIL_FIRST(__VA_ARGS__, ~)), 0)
 
 #define DEVLOG_DETAIL_FAIL(kind, written, ...)                                                                         \
     ::devlog::detail::fail<kind, DEVLOG_DETAIL_FUNCTION>(                                                              \
         DEVLOG_DETAIL_SOURCE(written, DEVLOG_DETAIL_SECOND(__VA_ARGS__, "", ~)),                                       \
-        ::devlog::detail::held(DEVLOG_DETAIL_REST(__VA_ARGS__, "")))
+        DEVLOG_DETAIL_HOLD(DEVLOG_DETAIL_REST(__VA_ARGS__, "")))
 
 // Expands to two arguments: a value whose type carries the statement's text, and the name of its function. A format
 // that is not a literal can't be joined to the other strings, so the assertion explains that syntax error in advance.

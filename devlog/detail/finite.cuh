@@ -114,9 +114,9 @@ DEVLOG_INLINE bool expect_finite(Alone, Indexed, [[maybe_unused]] const char *fu
         float value = 0;
         copy_bits(value, found.bits);
         if constexpr (!checked::is_composite && checked::type >> DEVLOG_TYPE_SHIFT == 1U)
-            fail<DEVLOG_SITE_EXPECT, Function>(Alone{}, function, held("", value, ""));
+            fail<DEVLOG_SITE_EXPECT, Function>(Alone{}, function, DEVLOG_DETAIL_HOLD("", value, ""));
         else
-            fail<DEVLOG_SITE_EXPECT, Function>(Indexed{}, function, held("", found.index, value, ""));
+            fail<DEVLOG_SITE_EXPECT, Function>(Indexed{}, function, DEVLOG_DETAIL_HOLD("", found.index, value, ""));
     }
     return found.bits == 0;
 }

@@ -4,12 +4,8 @@
 
 #include "composite.cuh"
 
-// clang takes a deduction guide with no annotation for host code, and nvcc allows none.
 #if defined(__clang__) && defined(__CUDA__) && !defined(__NVCC__) && !defined(__CUDACC_RTC__)
 #define DEVLOG_DETAIL_CLANG_CUDA
-#define DEVLOG_DETAIL_GUIDE __host__ __device__
-#else
-#define DEVLOG_DETAIL_GUIDE
 #endif
 
 namespace devlog::detail {
@@ -57,21 +53,41 @@ DEVLOG_INLINE constexpr bool is_borrowed() {
         return false;
 }
 
-// The macros write `held(format, arguments...)`. A function could not take their place. It would have to take all the
-// arguments by value, which turns an array into a pointer, or all by reference, which device code can't do with a
-// `static constexpr` member. A deduction guide only looks at the types, and can choose for each.
 template <class... Args>
 struct held {
     DEVLOG_INLINE held(const char * /* format */, typename exactly<Args>::type... args) : values{{args}...} {}
     tuple<Args...> values;
 };
 
-template <class... Args>
-DEVLOG_DETAIL_GUIDE held(const char *, const Args &...)->held<typename keeping<Args, is_borrowed<Args>()>::type...>;
+template <class T>
+using kept = typename keeping<T, is_borrowed<T>()>::type;
 
-// This guide is a worse match, and serves only an array of variable length, to which no reference can be deduced.
+// The macros write `DEVLOG_DETAIL_HOLD(format, arguments...)`. Each pair below has a second form that is a worse match.
+// It serves only an array of variable length, to which no reference can be deduced.
+#ifndef DEVLOG_DETAIL_CLANG_CUDA
+
+// A function would have to take all the arguments by value, which turns an array into a pointer, or all by reference,
+// which nvcc's device code can't do with a `static constexpr` member. A deduction guide can choose for each.
+#define DEVLOG_DETAIL_HOLD ::devlog::detail::held
 template <class... Args>
-DEVLOG_DETAIL_GUIDE held(const void *, Args...)->held<Args...>;
+held(const char *, const Args &...) -> held<kept<Args>...>;
+template <class... Args>
+held(const void *, Args...) -> held<Args...>;
+
+#else
+
+// clang can take such references, and can't deduce a class from `blockIdx.x`, which is a property there.
+#define DEVLOG_DETAIL_HOLD ::devlog::detail::hold
+template <class... Args>
+DEVLOG_INLINE held<kept<Args>...> hold(const char *format, const Args &...args) {
+    return {format, args...};
+}
+template <class... Args>
+DEVLOG_INLINE held<Args...> hold(const void *, Args... args) {
+    return {"", args...};
+}
+
+#endif
 
 // A field may be a temporary, so only C arrays are borrowed.
 template <class Names, u32... Index, class... Fields>

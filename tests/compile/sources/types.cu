@@ -83,6 +83,7 @@ __global__ void every_type(values *all) {
            v.scoped, v.single, v.real, v.wrapped, v.name, v.pointer, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n, n,
            n, n, n, n, n, n);
 #ifdef __CUDACC__
+    DEVLOG("%u %u", blockIdx.x, gridDim.y);
     DEVLOG("%v %v %d %f %v %v", threadIdx, blockDim, make_char2(1, 2), make_float4(1, 2, 3, v.single),
            make_double2(v.real, 1), make_ulonglong1(v.largest));
 #endif
