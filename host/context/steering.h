@@ -23,8 +23,9 @@ struct steering {
     struct buffer kernel_names; /* The heap offset of the name of each kernel that has a number, in their order. */
     uint64_t posts;
 
-    atomic_bool is_pending;   /* The control block may lack what was last posted. This may be read without a lock. */
-    atomic_bool needs_launch; /* The filter has kernel= or launch=. So may this and the next. */
+    /* These may be read without a lock. */
+    atomic_bool is_pending;   /* The control block may lack what was last posted. */
+    atomic_bool needs_launch; /* The filter has kernel= or launch=. */
     atomic_bool needs_number; /* The filter has launch=. */
 };
 
@@ -34,8 +35,8 @@ struct steering {
 /* A copy that takes longer than this is held up behind a kernel. */
 #define STEERING_BRIEF_NS (10 * NS_PER_MS)
 
-/* Posts new settings in the ring, where a running kernel finds them by itself. It makes no CUDA call, and doesn't
- * block. With a `filter` of NULL the filter stays as it is. */
+/* Posts new settings in the ring, where a running kernel finds them by itself. It makes no CUDA call, and waits for
+ * none. With a `filter` of NULL the filter stays as it is. */
 void steering_post(struct context *context, uint32_t level, const struct statement_filter *filter);
 
 /* Copies what was last posted to the control block, unless it is there. Each wait for the GPU lasts `timeout_ns` at
