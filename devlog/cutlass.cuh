@@ -117,14 +117,14 @@ namespace devlog {
 
 // ---- Arrays. cute::array is laid out as std::array is, and needs nothing here. ----
 
-template <class T, int N, bool RegisterSized>
-struct fields<cutlass::Array<T, N, RegisterSized>> : detail::list_fields_of<T, N> {};
-template <class T, int N, int Alignment>
-struct fields<cutlass::AlignedArray<T, N, Alignment>> : detail::list_fields_of<T, N> {};
-template <class T, size_t N, size_t Alignment>
-struct fields<cute::array_aligned<T, N, Alignment>> : detail::list_fields_of<T, static_cast<int>(N)> {};
-template <class T, size_t N>
-struct fields<cute::array_subbyte<T, N>> : detail::list_fields_of<T, static_cast<int>(N)> {};
+template <class T, int Length, bool RegisterSized>
+struct fields<cutlass::Array<T, Length, RegisterSized>> : detail::list_fields_of<T, Length> {};
+template <class T, int Length, int Alignment>
+struct fields<cutlass::AlignedArray<T, Length, Alignment>> : detail::list_fields_of<T, Length> {};
+template <class T, size_t Length, size_t Alignment>
+struct fields<cute::array_aligned<T, Length, Alignment>> : detail::list_fields_of<T, static_cast<int>(Length)> {};
+template <class T, size_t Length>
+struct fields<cute::array_subbyte<T, Length>> : detail::list_fields_of<T, static_cast<int>(Length)> {};
 
 // ---- Coordinates and shapes. ----
 

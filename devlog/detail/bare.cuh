@@ -48,8 +48,10 @@
 #if __cplusplus >= 201103L
 #define DEVLOG_LAUNCH(kernel, ...) ::devlog::detail::launcher_for(#kernel, kernel)(__VA_ARGS__)
 #else
+// clang-format off
 #define DEVLOG_LAUNCH(kernel, grid, block, shared_bytes, stream, ...)                                                  \
-    ((kernel) < < < grid, block, shared_bytes, stream >>> (__VA_ARGS__), cudaPeekAtLastError())
+    ((kernel)<<<grid, block, shared_bytes, stream>>>(__VA_ARGS__), cudaPeekAtLastError())
+// clang-format on
 #endif
 
 namespace devlog {
@@ -117,17 +119,17 @@ struct finite_test {
         return true;
     }
 
-    template <class T, unsigned long N>
-    static DEVLOG_DETAIL_ANYWHERE bool passes(const T (&array)[N]) {
+    template <class T, unsigned long Length>
+    static DEVLOG_DETAIL_ANYWHERE bool passes(const T (&array)[Length]) {
         bool all = true;
-        for (unsigned long i = 0; i < N; ++i)
+        for (unsigned long i = 0; i < Length; ++i)
             all &= passes(array[i]);
         return all;
     }
 
-    template <template <class, unsigned long> class Array, class T, unsigned long N>
-    static DEVLOG_DETAIL_ANYWHERE bool passes(const Array<T, N> &array) {
-        return passes(reinterpret_cast<const T(&)[N]>(array));
+    template <template <class, unsigned long> class Array, class T, unsigned long Length>
+    static DEVLOG_DETAIL_ANYWHERE bool passes(const Array<T, Length> &array) {
+        return passes(reinterpret_cast<const T(&)[Length]>(array));
     }
 };
 

@@ -50,9 +50,44 @@ DEVLOG_INLINE constexpr form form_of() {
         return form::scalar;
     else if constexpr (!__is_class(T))
         return form::array;
-    else // A class that converts to a number is that number, even if it looks like an array.
-        return same<decltype(unwrap(any<T>())), void> ? form::array : form::scalar;
+    else // A class that converts to a number, or is a vector, stays one even if it looks like an array.
+        return same<decltype(unwrap(any<T>())), void> && components<T>() < 2 ? form::array : form::scalar;
 }
+
+// The innermost elements of nested arrays, and how many there are.
+template <class T, bool = form_of<bare<T>>() == form::array>
+struct innermost {
+    using type = T;
+    static constexpr size_type count = 1;
+};
+template <class T>
+struct innermost<T, true> {
+    using inner = innermost<typename elements<bare<T>>::type>;
+    using type = typename inner::type;
+    static constexpr size_type count = elements<bare<T>>::count * inner::count;
+};
+
+} // namespace devlog::detail
+
+namespace devlog {
+
+// Stands for `count` elements that start at `first` and are `stride` elements apart. It copies none of them.
+template <class Pointer, class Count, class Stride = int>
+DEVLOG_INLINE auto span(Pointer first, Count count, Stride stride = 1) {
+    using row = detail::element_at<Pointer>;
+    using inner = detail::innermost<row>;
+    using element = typename inner::type;
+    return detail::sequence<detail::strided<element>, detail::bare<row>>{
+        {reinterpret_cast<const element *>(first),
+         static_cast<long long>(stride) * static_cast<long long>(inner::count), 1},
+        detail::length_from(count),
+        inner::count,
+        first != nullptr};
+}
+
+} // namespace devlog
+
+namespace devlog::detail {
 
 // No larger array fits in a thread's registers. Up to this size, an array is read by an unrolled loop, which leaves it
 // there. Past it, the array is in memory anyway, and is read as a sequence.

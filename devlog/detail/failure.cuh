@@ -13,9 +13,10 @@ DEVLOG_INLINE bool grid_is_one_warp() {
     return (grid.x | grid.y | grid.z) == 1U && size.x * size.y * size.z <= 32U;
 }
 
-// Counts this thread's failure, and returns whether it is a sample, whose values are kept. Of the lanes that fail
-// together only the first is one, so that samples come from different warps, unless the grid has no other warp.
-DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
+// Counts this thread's failure, and returns its number among the samples, whose values are kept, or
+// DEVLOG_KEPT_FAILURES or more if it is none. Of the lanes that fail together only the first is one, so that samples
+// come from different warps, unless the grid has no other warp.
+DEVLOG_INLINE u32 count_failure(control_ref control, u32 site) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site))
         lanes = 1U << port::lane();
@@ -33,7 +34,7 @@ DEVLOG_INLINE bool count_failure(control_ref control, u32 site) {
                       ? static_cast<u32>(untaken >> DEVLOG_SAMPLE_SHIFT)
                       : DEVLOG_KEPT_FAILURES;
     }
-    return (port::from_first(lanes, earlier) + rank < DEVLOG_KEPT_FAILURES) & (rank < samples);
+    return port::from_first(lanes, earlier) + (rank < samples ? rank : DEVLOG_KEPT_FAILURES);
 }
 
 // Writes the failures of the lanes that are here. They take turns, which needs less code and fewer registers than
@@ -50,12 +51,15 @@ DEVLOG_INLINE void write_failures(channel_ref channel, u32 site, const Values &v
 template <bool Fatal, class Payload>
 DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &values) {
     const channel_ref log{control, DEVLOG_CHANNEL_LOG};
-    if (count_failure(control, Fatal && site == 0 ? DEVLOG_SITE_NONE_FATAL : site)) {
+    const u32 sample = count_failure(control, Fatal && site == 0 ? DEVLOG_SITE_NONE_FATAL : site);
+    if (sample < DEVLOG_KEPT_FAILURES) {
         // The record goes first to the kept channel, where no flood can reach it, and then to its place in the log.
-        if constexpr (!Fatal || calls_writer) {
+        // That channel is small, so of items it takes only the first.
+        if constexpr (!Fatal || calls_writer || Payload::is_item) {
             // A loop would make ptxas yield (see port::scan), and the other lanes often go on to the very fault that
             // the expectation foresaw. In a called writer, it would also take two more registers.
-            write_failures<Fatal>({control, DEVLOG_CHANNEL_KEPT}, site, values);
+            if (!Payload::is_item || sample == 0)
+                write_failures<Fatal>({control, DEVLOG_CHANNEL_KEPT}, site, values);
             write_failures<Fatal>(log, site, values);
         } else {
             DEVLOG_ROLLED

@@ -16,15 +16,15 @@ DEVLOG_INLINE T decayed(T);
 // The type in which a value is kept: its own, or a reference if it is a C array or `Borrow` is set.
 template <class T, bool Borrow>
 struct keeping {
-    using type = decltype(decayed(any<T>()));
+    using type = decltype(decayed(any<const T>()));
 };
 template <class T>
 struct keeping<T, true> {
     using type = const T &;
 };
-template <class T, size_type N>
-struct keeping<T[N], false> {
-    using type = const T (&)[N];
+template <class T, size_type Length>
+struct keeping<T[Length], false> {
+    using type = const T (&)[Length];
 };
 template <class T>
 struct keeping<T[], false> {
@@ -48,7 +48,7 @@ struct keeping<__cuda_builtin_gridDim_t, false> : exactly<uint3> {};
 template <class T>
 DEVLOG_INLINE constexpr bool is_borrowed() {
     if constexpr (__is_class(T))
-        return !__is_empty(T) && (is_taught<T> || elements<T>::count > 0);
+        return !__is_empty(T) && (form_of<T>() == form::taught || form_of<T>() == form::array);
     else
         return false;
 }
@@ -89,10 +89,22 @@ DEVLOG_INLINE held<Args...> hold(const void *, Args... args) {
 
 #endif
 
-// A field may be a temporary, so only C arrays are borrowed.
+// A field may be a temporary, or a local variable of `of`, so each is copied.
+template <class T>
+DEVLOG_INLINE bare<T> copy_of(const T &field) {
+    return field;
+}
+
+template <class T, size_type Length>
+DEVLOG_INLINE array_copy<bare<T>[Length]> copy_of(const T (&field)[Length]) {
+    array_copy<bare<T>[Length]> copy;
+    copy_bits(copy, const_cast<const bare<T>(&)[Length]>(field));
+    return copy;
+}
+
 template <class Names, u32... Index, class... Fields>
 DEVLOG_INLINE auto list_fields(Names, const slots<indices<Index...>, Fields...> &values) {
-    return field_list<Names, conditional<__is_class(bare<Fields>), bare<Fields>, Fields>...>{{{nth<Index>(values)}...}};
+    return field_list<Names, decltype(copy_of(nth<Index>(values)))...>{{{copy_of(nth<Index>(values))}...}};
 }
 
 struct nothing {};

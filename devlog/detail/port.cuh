@@ -19,11 +19,13 @@
 
 // In device code, statements call one copy of the writer, unless the user defines DEVLOG_INLINE_WRITER. There are two
 // exceptions. With -rdc or -ewp, a call would need a stack frame. Targets such as sm_90a can't afford a call, even on a
-// path that never runs: ptxas then serialises wgmma, and ignores setmaxnreg.
-#if defined(__CUDA_ARCH__) && !defined(DEVLOG_INLINE_WRITER) && !defined(__CUDACC_RDC__) &&                            \
-    !defined(__CUDACC_EWP__) && !defined(__CUDA_ARCH_SPECIFIC__) && !defined(__CUDA_ARCH_FAMILY_SPECIFIC__) &&         \
-    !defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(__CUDA_ARCH_FEAT_SM100_ALL) &&                                     \
-    !defined(__CUDA_ARCH_FEAT_SM101_ALL) && !defined(__CUDA_ARCH_FEAT_SM120_ALL)
+// path that never runs: ptxas then serialises wgmma, and ignores setmaxnreg. Neither matters under -G, where an inline
+// writer takes seconds to compile.
+#if defined(__CUDA_ARCH__) && !defined(DEVLOG_INLINE_WRITER) &&                                                        \
+    (defined(__CUDACC_DEBUG__) || (!defined(__CUDACC_RDC__) && !defined(__CUDACC_EWP__) &&                             \
+                                   !defined(__CUDA_ARCH_SPECIFIC__) && !defined(__CUDA_ARCH_FAMILY_SPECIFIC__) &&      \
+                                   !defined(__CUDA_ARCH_FEAT_SM90_ALL) && !defined(__CUDA_ARCH_FEAT_SM100_ALL) &&      \
+                                   !defined(__CUDA_ARCH_FEAT_SM101_ALL) && !defined(__CUDA_ARCH_FEAT_SM120_ALL)))
 #define DEVLOG_DETAIL_CALLS
 #endif
 

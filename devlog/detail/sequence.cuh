@@ -18,35 +18,37 @@ struct adjacent_elements {
     }
 };
 
-// Whether a class holds N elements and nothing else, as std::array does. Its members are not called, since device code
-// can't call those of std::array. A view such as std::span<T, N> differs in that const doesn't reach its elements.
-template <class T, class Element, size_type N, class = void>
+// Whether a class holds that many elements and nothing else, as std::array does. Its members are not called, since
+// device code can't call those of std::array. A view such as std::span differs in that const doesn't reach its
+// elements.
+template <class T, class Element, size_type Length, class = void>
 constexpr bool holds_array = false;
-template <class T, class Element, size_type N>
-constexpr bool holds_array<T, Element, N, decltype(void(any<const T>()[0]))> =
-    sizeof(T) == N * sizeof(Element) &&
+template <class T, class Element, size_type Length>
+constexpr bool holds_array<T, Element, Length, decltype(void(any<const T>()[0]))> =
+    sizeof(T) == Length * sizeof(Element) &&
     !same<Element, const Element> && among<decltype(any<const T>()[0]), const Element &, Element>;
 
-template <class T, class Element, size_type N>
-using class_elements = adjacent_elements<Element, holds_array<T, Element, N> ? N : 0>;
+template <class T, class Element, size_type Length>
+using class_elements = adjacent_elements<Element, holds_array<T, Element, Length> ? Length : 0>;
 
 // An array's class counts in size_t or in int. Each has a template of its own, since some compilers match both.
 template <class T>
 struct counted_in_size : adjacent_elements<char, 0> {};
-template <template <class, size_type> class Array, class Element, size_type N>
-struct counted_in_size<Array<Element, N>> : class_elements<Array<Element, N>, Element, N> {};
+template <template <class, size_type> class Array, class Element, size_type Length>
+struct counted_in_size<Array<Element, Length>> : class_elements<Array<Element, Length>, Element, Length> {};
 
 template <class T>
 struct counted_in_int : adjacent_elements<char, 0> {};
-template <template <class, int> class Array, class Element, int N>
-struct counted_in_int<Array<Element, N>> : class_elements<Array<Element, N>, Element, static_cast<size_type>(N)> {};
+template <template <class, int> class Array, class Element, int Length>
+struct counted_in_int<Array<Element, Length>>
+    : class_elements<Array<Element, Length>, Element, static_cast<size_type>(Length)> {};
 
 // Says whether a T is an array of a fixed length, and where its elements are. `count` is 0 if it is none.
 template <class T, class = void>
 struct elements : conditional<counted_in_size<T>::count != 0, counted_in_size<T>, counted_in_int<T>> {};
 
-template <class T, size_type N>
-struct elements<T[N]> : adjacent_elements<T, N> {};
+template <class T, size_type Length>
+struct elements<T[Length]> : adjacent_elements<T, Length> {};
 
 // A fragment of WMMA is a struct that holds only the array `x`.
 template <class T>
@@ -54,18 +56,14 @@ struct elements<T, decltype(void(any<T>().x[0]))>
     : adjacent_elements<bare<decltype(any<T>().x[0])>,
                         sizeof(T) == sizeof(any<T>().x) ? elements<bare<decltype(any<T>().x)>>::count : 0> {};
 
-// The innermost elements of nested arrays, and how many there are.
-template <class T, bool = (elements<bare<T>>::count > 0)>
-struct innermost {
-    using type = T;
-    static constexpr size_type count = 1;
+// A copy of a C array, whose elements need no default constructor.
+template <class Array>
+struct array_copy {
+    alignas(Array) u8 bytes[sizeof(Array)];
 };
-template <class T>
-struct innermost<T, true> {
-    using inner = innermost<typename elements<bare<T>>::type>;
-    using type = typename inner::type;
-    static constexpr size_type count = elements<bare<T>>::count * inner::count;
-};
+
+template <class Array>
+struct elements<array_copy<Array>> : elements<Array> {};
 
 // Rows of elements, which `read(row, column)` gives. In a matrix, `Row` is void. Otherwise this is a list, each row is
 // one of its items and has the type `Row`, and a row has more than one column only if that type is an array.
@@ -96,8 +94,8 @@ struct strided {
 };
 
 // A negative length counts as 0.
-template <class Length>
-DEVLOG_INLINE u64 length_from(Length length) {
+template <class Integer>
+DEVLOG_INLINE u64 length_from(Integer length) {
     const auto number = static_cast<long long>(length);
     return number > 0 ? static_cast<u64>(number) : 0;
 }
@@ -115,15 +113,21 @@ struct pointee<const T *> : exactly<T> {};
 template <class Pointer>
 using element_at = typename pointee<conditional<among<Pointer, void *, const void *>, int, Pointer>>::type;
 
+template <class T>
+struct without_extents : exactly<T> {};
+template <class T, size_type Length>
+struct without_extents<T[Length]> : without_extents<T> {};
+
+// `first` may be an array of several dimensions, which then stands for the address of its first element.
 template <class Pointer, class Rows, class Columns, class RowStride, class ColumnStride = int>
 DEVLOG_INLINE auto matrix(Pointer first, Rows rows, Columns columns, RowStride row_stride,
                           ColumnStride column_stride = 1) {
-    using element = element_at<Pointer>;
-    return sequence<strided<element>, void>{
-        {first, static_cast<long long>(row_stride), static_cast<long long>(column_stride)},
-        length_from(rows),
-        length_from(columns),
-        first != nullptr};
+    using element = typename without_extents<element_at<Pointer>>::type;
+    return sequence<strided<element>, void>{{reinterpret_cast<const element *>(first),
+                                             static_cast<long long>(row_stride), static_cast<long long>(column_stride)},
+                                            length_from(rows),
+                                            length_from(columns),
+                                            first != nullptr};
 }
 
 template <class Pointer, class Rows, class Columns>
@@ -139,23 +143,5 @@ DEVLOG_INLINE const Whole &matrix(const Whole &whole) {
 }
 
 } // namespace devlog::detail
-
-namespace devlog {
-
-// Stands for `count` elements that start at `first` and are `stride` elements apart. It copies none of them.
-template <class Pointer, class Count, class Stride = int>
-DEVLOG_INLINE auto span(Pointer first, Count count, Stride stride = 1) {
-    using row = detail::element_at<Pointer>;
-    using inner = detail::innermost<row>;
-    using element = typename inner::type;
-    return detail::sequence<detail::strided<element>, detail::bare<row>>{
-        {reinterpret_cast<const element *>(first),
-         static_cast<long long>(stride) * static_cast<long long>(inner::count), 1},
-        detail::length_from(count),
-        inner::count,
-        first != nullptr};
-}
-
-} // namespace devlog
 
 #endif

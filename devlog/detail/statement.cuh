@@ -242,7 +242,8 @@ struct checked_arguments<Source, indices<Index...>, Args...> {
 
     static_assert(devlog_body_offset(32) + payload<words, strings>::most_bytes <= DEVLOG_MAX_ENTRY_BYTES &&
                       sequence_bytes <= DEVLOG_MAX_SEQUENCE_BYTES,
-                  "devlog: a statement's arrays are too large for one record; split them over several statements");
+                  "devlog: a statement's arrays are too large for one record; split them over several statements, and "
+                  "keep an element of a span within 128 bytes");
 
     // Gives a payload with `More` words to spare, or an item, which borrows from `all`. That may hold more arguments.
     template <u32 More = 0, class Tuple>

@@ -185,8 +185,11 @@ bool feeds_turn(struct outputs *outputs) {
     for (size_t i = 0; i < feeds.count; ++i)
         note_in_ring(feeds.of[i], wall_ns);
     count_undelivered(outputs);
+    bool moved = batch->count > 0;
     for (size_t i = 0; i < feeds.count; ++i) {
         struct feed *feed = feeds.of[i];
+        /* A record that is longer than the ring moves on for some turns before it is in a batch. */
+        moved |= out && feed->unconfirmed == 0 && feed->released != reader_done_with(feed->reader);
         feed->unconfirmed = out ? 0 : feed->unconfirmed;
         feed->released = out ? reader_done_with(feed->reader) : feed->released;
         if (feed->finishing && reader_peek(feed->reader) == NULL) {
@@ -195,7 +198,7 @@ bool feeds_turn(struct outputs *outputs) {
         }
     }
     feeds_beat(NULL);
-    return batch->count > 0;
+    return moved;
 }
 
 uint64_t feeds_events(void) {

@@ -7,7 +7,7 @@
 /* Gets ready for a new drain thread, and is called before that starts. Returns false if memory ran out. */
 bool feeds_prepare(void);
 
-/* Delivers one batch, and gives its room back to the writers. Returns whether there was anything in it. */
+/* Delivers one batch, and gives its room back to the writers. Returns whether anything was read. */
 bool feeds_turn(struct outputs *outputs);
 
 /* Delivers all that was written before the call, and archives that part of the tables. Later records don't delay it. */

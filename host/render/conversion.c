@@ -264,7 +264,9 @@ static void add_real(struct buffer *buffer, const struct conversion *conversion,
 
 void conversion_add_missing(struct buffer *buffer, const struct value *list, uint64_t shown) {
     digits_add_after(buffer, "... ", list->of.count - shown);
-    buffer_add_text(buffer, list->of.size < list->of.sent ? " lost" : " more");
+    buffer_add_text(buffer, list->of.sent == 0              ? " at a null pointer"
+                            : list->of.size < list->of.sent ? " lost"
+                                                            : " more");
 }
 
 /* Prints [1, 2] for a list, Coord{m=1, n=2} for a struct, and (1, 2) for a tuple. */
@@ -284,7 +286,7 @@ static void add_composite(struct buffer *buffer, struct conversion conversion, c
         if (!conversion_add(buffer, &conversion, &part.value))
             conversion_add(buffer, &conversion_natural, &part.value);
     }
-    if (part.done < value->of.count) {
+    if (value_has_more(value, part.done)) {
         buffer_add_text(buffer, part.done > 0 ? ", " : "");
         conversion_add_missing(buffer, value, part.done);
     }

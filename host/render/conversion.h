@@ -29,7 +29,7 @@ const char *conversion_read(const char *text, struct conversion *conversion);
 bool conversion_set_width(struct conversion *conversion, const struct value *value);
 bool conversion_set_precision(struct conversion *conversion, const struct value *value);
 
-/* Says how many parts of a list follow the `shown` ones, and whether they were cut or lost: "... 12 more". */
+/* Says how many parts of a list follow the `shown` ones, and why they are missing: "... 12 more". */
 void conversion_add_missing(struct buffer *buffer, const struct value *list, uint64_t shown);
 
 /* Prints a value, or each element of a composite. Returns false, with nothing added, if it is of the wrong kind. */

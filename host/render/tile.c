@@ -69,7 +69,7 @@ bool tile_add(struct buffer *buffer, const struct devlog_record *record) {
         buffer_add_char(buffer, '\n');
         add_row(buffer, &row.value, widths);
     }
-    if (row.done < matrix->of.count) {
+    if (value_has_more(matrix, row.done)) {
         buffer_add_text(buffer, "\n  ");
         conversion_add_missing(buffer, matrix, row.done);
         buffer_add_text(buffer, " (rows)");

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define SURVEY_UNITS 16384U
-#define PROMISED_UNITS (UINT64_C(1) << 26) /* All resident warps together hold tickets for less than this. */
+#define PROMISED_UNITS (UINT64_C(1) << 26) /* Resident warps hold tickets for less, unless all log long items. */
 #define GLANCES 256U                       /* One glance at an empty ring in this many is a full look. */
 #define PREFETCH_BYTES 4096U
 
@@ -102,6 +102,7 @@ static const struct entry *join_item(struct reader *reader) {
         if (!found || !no_gap || !entry_is_continuation(&reader->entry))
             break;
         entry_continue(&reader->item, reader->item_body, &reader->entry);
+        reader->timed_before = 0; /* The writer is alive, so its next continuation gets the whole timeout. */
         pass_entry(reader);
     }
     reader->joining = false;

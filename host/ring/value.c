@@ -128,7 +128,7 @@ struct value value_of_sequence(const struct value_shape *shape, const uint32_t w
     return (struct value){.scalar = DEVLOG_SCALAR_COMPOSITE,
                           .components = matrix ? 2 : 0,
                           .length = matrix ? words[2] : 0,
-                          .of = {shape, bytes, size, words[0], matrix && words[2] == 0 ? 0 : count}};
+                          .of = {shape, bytes, size, words[0], count}};
 }
 
 /* The shape of the elements that nested arrays are made of. */

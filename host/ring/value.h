@@ -47,6 +47,11 @@ static inline bool value_is_matrix(const struct value *value) {
     return value_is_composite(value) && value->of.shape->kind == DEVLOG_SHAPE_MATRIX && value->components == 2;
 }
 
+/* Whether a composite has parts beyond the `shown` ones. A matrix with no columns has nothing to show. */
+static inline bool value_has_more(const struct value *value, uint64_t shown) {
+    return shown < value->of.count && !(value_is_matrix(value) && value->length == 0);
+}
+
 static inline bool value_has_128_bits(const struct value *value) {
     return value->scalar == DEVLOG_SCALAR_I128 || value->scalar == DEVLOG_SCALAR_U128;
 }

@@ -1,5 +1,6 @@
 // Every macro, as a library that defines DEVLOG_DISABLE would carry it. It is C++98, and both CUDA and plain C++.
 // As a program it exits with 0 if the statements did what they must, and nothing more.
+#define N 1024
 #include <devlog/devlog.cuh>
 
 #ifndef __CUDACC__

@@ -1,5 +1,6 @@
 // Every macro, in the places where people put them. It is both CUDA and plain C++.
-#define I 1.0 // As <complex.h> has it
+#define I 1.0  // As <complex.h> has it
+#define N 1024 // As many a CUDA program has it
 #include <devlog/devlog.cuh>
 
 #ifndef __CUDACC__

@@ -52,7 +52,38 @@ struct pair_of_floats {
     float x, y;
 };
 
+template <class T, int Count>
+struct Swapped {
+    T x, y;
+
+    const T &operator[](int index) const { return index == 0 ? x : y; }
+};
+
+template <class T, int Count>
+struct Vector {
+    T x, y, z;
+
+    const T &operator[](int index) const { return index == 0 ? x : index == 1 ? y : z; }
+};
+
+struct Padded {
+    short x[3];
+};
+
 } // namespace
+
+template <>
+struct devlog::fields<Swapped<int, 2>> {
+    static auto of(const Swapped<int, 2> &v) { return DEVLOG_FIELDS(v.y, v.x); }
+};
+
+template <>
+struct devlog::fields<Padded> {
+    static auto of(const Padded &p) {
+        const int sums[2] = {p.x[0] + p.x[1], p.x[1] + p.x[2]};
+        return DEVLOG_FIELDS(p.x, sums);
+    }
+};
 
 template <>
 struct devlog::fields<Coord> {
@@ -105,10 +136,23 @@ void log_sequences(uint32_t, void *) {
     DEVLOG("%d %d %d %v %d %d", odd, none, null, structs, outer_rows, taught);
 }
 
+void log_lookalikes(uint32_t, void *) {
+    const Swapped<int, 2> swapped[1] = {{1, 2}};
+    const Padded padded[2] = {{{1, 2, 3}}, {{4, 5, 6}}};
+    const Vector<int, 3> vector{1, 2, 3};
+    __extension__ const struct {
+        char before[0];
+        char text[6];
+    } header{{}, "empty"};
+    DEVLOG("%v %v %v %v %s", swapped, devlog::span(swapped, 1), devlog::span(padded, 2), vector, header.before);
+}
+
 void log_tiles(uint32_t, void *) {
     const float scores[2][4] = {{1, -2.5F, 300, 9}, {40, 5, std::numeric_limits<float>::quiet_NaN(), 9}};
     DEVLOG_TILE("100% \x1b", &scores[0][0], 2, 3, 4);
     DEVLOG_TILE("whole", scores);
+    DEVLOG_TILE("corner", scores, 2, 2, 4);
+    DEVLOG_TILE("none", scores[0], 2, 0);
 }
 
 void log_not_finite(uint32_t, void *verdicts) {

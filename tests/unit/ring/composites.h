@@ -13,6 +13,7 @@ void log_arrays(uint32_t lane, void *unused);
 void log_structs(uint32_t lane, void *unused);
 void log_rare_numbers(uint32_t lane, void *unused);
 void log_sequences(uint32_t lane, void *unused);
+void log_lookalikes(uint32_t lane, void *unused); /* It logs types that look like arrays, and are something else. */
 void log_tiles(uint32_t lane, void *unused);
 void log_not_finite(uint32_t lane, void *verdicts); /* It stores whether each of its checks passed, in a bit mask. */
 

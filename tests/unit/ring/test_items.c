@@ -232,7 +232,7 @@ static void a_failure_keeps_the_start_of_its_spans_and_logs_them_whole(void **st
         warp_run(&warp, log_long_record, &(struct long_record){numbers, 3000, true});
     unsigned samples = 0;
     failures_visit(rig->store.ring, check_kept, &samples);
-    assert_int_equal(samples, 2);
+    assert_int_equal(samples, 1);
     assert_int_equal(dump(rig, 3000).whole, 2);
     rig_close(rig);
 }

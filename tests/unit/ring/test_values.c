@@ -122,12 +122,23 @@ static void fp8_and_128_bit_numbers_are_exact(void **state) {
 static void a_span_takes_a_stride_and_any_element(void **state) {
     run(*state, 1, log_sequences, NULL);
     const struct devlog_record record = next(*state);
-    check(*state, &record,
-          "[-5, -3, -1] [] [... 2 more] [Coord{m=1, n=2}, Coord{m=3, n=4}] [[1, 2, 3], [7, 8, 255]] [0, -1]",
-          "\"odd\":[-5,-3,-1],\"none\":[],\"null\":[],\"structs\":[{\"m\":1,\"n\":2},{\"m\":3,\"n\":4}],"
-          "\"outer_rows\":[[1,2,3],[7,8,255]],\"taught\":[0,-1]},"
-          "\"cut\":{\"null\":{\"elements\":2,\"shown\":0,\"lost\":0}},");
+    check(
+        *state, &record,
+        "[-5, -3, -1] [] [... 2 at a null pointer] [Coord{m=1, n=2}, Coord{m=3, n=4}] [[1, 2, 3], [7, 8, 255]] [0, -1]",
+        "\"odd\":[-5,-3,-1],\"none\":[],\"null\":[],\"structs\":[{\"m\":1,\"n\":2},{\"m\":3,\"n\":4}],"
+        "\"outer_rows\":[[1,2,3],[7,8,255]],\"taught\":[0,-1]},"
+        "\"cut\":{\"null\":{\"elements\":2,\"shown\":0,\"lost\":0}},");
     assert_no_more(*state);
+}
+
+static void a_type_logs_the_same_alone_in_an_array_and_in_a_span(void **state) {
+    run(*state, 1, log_lookalikes, NULL);
+    const struct devlog_record record = next(*state);
+    check(
+        *state, &record,
+        "[Swapped{y=2, x=1}] [Swapped{y=2, x=1}] [Padded{x=[1, 2, 3], sums=[3, 5]}, Padded{x=[4, 5, 6], sums=[9, 11]}] "
+        "(1, 2, 3) empty",
+        "\"vector\":[1,2,3]");
 }
 
 static void a_tile_is_aligned_in_text_and_nested_in_json(void **state) {
@@ -143,6 +154,10 @@ static void a_tile_is_aligned_in_text_and_nested_in_json(void **state) {
                                             "  40     5  nan\n");
     text_add_entry(&scene->text, next(scene).entry, &(struct text_style){0});
     assert_holds(buffer_text(&scene->text), " thread 0: whole 2 x 4\n   1  -2.5  300  9\n  40     5  nan  9\n");
+    text_add_entry(&scene->text, next(scene).entry, &(struct text_style){0});
+    text_add_entry(&scene->text, next(scene).entry, &(struct text_style){0});
+    assert_holds(buffer_text(&scene->text), " thread 0: corner 2 x 2\n   1  -2.5\n  40     5\n");
+    assert_holds(buffer_text(&scene->text), " thread 0: none 2 x 0\n");
 }
 
 static void expect_finite_names_the_first_bad_element(void **state) {
@@ -253,6 +268,7 @@ int main(void) {
         TEST(a_taught_type_shows_its_name_and_fields),
         TEST(fp8_and_128_bit_numbers_are_exact),
         TEST(a_span_takes_a_stride_and_any_element),
+        TEST(a_type_logs_the_same_alone_in_an_array_and_in_a_span),
         TEST(a_tile_is_aligned_in_text_and_nested_in_json),
         TEST(expect_finite_names_the_first_bad_element),
         TEST(once_and_every_count_across_warps_and_evaluate_only_what_they_record),
