@@ -85,7 +85,7 @@ static uint64_t *counts_of(const struct walk *walk, struct lane_counts *counts, 
 }
 
 /* Counts the records of these lanes, and stores where each stands. */
-static void count_lanes(struct walk *walk, size_t side, uint32_t lanes) {
+static void count_lanes(struct walk *walk, size_t side, uint32_t lanes, struct lane_progress *progress) {
     struct cursor *cursor = &walk->cursors[side];
     const struct statement_pair *pair = diff_statement(walk->diff, cursor->item->statement);
     const bool shared = statement_is_shared(pair) && !pair->sampled;
@@ -95,8 +95,8 @@ static void count_lanes(struct walk *walk, size_t side, uint32_t lanes) {
         const int lane = __builtin_ctz(lanes);
         const uint64_t step = shared ? steps[lane] | STEP_LAST : steps[lane];
         steps[lane] = step + (shared || (!pair->sampled && (step & STEP_LAST) < STEP_LAST - 1));
-        walk->progress.steps[lane] = step;
-        walk->progress.occurrences[lane] = occurrences[lane]++;
+        progress->steps[lane] = step;
+        progress->occurrences[lane] = occurrences[lane]++;
     }
 }
 
@@ -116,7 +116,7 @@ static void take_lanes(struct walk *walk, struct item *a, struct item *b, uint32
     struct item *const items[SIDES] = {a, b};
     for (size_t side = 0; side < SIDES; side++)
         if (items[side] != NULL)
-            count_lanes(walk, side, lanes);
+            count_lanes(walk, side, lanes, &walk->progress);
     if (a == NULL || b == NULL)
         allow_for_death(walk, a != NULL ? SIDE_A : SIDE_B, (a != NULL ? a : b)->statement, lanes);
     judge_lanes(walk->diff, &walk->warp, items, lanes, &walk->progress);
@@ -125,29 +125,38 @@ static void take_lanes(struct walk *walk, struct item *a, struct item *b, uint32
             advance(walk, side);
 }
 
-static void sort_rest(struct walk *walk, size_t side) {
+/* Gives the records of a side's next entries to its second sorter. It changes only that side's cursor. */
+static void add_rest(struct walk *walk, size_t side, uint64_t most_entries) {
+    struct lane_progress progress;
     _Alignas(16) uint8_t body[DEVLOG_MAX_ENTRY_BYTES];
-    for (const struct item *item; (item = in_warp(walk, side)) != NULL; advance(walk, side)) {
-        count_lanes(walk, side, item->entry.shown);
+    for (const struct item *item; most_entries-- > 0 && (item = in_warp(walk, side)) != NULL; advance(walk, side)) {
+        count_lanes(walk, side, item->entry.shown, &progress);
         for (struct devlog_record record = records_of(&item->entry); record_next(&record);) {
             const struct item single = {.key = {[REST_STATEMENT] = item->statement,
                                                 [REST_LANE] = record.lane,
-                                                [REST_OCCURRENCE] = walk->progress.occurrences[record.lane]},
-                                        .step = walk->progress.steps[record.lane],
+                                                [REST_OCCURRENCE] = progress.occurrences[record.lane]},
+                                        .step = progress.steps[record.lane],
                                         .statement = item->statement,
                                         .entry = record_alone(&record, body)};
             sorter_add(walk->cursors[side].rest, &single);
         }
     }
+}
+
+static void sort_rest(void *context, size_t side) {
+    struct walk *walk = context;
+    add_rest(walk, side, UINT64_MAX);
     sorter_finish(walk->cursors[side].rest);
 }
 
 static void match_rest(struct walk *walk) {
-    struct item *next[SIDES];
-    for (size_t side = 0; side < SIDES; side++) {
-        sort_rest(walk, side);
-        next[side] = sorter_next(walk->cursors[side].rest);
-    }
+    /* Most warps have too little left to be worth waking a second thread. */
+    const size_t few_entries = walk->diff->options.scratch->memory_bytes / 4096;
+    add_rest(walk, SIDE_A, few_entries);
+    add_rest(walk, SIDE_B, few_entries);
+    const bool much = in_warp(walk, SIDE_A) != NULL && in_warp(walk, SIDE_B) != NULL;
+    pool_run(much ? walk->diff->options.pool : NULL, SIDES, sort_rest, walk);
+    struct item *next[SIDES] = {sorter_next(walk->cursors[SIDE_A].rest), sorter_next(walk->cursors[SIDE_B].rest)};
     while (next[SIDE_A] != NULL || next[SIDE_B] != NULL) {
         const int order = next[SIDE_A] == NULL   ? 1
                           : next[SIDE_B] == NULL ? -1
