@@ -226,20 +226,21 @@ static bool fits(const struct shape *shape, const uint32_t fields[FIELD_COUNT]) 
            stored->words * count * 4 <= ENTRY_MAX_BODY_BYTES;
 }
 
-const struct archive_shape *decoder_next(struct columns *columns, struct entry *entry,
-                                         uint8_t body[ENTRY_MAX_BODY_BYTES]) {
+const struct archive_shape *decoder_next(struct columns *columns, struct entry *entry, struct buffer *room) {
     const uint8_t *const planes = columns->planes;
     const size_t plane_bytes = columns->word_count;
     uint32_t *fields = columns->fields;
     for (size_t field = 0; field < FIELD_COUNT; ++field)
         fields[field] += get(planes, plane_bytes, field * columns->entry_count + columns->next);
     struct shape *shape = fields[FIELD_SHAPE] < shape_count(columns) ? &shapes_of(columns)[fields[FIELD_SHAPE]] : NULL;
-    if (shape == NULL || !fits(shape, fields)) {
+    const uint32_t count = records_in(fields);
+    const bool valid = shape != NULL && fits(shape, fields);
+    uint8_t *body = valid ? (uint8_t *)buffer_reserve(room, (size_t)shape->stored.words * count * 4) : NULL;
+    if (body == NULL) {
         columns->entry_count = 0;
         return NULL;
     }
 
-    const uint32_t count = records_in(fields);
     *entry = (struct entry){.count = count, .shown = fields[FIELD_LANES], .exact = true};
     PLAIN_FIELDS(LOAD)
     if (shape->stored.site != 0) {

@@ -44,9 +44,8 @@ static inline bool decoder_has_more(const struct columns *columns) {
     return columns->next < columns->entry_count;
 }
 
-/* Fills in all of the next entry but its ring and site, and returns its shape, which names those. NULL means that the
- * payload is malformed, and that the pass is over. */
-const struct archive_shape *decoder_next(struct columns *columns, struct entry *entry,
-                                         uint8_t body[ENTRY_MAX_BODY_BYTES]);
+/* Fills in all of the next entry but its ring and site, and returns its shape, which names those. Its body goes in
+ * `room`. NULL means that the payload is malformed or memory ran out, and that the pass is over. */
+const struct archive_shape *decoder_next(struct columns *columns, struct entry *entry, struct buffer *room);
 
 #endif

@@ -205,7 +205,7 @@ static bool body_suits_site(const struct entry *entry, const struct archive_shap
 /* Decodes the next entry, and holds it unless it is unreadable. */
 static void decode_entry(struct archive_reader *reader) {
     struct entry *entry = &reader->entry;
-    const struct archive_shape *shape = decoder_next(&reader->columns, entry, reader->body);
+    const struct archive_shape *shape = decoder_next(&reader->columns, entry, &reader->body);
     if (shape == NULL) {
         note_damage(reader);
         return;
@@ -295,6 +295,7 @@ static bool header_valid(int fd, const char *name, struct problem *problem) {
 static void free_reader(struct archive_reader *reader) {
     scanner_free(&reader->scanner);
     columns_free(&reader->columns);
+    buffer_free(&reader->body);
     free(reader);
 }
 

@@ -54,8 +54,8 @@ struct archive_reader {
     struct known_ring *held; /* The ring of `entry`, if that has yet to be given. */
     struct entry entry;
     struct entry loss;
-    int64_t time_ns; /* The time of the last entry that was given. */
-    _Alignas(16) uint8_t body[ENTRY_MAX_BODY_BYTES];
+    int64_t time_ns;    /* The time of the last entry that was given. */
+    struct buffer body; /* The body of `entry`. */
 };
 
 /* Call this at the end of a file that will grow no more. Returns false unless the reader has gone on to another part.

@@ -84,12 +84,17 @@ static void pass_entry(struct reader *reader) {
     reader->entry_units = 0;
 }
 
-static void begin_item(struct reader *reader) {
+/* Returns false if memory ran out. The entry is then given as it is, with its sequences lost. */
+static bool begin_item(struct reader *reader) {
+    char *body = buffer_reserve(&reader->item_room, entry_whole_bytes(&reader->entry));
+    if (body == NULL)
+        return false;
     reader->joining = true;
     reader->item_position = reader->cursor;
     reader->item = reader->entry;
-    reader->item.body = memcpy(reader->item_body, reader->entry.body, reader->entry.body_bytes);
+    reader->item.body = memcpy(body, reader->entry.body, reader->entry.body_bytes);
     pass_entry(reader);
+    return true;
 }
 
 /* Joins on the continuations that have come. Returns the item once it is whole, or once the next one is given up. */
@@ -101,7 +106,7 @@ static const struct entry *join_item(struct reader *reader) {
             return NULL;
         if (!found || !no_gap || !entry_is_continuation(&reader->entry))
             break;
-        entry_continue(&reader->item, reader->item_body, &reader->entry);
+        entry_continue(&reader->item, (uint8_t *)reader->item_room.bytes, &reader->entry);
         reader->timed_before = 0; /* The writer is alive, so its next continuation gets the whole timeout. */
         pass_entry(reader);
     }
@@ -130,9 +135,7 @@ const struct entry *reader_peek(struct reader *reader) {
             continue;
         }
         const struct entry *loss = loss_before(reader, reader->entry.seq, reader->entry.time_ns);
-        if (loss == NULL && reader->entry.site->sequence_count > 0)
-            begin_item(reader);
-        else
+        if (loss != NULL || reader->entry.site->sequence_count == 0 || !begin_item(reader))
             reader->next = loss != NULL ? loss : &reader->entry;
     }
     return reader->next;
@@ -159,6 +162,8 @@ struct reader *reader_open(struct ring *ring) {
 }
 
 void reader_close(struct reader *reader) {
+    if (reader != NULL)
+        buffer_free(&reader->item_room);
     free(reader);
 }
 

@@ -2,6 +2,7 @@
 #ifndef DEVLOG_RING_READER_STATE_H
 #define DEVLOG_RING_READER_STATE_H
 
+#include "base/buffer.h"
 #include "ring/reader.h"
 
 #define WINDOW_BYTES (65536U + DEVLOG_MAX_ENTRY_BYTES) /* How much of a file is read at a time. */
@@ -44,11 +45,11 @@ struct reader {
     bool joining;
     uint64_t item_position;
     struct entry item;
+    struct buffer item_room; /* It has room for all of the item's body. */
 
     uint64_t window_offset;
     size_t window_bytes;
     _Alignas(16) uint8_t window[WINDOW_BYTES];
-    _Alignas(16) uint8_t item_body[ENTRY_MAX_BODY_BYTES];
 };
 
 static inline uint64_t larger(uint64_t a, uint64_t b) {

@@ -28,13 +28,27 @@ static uint64_t key_add_bytes(uint64_t key, const void *bytes, size_t size) {
     return key;
 }
 
-static bool key_matches(const struct parts *parts) {
-    const size_t function_size = (size_t)(parts->file - parts->function);
-    uint64_t key = key_add_bytes(DEVLOG_KEY_SEED, parts->function, function_size) << 16 | function_size;
-    key = key_add_bytes(key, parts->file, (size_t)(parts->end - parts->file));
+/* `key` covers the site's strings. This adds the rest, and compares the result with the stored key. */
+static bool key_matches(const struct parts *parts, uint64_t key) {
     key = key_add_bytes(key, parts->types, parts->argument_count);
     key = devlog_key_add(devlog_key_add(key, parts->fixed.line), parts->fixed.traits);
     return (key ^ parts->fixed.key) <= DEVLOG_SITE_MASK;
+}
+
+/* A format may hold a NUL of its own, and shapes may follow it. So the text ends after whichever NUL in the site's last
+ * granule makes the key agree. Returns NULL if none does. */
+static const char *find_end(const struct parts *parts, const char *limit) {
+    const size_t function_size = (size_t)(parts->file - parts->function);
+    const char *at =
+        limit - parts->format > DEVLOG_SITE_GRANULE_BYTES ? limit - DEVLOG_SITE_GRANULE_BYTES : parts->format;
+    uint64_t key = key_add_bytes(DEVLOG_KEY_SEED, parts->function, function_size) << 16 | function_size;
+    key = key_add_bytes(key, parts->file, (size_t)(at - parts->file));
+    for (; at < limit; ++at) {
+        key = devlog_key_add(key, (uint8_t)*at);
+        if (*at == '\0' && key_matches(parts, key))
+            return at + 1;
+    }
+    return NULL;
 }
 
 /* Returns whether the site is whole. If it isn't, the strings that were not found are NULL. */
@@ -42,18 +56,14 @@ static bool find_parts(const char *bytes, size_t size, struct parts *parts) {
     *parts = (struct parts){0};
     memcpy(&parts->fixed, bytes, sizeof parts->fixed);
     parts->argument_count = parts->fixed.traits >> 16;
-    if (parts->argument_count > DEVLOG_MAX_ARGS)
+    if (parts->argument_count > DEVLOG_MAX_ARGS || (parts->fixed.traits & 0xff) == 0)
         return false;
     parts->types = (const uint8_t *)bytes + sizeof parts->fixed;
     parts->function = (const char *)parts->types + parts->argument_count;
     parts->file = after_string(parts->function, bytes + size);
     parts->written = after_string(parts->file, bytes + size);
     parts->format = after_string(parts->written, bytes + size);
-    /* A format may hold a NUL of its own, so its end is wherever the key agrees. */
-    parts->end = parts->format;
-    do
-        parts->end = after_string(parts->end, bytes + size);
-    while (parts->end != NULL && (bytes + size - parts->end >= DEVLOG_SITE_GRANULE_BYTES || !key_matches(parts)));
+    parts->end = parts->format != NULL ? find_end(parts, bytes + size) : NULL;
     return parts->end != NULL;
 }
 
@@ -102,7 +112,7 @@ static bool arguments_suit_kind(const struct site *site) {
         return site->argument_count == 3 && site->word_count == 5 && site->string_count + site->sequence_count == 0;
     if (site->kind == DEVLOG_SITE_MARK)
         return site->word_count <= DEVLOG_MARK_WORDS && site->sequence_count == 0;
-    return site->kind != 0 && (!site->is_tile || site->argument_count == 1);
+    return !site->is_tile || site->argument_count == 1;
 }
 
 static void add_string(struct buffer *strings, const char *text, size_t length) {
