@@ -26,7 +26,7 @@ DEVLOG_INLINE u32 remainder_of(u64 number, u32 period) {
 }
 
 // Counts this thread, and returns whether its number, from 0, is a multiple of `period`. A period of 0 never repeats.
-DEVLOG_INLINE bool count_arrival(u64 *tally, u32 site, u32 period) {
+DEVLOG_OUTLINE_ON_HOST bool count_arrival(u64 *tally, u32 site, u32 period) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site) || !port::all_equal(lanes, period))
         lanes = 1U << port::lane();

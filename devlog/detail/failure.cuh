@@ -16,7 +16,7 @@ DEVLOG_INLINE bool grid_is_one_warp() {
 // Counts this thread's failure, and returns its number among the samples, whose values are kept, or
 // DEVLOG_KEPT_FAILURES or more if it is none. Of the lanes that fail together only the first is one, so that samples
 // come from different warps, unless the grid has no other warp.
-DEVLOG_INLINE u32 count_failure(control_ref control, u32 site) {
+DEVLOG_OUTLINE_ON_HOST u32 count_failure(control_ref control, u32 site) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site))
         lanes = 1U << port::lane();
@@ -49,7 +49,7 @@ DEVLOG_INLINE void write_failures(channel_ref channel, u32 site, const Values &v
 }
 
 template <bool Fatal, class Payload>
-DEVLOG_INLINE void record_failure(control_ref control, u32 site, const Payload &values) {
+DEVLOG_OUTLINE_ON_HOST void record_failure(control_ref control, u32 site, const Payload &values) {
     const channel_ref log{control, DEVLOG_CHANNEL_LOG};
     const u32 sample = count_failure(control, Fatal && site == 0 ? DEVLOG_SITE_NONE_FATAL : site);
     if (sample < DEVLOG_KEPT_FAILURES) {

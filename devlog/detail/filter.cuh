@@ -122,7 +122,7 @@ DEVLOG_INLINE void renew_gate(control_ref control) {
 constexpr u32 any_line = 0; // Given this for a statement's line, judge leaves out the filter's file.
 
 // Decides by the settings of this tick. The module must be bound.
-DEVLOG_INLINE bool judge(u32 level, u64 file, u32 line) {
+DEVLOG_OUTLINE_ON_HOST bool judge(u32 level, u64 file, u32 line) {
     const control_ref control = port::control();
     gate settings = scan_gate(control);
     if (settings.tick != port::present_tick() ||

@@ -98,7 +98,7 @@ DEVLOG_INLINE void set_blocked([[maybe_unused]] channel_ref channel, [[maybe_unu
 // One that has to wait must yield, since another lane of its warp may hold an earlier ticket. Only the writer whose
 // entry straddles the limit reads across the bus. The others seldom do, in case that writer is gone.
 template <class Seat>
-DEVLOG_INLINE bool make_room(channel_ref channel, u64 ticket, u32 end, const Seat &mine) {
+DEVLOG_OUTLINE_ON_HOST bool make_room(channel_ref channel, u64 ticket, u32 end, const Seat &mine) {
     const u32 start = static_cast<u32>(ticket);
     u32 limit = port::load(&channel->limit);
     if (ahead(limit, end) >= 0 || channel.index == DEVLOG_CHANNEL_KEPT)

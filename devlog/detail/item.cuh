@@ -116,7 +116,8 @@ struct walk {
 
 // Each continuation waits for its own room, so a sequence may be longer than the ring. `ticket` is moved past them.
 template <class Read, class Row>
-DEVLOG_INLINE void send_continuations(const sequence<Read, Row> &all, channel_ref channel, u32 site, u64 &ticket) {
+DEVLOG_OUTLINE_ON_HOST void send_continuations(const sequence<Read, Row> &all, channel_ref channel, u32 site,
+                                               u64 &ticket) {
     using plan = division<sequence<Read, Row>>;
     walk place{plan::sent(all, channel)};
     DEVLOG_ROLLED

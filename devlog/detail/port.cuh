@@ -17,6 +17,16 @@
 #define DEVLOG_UNROLLED
 #endif
 
+// This marks a function that is inline in device code, and of which host code has one copy in each source file. With
+// the writer inlined into every statement, a host compiler takes several times as long.
+#ifdef __CUDA_ARCH__
+#define DEVLOG_OUTLINE_ON_HOST DEVLOG_INLINE
+#elif defined(__CUDACC__)
+#define DEVLOG_OUTLINE_ON_HOST [[maybe_unused]] static __host__ __device__ __attribute__((noinline))
+#else
+#define DEVLOG_OUTLINE_ON_HOST [[maybe_unused]] static __attribute__((noinline))
+#endif
+
 // In device code, statements call one copy of the writer, unless the user defines DEVLOG_INLINE_WRITER. There are two
 // exceptions. With -rdc or -ewp, a call would need a stack frame. Targets such as sm_90a can't afford a call, even on a
 // path that never runs: ptxas then serialises wgmma, and ignores setmaxnreg. Neither matters under -G, where an inline

@@ -34,7 +34,7 @@ DEVLOG_INLINE u64 advance_bar(u64 *tally, u64 amount, u64 total) {
     return ended;
 }
 
-DEVLOG_INLINE void add_progress(control_ref control, u32 site, u64 amount, u64 total) {
+DEVLOG_OUTLINE_ON_HOST void add_progress(control_ref control, u32 site, u64 amount, u64 total) {
     if (site == 0 || total - 1U >= largest_total)
         return;
     u32 lanes = port::active_lanes();

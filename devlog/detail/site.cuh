@@ -200,7 +200,7 @@ DEVLOG_INLINE u64 *cache_word(control_ref control, u32 slot) {
 // The slow path, for a site that the first look missed. It searches the cache, and publishes the site if it is not
 // there. Returns 0 if there is no room for it.
 template <class Text>
-DEVLOG_INLINE u32 search_or_publish(control_ref control, const Text &text) {
+DEVLOG_OUTLINE_ON_HOST u32 search_or_publish(control_ref control, const Text &text) {
     u32 slot = cache_slot(text.key);
     DEVLOG_ROLLED
     for (u64 word = 0; (word = port::scan(cache_word(control, slot))) != 0; ++slot) {

@@ -304,12 +304,12 @@ DEVLOG_INLINE void write_groups(channel_ref channel, u32 site, const Payload &va
 }
 
 template <class Payload>
-DEVLOG_INLINE void write_records(control_ref control, u32 site, const Payload &values) {
+DEVLOG_OUTLINE_ON_HOST void write_records(control_ref control, u32 site, const Payload &values) {
     write_groups({control, DEVLOG_CHANNEL_LOG}, site, values);
 }
 
 template <class Payload>
-DEVLOG_INLINE void write_log(control_ref control, u32 site, bool wide, const Payload &values) {
+DEVLOG_OUTLINE_ON_HOST void write_log(control_ref control, u32 site, bool wide, const Payload &values) {
     const channel_ref channel{control, DEVLOG_CHANNEL_LOG};
     give_way(channel);
     // The active lanes are read only once. A second read could put a lane that holds a ticket in a group with others.
@@ -329,7 +329,7 @@ DEVLOG_INLINE void write_log(control_ref control, u32 site, bool wide, const Pay
 }
 
 // Sends the header of an entry that holds this lane's record alone. `check` is the checksum of that record.
-DEVLOG_INLINE void send_own_header(control_ref control, u64 entry, u64 ticket, u32 site, u32 check) {
+DEVLOG_OUTLINE_ON_HOST void send_own_header(control_ref control, u64 entry, u64 ticket, u32 site, u32 check) {
     seat mine(site, needs_extension(control));
     mine.take(0);
     if (mine.wide()) {
