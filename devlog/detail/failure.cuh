@@ -13,9 +13,9 @@ DEVLOG_INLINE bool grid_is_one_warp() {
     return (grid.x | grid.y | grid.z) == 1U && size.x * size.y * size.z <= 32U;
 }
 
-// Counts this thread's failure, and returns its number among the samples, whose values are kept, or
-// DEVLOG_KEPT_FAILURES or more if it is none. Of the lanes that fail together only the first is one, so that samples
-// come from different warps, unless the grid has no other warp.
+// Counts this thread's failure, and returns its number among the site's samples. A failure keeps its values only if
+// that number is below DEVLOG_KEPT_FAILURES. Of the lanes that fail together only the first is a sample, so that
+// samples come from different warps. In a grid of one warp, every lane is a sample.
 DEVLOG_OUTLINE_ON_HOST u32 count_failure(control_ref control, u32 site) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site))

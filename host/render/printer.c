@@ -199,6 +199,13 @@ static size_t shown_records(const struct entry *entry) {
     return entry->site != NULL ? (size_t)__builtin_popcount(entry->shown) : 0;
 }
 
+/* How much of a slice an entry fills, in records. A lone record counts for more if it holds large arrays. */
+static size_t slice_share(const struct entry *entry) {
+    if (entry->site == NULL)
+        return 1;
+    return entry->count > 1 ? shown_records(entry) : 1 + entry->body_bytes / LARGE_BODY_BYTES;
+}
+
 /* After a failed write, counts the records of the run whose lines are not wholly out. Each line counts as one record,
  * so folded lines make this an upper bound. */
 static uint64_t count_unwritten(const struct printer *printer) {
@@ -224,9 +231,7 @@ static void print_run(struct printer *printer, const struct entry *entries, size
             printer->slice_starts[slices++] = kept;
             records = 0;
         }
-        records += entry->site == NULL ? 1
-                   : entry->count > 1  ? shown_records(entry)
-                                       : 1 + entry->body_bytes / LARGE_BODY_BYTES;
+        records += slice_share(entry);
         printer->run[kept++] = entry;
     }
     if (slices == 0)

@@ -11,9 +11,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define SPARE_PID                                                                                                      \
-    (1U << 23)              /* Real pids are lower. A process whose pid is already in the trace gets one from here.    \
-                             */
+/* Real pids are lower than this. A process whose pid is already in the trace gets one from here. */
+#define SPARE_PID (1U << 23)
+
 #define DOUBLE_STEP_NS 256U /* A double holds the nanoseconds since 1970 in steps of this size. */
 #define REUSED_ROWS 4U
 #define MAX_DEPTH 32U /* Slices are nested no deeper than this, as a viewer draws each level as a line of its own. */
