@@ -15,13 +15,14 @@ DEVLOG_INLINE bool grid_is_one_warp() {
 
 // Counts this thread's failure, and returns its number among the site's samples. A failure keeps its values only if
 // that number is below DEVLOG_KEPT_FAILURES. Of the lanes that fail together only the first is a sample, so that
-// samples come from different warps. In a grid of one warp, every lane is a sample.
+// samples come from different warps. In a grid of one warp, every lane is a sample unless `OnlyFirst`.
+template <bool OnlyFirst>
 DEVLOG_OUTLINE_ON_HOST u32 count_failure(control_ref control, u32 site) {
     u32 lanes = port::active_lanes();
     if (!port::all_equal(lanes, site))
         lanes = 1U << port::lane();
     const u32 rank = port::count_bits(lanes & port::lanes_below());
-    const u32 samples = grid_is_one_warp() ? port::count_bits(lanes) : 1U;
+    const u32 samples = !OnlyFirst && grid_is_one_warp() ? port::count_bits(lanes) : 1U;
     u32 earlier = 0;
     if (rank == 0) {
         u64 *counter = tally_of(control, site);
@@ -51,7 +52,9 @@ DEVLOG_INLINE void write_failures(channel_ref channel, u32 site, const Values &v
 template <bool Fatal, class Payload>
 DEVLOG_OUTLINE_ON_HOST void record_failure(control_ref control, u32 site, const Payload &values) {
     const channel_ref log{control, DEVLOG_CHANNEL_LOG};
-    const u32 sample = count_failure(control, Fatal && site == 0 ? DEVLOG_SITE_NONE_FATAL : site);
+    // Only the first sample of an item goes to the kept channel, so a second lane could stop the kernel before then.
+    constexpr bool only_first = Fatal && Payload::is_item;
+    const u32 sample = count_failure<only_first>(control, Fatal && site == 0 ? DEVLOG_SITE_NONE_FATAL : site);
     if (sample < DEVLOG_KEPT_FAILURES) {
         // The record goes first to the kept channel, where no flood can reach it, and then to its place in the log.
         // That channel is small, so of items it takes only the first.

@@ -61,6 +61,12 @@ class Values(GpuTest):
         self.assertIn("cudaErrorIllegalAddress", program.stdout)
         self.assertEqual(messages(self.dump(program.pid)), ["[0, 1, 2] then [... 3 lost]"])
 
+    def test_an_assertion_that_a_whole_warp_fails_keeps_all_of_its_span(self):
+        self.execute("gpu_values", "assertion_with_a_span", DEVLOG_OUTPUT="none")
+        (failure,) = gpu_ring(self.process_report())["failures"]
+        (sample,) = failure["records"]
+        self.assertEqual((failure["count"], list(sample["args"].values())), (32, [list(range(60))]))
+
     def test_once_and_every_count_over_the_whole_device(self):
         for build in self.builds():
             self.assertEqual(Counter(messages(self.archived(build, "counted"))), {"once": 1, "every": 75})

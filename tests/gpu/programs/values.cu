@@ -88,6 +88,16 @@ static void fault_inside_a_span() {
     print_outcome();
 }
 
+__global__ void assert_with_span(const unsigned *numbers) {
+    DEVLOG_ASSERT(numbers[0] != 0, "%u", devlog::span(numbers, 60));
+}
+
+static void assertion_with_a_span() {
+    CHECK(devlog_start(nullptr));
+    assert_with_span<<<1, 32>>>(counted_numbers());
+    print_outcome();
+}
+
 __global__ void count_threads(unsigned period) {
     DEVLOG_ONCE("once");
     DEVLOG_EVERY(period, "every");
@@ -121,6 +131,7 @@ int main(int argc, char **argv) {
                      {"accumulator", accumulator},
                      {"spans", spans},
                      {"fault_inside_a_span", fault_inside_a_span},
+                     {"assertion_with_a_span", assertion_with_a_span},
                      {"counted", counted},
                      {"timed", timed}});
 }
