@@ -7,6 +7,11 @@
 #include "ring/batch.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define FORMAT_PARTS (POOL_MAX_THREADS - 1U)
+#define LARGE_COLUMN_BYTES (4U << 20)
 
 struct group_key {
     const struct ring *ring;
@@ -14,7 +19,8 @@ struct group_key {
     uint32_t index;
 };
 
-/* Formatting is most of the work, so threads share each batch. Each has a part, on cache lines of its own. */
+/* One thread adds a batch's rows while the others format its messages. Each of those has a part, on cache lines of its
+ * own. */
 struct part {
     _Alignas(128) struct buffer text;
     struct buffer ends; /* An int64_t for each message: where it ends in `text`. */
@@ -24,8 +30,10 @@ struct builder {
     struct table *table;
     struct buffer keys; /* A struct group_key for each group, sorted. */
     struct pool *pool;
-    struct batch *batch; /* The entries whose messages are still to be added. */
-    struct part parts[POOL_MAX_THREADS];
+    struct batch *batch; /* The entries that are still to be added. */
+    bool with_messages;
+    bool failed;
+    struct part parts[FORMAT_PARTS];
 };
 
 static int compare_keys(const struct group_key *a, const struct group_key *b) {
@@ -151,44 +159,66 @@ static void add_message(struct part *part, const struct devlog_record *record) {
     buffer_add(&part->ends, &(int64_t){(int64_t)part->text.size}, sizeof(int64_t));
 }
 
-static void format_part(void *user, size_t index) {
-    struct builder *builder = user;
+static void format_part(struct builder *builder, size_t index) {
     const struct batch *batch = builder->batch;
     struct part *part = &builder->parts[index];
     part->text.size = part->ends.size = 0;
-    for (size_t i = batch->count * index / POOL_MAX_THREADS; i < batch->count * (index + 1) / POOL_MAX_THREADS; ++i) {
+    for (size_t i = batch->count * index / FORMAT_PARTS; i < batch->count * (index + 1) / FORMAT_PARTS; ++i) {
         for (struct devlog_record record = records_of(&batch->entries[i]); record_next_or_loss(&record);)
             add_message(part, &record);
     }
 }
 
-/* Adds the messages of the batch, and empties it. Returns false if memory ran out. */
-static bool add_messages(struct builder *builder) {
+static void do_task(void *user, size_t task) {
+    struct builder *builder = user;
+    if (task > 0)
+        format_part(builder, task - 1);
+    for (size_t i = 0; task == 0 && !builder->failed && i < builder->batch->count; ++i)
+        builder->failed = !add_entry(builder, &builder->batch->entries[i]);
+}
+
+/* Touching new memory a small page at a time would take as long as all the rest. The advice lasts as a column grows. */
+static void prefer_huge_pages(const struct buffer *column) {
+    if (column->capacity < LARGE_COLUMN_BYTES)
+        return;
+    const uintptr_t in_page = (uintptr_t)column->bytes % (uintptr_t)sysconf(_SC_PAGESIZE);
+    madvise(column->bytes - in_page, in_page + column->capacity, MADV_HUGEPAGE);
+}
+
+/* Adds the batch, and empties it. Returns false if memory ran out. */
+static bool add_batch(struct builder *builder) {
     struct table *table = builder->table;
-    pool_run(builder->pool, POOL_MAX_THREADS, format_part, builder);
+    pool_run(builder->pool, builder->with_messages ? 1 + FORMAT_PARTS : 1, do_task, builder);
     batch_clear(builder->batch);
-    bool failed = false;
-    for (struct part *part = builder->parts; part < builder->parts + POOL_MAX_THREADS; ++part) {
+    for (struct part *part = builder->parts; part < builder->parts + FORMAT_PARTS; ++part) {
         for (size_t i = 0; i < ITEM_COUNT(int64_t, part->ends); ++i)
             ITEMS(int64_t, part->ends)[i] += (int64_t)table->messages.size;
         buffer_add(&table->messages, part->text.bytes, part->text.size);
         buffer_add(&table->message_ends, part->ends.bytes, part->ends.size);
-        failed |= part->text.failed || part->ends.failed;
+        builder->failed |= part->text.failed || part->ends.failed;
     }
-    return !(failed || table->messages.failed || table->message_ends.failed);
+    const struct buffer *columns[] = {&table->group_of_row, &table->times,    &table->seqs,
+                                      &table->places,       &table->messages, &table->message_ends};
+    for (size_t i = 0; i < sizeof columns / sizeof *columns; ++i)
+        prefer_huge_pages(columns[i]);
+    for (size_t i = 0; i < ITEM_COUNT(struct table_group, table->groups); ++i)
+        prefer_huge_pages(&ITEMS(struct table_group, table->groups)[i].numbers);
+    return !(builder->failed || table->messages.failed || table->message_ends.failed);
 }
 
 bool table_read(struct table *table, struct dataset *dataset, bool with_messages) {
-    struct builder builder = {.table = table, .pool = pool_create(), .batch = calloc(1, sizeof(struct batch))};
+    struct builder builder = {.table = table,
+                              .pool = pool_create(),
+                              .batch = calloc(1, sizeof(struct batch)),
+                              .with_messages = with_messages};
     buffer_add(&table->message_ends, &(int64_t){0}, sizeof(int64_t));
     bool fine = builder.batch != NULL;
     for (const struct entry *entry; fine && (entry = merge_next(&dataset->merge)) != NULL;) {
-        if (with_messages)
-            batch_add(builder.batch, entry);
-        fine = add_entry(&builder, entry) && (!batch_full(builder.batch) || add_messages(&builder));
+        batch_add(builder.batch, entry);
+        fine = !batch_full(builder.batch) || add_batch(&builder);
     }
-    fine = fine && add_messages(&builder);
-    for (size_t i = 0; i < POOL_MAX_THREADS; ++i) {
+    fine = fine && add_batch(&builder);
+    for (size_t i = 0; i < FORMAT_PARTS; ++i) {
         buffer_free(&builder.parts[i].text);
         buffer_free(&builder.parts[i].ends);
     }
