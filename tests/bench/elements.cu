@@ -1,4 +1,4 @@
-// Measures a statement for each element of a memory-bound kernel, in four shapes that such kernels have.
+// Measures a statement for each element of a memory-bound kernel, in five shapes that such kernels have.
 //
 // run.py runs it twice: at the default level, and at level debug with a filter that no block passes.
 #undef NDEBUG // Plain assert is a baseline.
@@ -63,6 +63,21 @@ struct strided {
     static __device__ __forceinline__ void run(const float *in, float *out, unsigned n, bool flag) {
         for (unsigned i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
             out[i] = apply<Probe>(flag, i, in[i]);
+    }
+};
+
+// The same loop, 200 times over. Its threads outlast the tick for which they may trust the level that they have read.
+struct lasting {
+    using element = float;
+    static constexpr unsigned threads = 256;
+    static constexpr unsigned blocks = work_blocks / 2;
+
+    template <class Probe>
+    static __device__ __forceinline__ void run(const float *in, float *out, unsigned n, bool flag) {
+        for (int pass = 0; pass < 200; ++pass) {
+            strided::run<Probe>(in, out, n, flag);
+            asm volatile("" ::: "memory");
+        }
     }
 };
 
@@ -138,20 +153,21 @@ class problem {
 };
 
 template <class Shape>
-static void measure(const std::string &shape) {
+static void measure(const std::string &shape, int rounds = 11, int launches = 4) {
     const problem<Shape> work;
     race({checked<plain>(work, shape + ".plain"), checked<off>(work, shape + ".off"),
           checked<expectation>(work, shape + ".expectation"), checked<assertion>(work, shape + ".assertion"),
           checked<plain_assertion>(work, shape + ".assert")},
-         11, 4);
+         rounds, launches);
     // This one runs apart, because the driver's work for printf delays the launches around it.
-    race({checked<flagged_printf>(work, shape + ".printf")}, 11, 4);
+    race({checked<flagged_printf>(work, shape + ".printf")}, rounds, launches);
 }
 
 int main() {
     start_quietly();
     measure<single>("single");
     measure<strided>("strided");
+    measure<lasting>("lasting", 1, 1);
     measure<packed<true>>("unrolled");
     measure<packed<false>>("packed");
 }

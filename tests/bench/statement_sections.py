@@ -18,7 +18,7 @@ def elements(programs: Programs, name: str) -> Iterator[Row]:
     command = [programs.path(name)]
     got = programs.run(command).figures()
     filtered = programs.run(command, DEVLOG_LEVEL="debug", DEVLOG_FILTER="block=1000000").figures()
-    for shape in "single", "strided", "unrolled", "packed":
+    for shape in "single", "strided", "lasting", "unrolled", "packed":
         for row, figures, figure, baseline, target in (
             ("printf, flag off", got, "printf", "plain", ""),
             ("off by level", got, "off", "printf", WITHIN_NOISE),
