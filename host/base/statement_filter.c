@@ -3,6 +3,7 @@
 
 #include "base/parse.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -100,6 +101,47 @@ static bool read_name(const char *text, enum filter_key key, char name[FILTER_NA
     return true;
 }
 
+/* Whether more follows a file's extension, as in "a.cu,b.cu" or "a.cu(40)". That would silently match nothing. */
+static bool runs_past_extension(const char *name) {
+    for (const char *dot = name; (dot = strchr(dot, '.')) != NULL; ++dot) {
+        const size_t letters = strspn(dot + 1, LETTERS);
+        if (letters > 0 && strspn(dot + 1 + letters, SEPARATORS "|:(") > 0)
+            return true;
+    }
+    return false;
+}
+
+/* Passes over one character, or over a whole group in brackets. */
+static const char *skip_part(const char *at) {
+    int depth = 0;
+    do {
+        depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+        ++at;
+    } while (depth > 0 && *at != '\0');
+    return at;
+}
+
+/* A kernel's name has commas only within brackets, and outside them its only space follows "void". A wildcard may
+ * stand for an opening bracket, as in "*128, 64*". */
+static bool lists_kernels(const char *pattern) {
+    bool wild = false;
+    const char *start = pattern + (strncmp(pattern, "void ", 5) == 0 ? 5 : 0);
+    for (const char *at = start; *at != '\0'; at = skip_part(at)) {
+        if (*at == ';' || *at == '|' || (*at == ',' && (!wild || at[-1] == '*')) ||
+            (*at == ' ' && !wild && at > start && isalnum((unsigned char)at[1])))
+            return true;
+        wild |= *at == '*';
+    }
+    return false;
+}
+
+static bool read_kernel(const char *text, struct statement_filter *filter, struct problem *problem) {
+    if (lists_kernels(text))
+        return problem_set(problem, "kernel= takes one pattern, such as *gemm* or gemm<128, *>, and not \"%.40s\"",
+                           text);
+    return read_name(text, KEY_KERNEL, filter->kernel, problem);
+}
+
 static bool read_file(char *text, struct statement_filter *filter, struct problem *problem) {
     char *colon = strrchr(text, ':');
     if (colon != NULL)
@@ -107,6 +149,8 @@ static bool read_file(char *text, struct statement_filter *filter, struct proble
     trim_end(text);
     if (strpbrk(text, "*?") != NULL)
         return problem_set(problem, "file= takes one file's name and no wildcard, such as file=attn.cu");
+    if (runs_past_extension(text))
+        return problem_set(problem, "file= takes one file, with any lines after one colon, such as file=attn.cu:40-90");
     return read_name(text, KEY_FILE, filter->file, problem) &&
            read_range(colon != NULL ? colon + 1 : "0-", KEY_FILE, filter, problem);
 }
@@ -123,7 +167,7 @@ static bool read_key(struct item *item, struct statement_filter *filter, struct 
     filter->given |= 1U << item->key;
     if (item->key == KEY_FILE)
         return read_file(item->value, filter, problem);
-    return item->key == KEY_KERNEL ? read_name(item->value, KEY_KERNEL, filter->kernel, problem)
+    return item->key == KEY_KERNEL ? read_kernel(item->value, filter, problem)
                                    : read_range(item->value, item->key, filter, problem);
 }
 
@@ -200,14 +244,19 @@ void filter_add_text(struct buffer *out, const struct statement_filter *filter) 
     }
 }
 
-/* Passes over one character, or over a whole group in brackets. */
-static const char *skip_part(const char *at) {
-    int depth = 0;
-    do {
-        depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
-        ++at;
-    } while (depth > 0 && *at != '\0');
-    return at;
+static bool is_in_word(char letter) {
+    return isalnum((unsigned char)letter) || (letter != '\0' && strchr("_?[]", letter) != NULL);
+}
+
+/* Copies a name or a pattern with only those spaces that part two words, since people and demanglers differ in the
+ * rest. */
+static void copy_tightly(char to[VALUE_BYTES], const char *from, size_t bytes) {
+    size_t used = 0;
+    for (size_t i = 0; i < bytes && used < VALUE_BYTES - 1; ++i) {
+        if (from[i] != ' ' || (used > 0 && is_in_word(to[used - 1]) && is_in_word(from[i + 1])))
+            to[used++] = from[i];
+    }
+    to[used] = '\0';
 }
 
 /* Tries the whole name, and the name without its parameters, and without its template's arguments too. */
@@ -215,7 +264,7 @@ static bool matches_a_start(const char *pattern, const char *name) {
     for (const char *end = name;; end = skip_part(end)) {
         char start[VALUE_BYTES];
         if (*end == '\0' || (end > name && (*end == '(' || *end == '<'))) {
-            (void)snprintf(start, sizeof start, "%.*s", (int)(end - name), name);
+            copy_tightly(start, name, (size_t)(end - name));
             if (fnmatch(pattern, start, FNM_NOESCAPE) == 0)
                 return true;
         }
@@ -225,12 +274,16 @@ static bool matches_a_start(const char *pattern, const char *name) {
 }
 
 bool filter_shows_kernel(const struct statement_filter *filter, const char *name) {
-    if (!filter_has(filter, KEY_KERNEL) || matches_a_start(filter->kernel, name))
+    if (!filter_has(filter, KEY_KERNEL))
+        return true;
+    char pattern[VALUE_BYTES];
+    copy_tightly(pattern, filter->kernel, strlen(filter->kernel));
+    if (matches_a_start(pattern, name))
         return true;
     /* The result's type and the namespaces may be left out too. */
     for (const char *at = name; *at != '\0'; at = skip_part(at)) {
         const size_t prefix = *at == ' ' ? 1 : strncmp(at, "::", 2) == 0 ? 2 : 0;
-        if (prefix > 0 && matches_a_start(filter->kernel, at + prefix))
+        if (prefix > 0 && matches_a_start(pattern, at + prefix))
             return true;
     }
     return false;

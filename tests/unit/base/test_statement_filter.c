@@ -31,6 +31,7 @@ static void a_filter_is_read_in_every_ordinary_spelling(void **state) {
         {"file='attn.cu'", "file=attn.cu"},
         {"kernel=*gemm<128, 64>*, block=1", "block=1,kernel=*gemm<128, 64>*"},
         {"kernel=\"scale(float*, int)\" launch=3", "kernel=scale(float*, int),launch=3"},
+        {"file=v1.2 (old)/a.b.cu", "file=v1.2 (old)/a.b.cu"},
         {" ALL ", "all"},
         {"none", "all"},
         {"", "all"}};
@@ -62,6 +63,15 @@ static void a_bad_filter_is_explained_and_changes_nothing(void **state) {
                                     {"file=:40", "expected a name"},
                                     {"file=a.cu:forty", "the lines of file="},
                                     {"file=*.cu", "no wildcard"},
+                                    {"file=a.cu,b.cu", "one file"},
+                                    {"file=src/a.cu:4; src/b.cu:9", "one file"},
+                                    {"file=a.cuh 40-90", "one file"},
+                                    {"file=a.cu(40)", "one file"},
+                                    {"file=a.cu:40:5", "one file"},
+                                    {"kernel=gemm,softmax", "one pattern"},
+                                    {"kernel=*gemm*, *softmax*", "one pattern"},
+                                    {"kernel=*gemm<8>|softmax", "one pattern"},
+                                    {"kernel=gemm debug", "one pattern"},
                                     {"kernel= ", "expected a name"},
                                     {long_name, "over 255 bytes"}};
     struct statement_filter filter;
@@ -80,9 +90,9 @@ static void a_change_leaves_alone_what_it_does_not_name(void **state) {
     assert_true(change.level == DEVLOG_LEVEL_DEBUG && !change.has_filter);
     assert_true(setting_change_parse("filter=", &change, &problem));
     assert_true(change.level == DEVLOG_LEVEL_DEFAULT && change.has_filter && change.filter.given == 0);
-    assert_true(setting_change_parse("filter=kernel=a b, lane=0 level=off", &change, &problem));
+    assert_true(setting_change_parse("filter=kernel=void b, lane=0 level=off", &change, &problem));
     assert_int_equal(change.level, DEVLOG_LEVEL_OFF);
-    assert_text_is(&change.filter, "lane=0,kernel=a b");
+    assert_text_is(&change.filter, "lane=0,kernel=void b");
 }
 
 static bool shows(const char *pattern, const char *name) {
@@ -101,6 +111,10 @@ static void a_kernel_is_matched_with_or_without_its_namespace_and_its_arguments(
         assert_true(shows(matching[i], name));
     for (size_t i = 0; i < COUNT(others); ++i)
         assert_false(shows(others[i], name));
+    assert_true(shows("kernel=gemm<128,cute::Tile<8>>", name));
+    assert_true(shows("kernel=gemm <*> (float *,Pool<int>)", name));
+    assert_true(shows("kernel=*128, cute*", name));
+    assert_false(shows("kernel=*idx*", "void xent<8>()"));
     assert_true(shows("kernel=softmax", "softmax"));
     assert_true(shows("kernel=cut", "void cut<at, the<end..."));
 }
