@@ -205,15 +205,33 @@ static int set_named(char *const *names, size_t count, const char *text) {
     return status;
 }
 
-static bool names_a_process(const char *word) {
-    return is_number(word) || (strchr(word, '=') == NULL && strpbrk(word, "/.-") != NULL);
+/* The next word tells a folder from a key with a dot, as in `block.y = 3`. */
+static bool names_a_process(const struct options *options, size_t index) {
+    const char *word = options->operands[index];
+    const bool is_key = index + 1 < options->operand_count && options->operands[index + 1][0] == '=';
+    return is_number(word) || (!is_key && strchr(word, '=') == NULL && strpbrk(word, "/.-") != NULL);
+}
+
+/* Whether a number stands alone after a whole setting. It would become part of a name, and the newest process would be
+ * changed in the place of that one. */
+static bool is_late_pid(const char *before, const char *word) {
+    return is_number(word) && before[0] != '\0' && strchr("=-.,:<( ", before[strlen(before) - 1]) == NULL;
 }
 
 /* The settings are joined again, since the shell splits `level = debug` and `lane=0, warp=1` into words. */
 static int set(const struct options *options) {
     size_t count = 0;
-    while (count < options->operand_count && names_a_process(options->operands[count]))
+    while (count < options->operand_count && names_a_process(options, count))
         ++count;
+    bool has_setting = false;
+    for (size_t i = count + 1; i < options->operand_count; ++i) {
+        has_setting |= strchr(options->operands[i - 1], '=') != NULL;
+        if (has_setting && is_late_pid(options->operands[i - 1], options->operands[i])) {
+            say("%s follows a whole setting, but a pid goes before the settings. Nothing was changed",
+                options->operands[i]);
+            return STATUS_USAGE;
+        }
+    }
     struct buffer text = {0};
     for (size_t i = count; i < options->operand_count; ++i)
         buffer_printf(&text, "%s%s", i > count ? " " : "", options->operands[i]);

@@ -52,6 +52,10 @@ class Changes(Live):
             self.devlog("set", process.pid, "level=info", "filter=")
             self.assertIn(": level=warn filter=warp=4-7,lane=0\n", self.devlog("set", process.pid, *words))
 
+    def test_a_key_with_a_dot_and_a_number_of_its_own_are_not_taken_for_processes(self):
+        words = "block.y", "=", "3", "lane=0", "-", "7", "kernel=gemm<128,", "64", ">"
+        self.assertIn("=block.y=3,lane=0-7,kernel=gemm<128, 64 >\n", self.devlog("set", self.waiting().pid, *words))
+
     def test_host_code_has_no_blocks_lanes_or_launches_and_no_filter_hides_a_failure(self):
         process = self.waiting("levels")
         _, err = self.finish(DEVLOG, "set", process.pid, "filter=block=7,thread=7,lane=7,warp=7,kernel=k,launch=7")
@@ -92,6 +96,8 @@ class Refusals(Live):
             (["level=debug", "filter=subject.cpp"], '"subject.cpp" is not a filter'),
             (["level=debug", "output=json"], '"output" can\'t be set'),
             (["level=debug", "level=off"], "twice"),
+            (["kernel=*gemm*", "4121"], "a pid goes before the settings"),
+            (["lane", "0"], "expected KEY=VALUE"),
             (["debug"], "expected KEY=VALUE"),
             (["level=debug", "kernel=" + "k" * 2000], "too long"),
         ]:
