@@ -8,8 +8,12 @@
 
 #include <inttypes.h>
 
+/* One line may hold several statements with one format, as when a macro expands to them. */
 static uint64_t text_hash(const struct site *site) {
-    uint64_t hash = hash_text(hash_number(site->kind, site->line), site->file, strlen(site->file));
+    uint64_t hash = hash_number(hash_number(site->kind, site->level), site->line);
+    hash = hash_text(hash, site->file, strlen(site->file));
+    for (uint32_t i = 0; i < site->argument_count; i++)
+        hash = hash_text(hash, site->arguments[i].name, strlen(site->arguments[i].name));
     hash = hash_text(hash, site->format, strlen(site->format));
     return hash_text(hash, site->expression, strlen(site->expression));
 }
@@ -39,13 +43,24 @@ bool catalog_add(struct catalog *catalog, const struct entry *entry, uint32_t *i
     return true;
 }
 
+uint64_t catalog_ring_failures(const struct catalog *catalog, const struct logged_statement *statement,
+                               const struct ring *ring) {
+    uint64_t failures = 0;
+    table_get(&catalog->failures_by_ring, hash_number((uintptr_t)ring, (uintptr_t)statement->site), &failures);
+    return failures;
+}
+
 static void count_ring_failures(struct catalog *catalog, struct ring *ring) {
     for (const struct site *site = NULL; (site = failures_next_site(ring, site)) != NULL;) {
         uint64_t index;
         if (!table_get(&catalog->by_text, text_hash(site), &index) || index >= catalog_count(catalog))
             continue;
         struct logged_statement *statement = catalog_at(catalog, index);
-        statement->failures += site_tallies(ring, site)->tally & DEVLOG_FAILURES_MASK;
+        const uint64_t failures = site_tallies(ring, site)->tally & DEVLOG_FAILURES_MASK;
+        statement->failures += failures;
+        table_put(&catalog->failures_by_ring, hash_number((uintptr_t)ring, (uintptr_t)statement->site),
+                  catalog_ring_failures(catalog, statement, ring) + failures);
+        catalog->failed |= catalog->failures_by_ring.failed;
         statement->failures_inexact |= ring->header->state.failures_exact == 0;
     }
 }
@@ -69,6 +84,7 @@ void catalog_free(struct catalog *catalog) {
     buffer_free(&catalog->statements);
     table_free(&catalog->by_site);
     table_free(&catalog->by_text);
+    table_free(&catalog->failures_by_ring);
 }
 
 int statements_order(const struct site *a, const struct site *b) {
@@ -77,6 +93,10 @@ int statements_order(const struct site *a, const struct site *b) {
     order = order != 0 ? order : ORDER(a->line, b->line);
     order = order != 0 ? order : strcmp(a->format, b->format);
     order = order != 0 ? order : strcmp(a->expression, b->expression);
+    order = order != 0 ? order : ORDER(a->argument_count, b->argument_count);
+    for (uint32_t i = 0; order == 0 && i < a->argument_count; i++)
+        order = strcmp(a->arguments[i].name, b->arguments[i].name);
+    order = order != 0 ? order : ORDER(a->level, b->level);
     return order != 0 ? order : ORDER(a->kind, b->kind);
 }
 

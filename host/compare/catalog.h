@@ -19,6 +19,7 @@ struct catalog {
     struct buffer statements; /* A struct logged_statement for each, in the order in which they were met. */
     struct table by_site;
     struct table by_text;
+    struct table failures_by_ring;
     const struct site *last_site; /* This and `last_index` spare most entries the search. */
     uint32_t last_index;
     bool failed; /* Memory ran out. */
@@ -29,6 +30,10 @@ bool catalog_add(struct catalog *catalog, const struct entry *entry, uint32_t *i
 
 /* Call this once the merge has been read to its end, to fetch the counts of failures. */
 void catalog_count_failures(struct catalog *catalog, const struct merge *merge);
+
+/* One ring's share of a statement's failures, once they have been counted. */
+uint64_t catalog_ring_failures(const struct catalog *catalog, const struct logged_statement *statement,
+                               const struct ring *ring);
 
 void catalog_free(struct catalog *catalog);
 

@@ -27,32 +27,8 @@ static bool is_in_place(const struct filter *filter, const struct site *site) {
     return filter_apply(&place, &(struct entry){.site = site, .shown = 1}, NULL);
 }
 
-/* Whether the filter may have chosen some of a statement's records and not others. */
-static bool splits_statements(const struct filter *filter) {
-    bool splits = filter->text != NULL || filter->launch.given;
-    for (size_t axis = 0; axis < 3; axis++)
-        splits |= filter->block[axis].given || filter->thread[axis].given;
-    return splits;
-}
-
 static bool is_sampled(const struct logged_statement *statement) {
     return statement->site->is_sampled || statement->failures > statement->records;
-}
-
-/* The records of a sampled statement can't all be matched, but how often it fired can. An assertion stops its kernel,
- * so how many threads get as far as failing it is a matter of chance. */
-static void compare_counts(const struct diff *diff, struct statement_pair *pair) {
-    const struct logged_statement *a = pair->of[SIDE_A], *b = pair->of[SIDE_B];
-    const struct filter *filter = &diff->options.filter;
-    const bool failure = site_is_failure(a->site);
-    if (a->site->kind == DEVLOG_SITE_ASSERT || splits_statements(filter) ||
-        (!failure && a->site->level < filter->level) || statement_firings(a) == statement_firings(b))
-        return;
-    const size_t fewer = statement_firings(a) < statement_firings(b) ? SIDE_A : SIDE_B;
-    const struct coverage *coverage = &diff->runs[fewer].coverage;
-    pair->counts_unsure = failure ? pair->of[fewer]->failures_inexact || diff->runs[1 - fewer].resumed
-                                  : coverage_has_gaps(coverage) || coverage->running;
-    pair->counts_differ = !pair->counts_unsure;
 }
 
 /* Adds a statement of one side, with its partner from the other side's list if it has one. */
@@ -65,8 +41,6 @@ static void add_statement(struct diff *diff, size_t side, const struct pairing *
     pair.chosen = is_in_place(&diff->options.filter, own->site) && (shared || !diff->options.common);
     pair.sampled =
         shared && (is_sampled(pair.of[SIDE_A]) || is_sampled(pair.of[SIDE_B]) || own->site->kind == DEVLOG_SITE_ASSERT);
-    if (pair.sampled && pair.chosen)
-        compare_counts(diff, &pair);
     buffer_add(&diff->statements, &pair, sizeof pair);
 }
 
@@ -128,12 +102,17 @@ static void set_key(const struct diff *diff, const struct stream *stream, struct
     item->key[KEY_WARP] = entry->warp;
 }
 
-static void note_thread(struct statement_pair *pair, size_t side, const struct item *item) {
-    const uint64_t warp = hash_number(hash_number(item->stream, item->key[KEY_BLOCK]), item->key[KEY_WARP]);
-    const uint64_t thread = hash_number(warp, item->entry.shown) | 1;
-    pair->many_threads[side] |=
-        item->entry.count > 1 || (pair->first_thread[side] != 0 && pair->first_thread[side] != thread);
-    pair->first_thread[side] = thread;
+static void note_sample(struct diff *diff, size_t side, const struct item *item) {
+    struct stream *stream = run_stream(&diff->runs[side], item->stream);
+    const uint64_t thread = hash_number(hash_number(item->key[KEY_BLOCK], item->key[KEY_WARP]), item->entry.shown);
+    uint64_t last_thread = thread, count = 0;
+    table_get(&stream->sample_threads, item->statement, &last_thread);
+    table_put(&stream->sample_threads, item->statement, thread);
+    table_get(&stream->sample_counts, item->statement, &count);
+    table_put(&stream->sample_counts, item->statement, count + item->entry.count);
+    diff_statement(diff, item->statement)->many_threads[side] |= item->entry.count > 1 || thread != last_thread;
+    if (stream->sample_threads.failed || stream->sample_counts.failed)
+        scratch_fail(diff->options.scratch, ENOMEM);
 }
 
 static void sort_side(void *context, size_t side) {
@@ -160,7 +139,7 @@ static void sort_side(void *context, size_t side) {
         }
         set_key(diff, stream, &item);
         if (pair->sampled)
-            note_thread(pair, side, &item);
+            note_sample(diff, side, &item);
         sorter_add(run->sorter, &item);
     }
     buffer_free(&body);
@@ -198,7 +177,7 @@ static void read_runs(struct diff *diff) {
 
 struct diff *diff_open(struct merge *a, struct merge *b, const struct diff_options *options, struct problem *problem) {
     static void (*const stages[])(struct diff *) = {read_runs, pair_catalogs,  diff_pair_streams, diff_pair_threads,
-                                                    sort_runs, align_launches, diff_walk};
+                                                    sort_runs, align_launches, diff_walk,         diff_count_firings};
     struct scratch *scratch = options->scratch;
     struct diff *diff = calloc(1, sizeof *diff);
     if (diff == NULL) {

@@ -76,6 +76,16 @@ static void add_first(struct buffer *out, const struct diff *diff, const struct 
     buffer_add_char(out, '}');
 }
 
+static void add_firings(struct buffer *out, const struct statement_pair *pair) {
+    digits_add_after(out, ",\"firings\":{\"a\":", pair->firings[SIDE_A]);
+    digits_add_after(out, ",\"b\":", pair->firings[SIDE_B]);
+    if (pair->counted_in != NULL && pair->counted_in->identity.rank >= 0)
+        digits_add_after(out, ",\"rank\":", (uint32_t)pair->counted_in->identity.rank);
+    if (pair->counted_in != NULL && pair->counted_in->identity.device >= 0)
+        digits_add_after(out, ",\"device\":", (uint32_t)pair->counted_in->identity.device);
+    buffer_add_char(out, '}');
+}
+
 static void add_statement(struct buffer *out, const struct statement_pair *pair) {
     buffer_printf(out, "{\"differs\":%s,\"guessed\":%s,\"sampled\":%s,", truth(statement_differs(pair)),
                   truth(pair->loose), truth(pair->sampled));
@@ -89,6 +99,9 @@ static void add_statement(struct buffer *out, const struct statement_pair *pair)
         logged_statement_add_json(out, statement);
         buffer_add_char(out, '}');
     }
+    if (pair->counts_differ || pair->counts_unsure)
+        add_firings(out, pair);
+    buffer_add_text(out, pair->nonfinite ? ",\"nonfinite\":true" : "");
     if (pair->largest_error > 0) {
         buffer_add_text(out, ",\"largest_error\":");
         json_add_double(out, pair->largest_error);

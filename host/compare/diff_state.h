@@ -57,16 +57,18 @@ struct kept_difference {
 struct statement_pair {
     const struct logged_statement *of[SIDES]; /* One may be NULL. */
     bool loose;
-    bool chosen;              /* The options don't leave it out. */
-    bool sampled;             /* Only some of its firings have records, and the order of warps decides which. */
-    bool many_threads[SIDES]; /* It was logged by more than one thread. */
-    uint64_t first_thread[SIDES];
-    bool counts_differ; /* It is sampled, and fired more often in one run. */
-    bool counts_unsure; /* It seems to have, but the counts are not exact. */
+    bool chosen;                   /* The options don't leave it out. */
+    bool sampled;                  /* Only some of its firings have records, and the order of warps decides which. */
+    bool many_threads[SIDES];      /* More than one thread logged it in some ring. */
+    bool counts_differ;            /* It is sampled, and fired more often in one run. */
+    bool counts_unsure;            /* It seems to have, but the counts are not exact. */
+    uint64_t firings[SIDES];       /* If either is so, these are the counts, */
+    const struct ring *counted_in; /* and this is their ring in one run, or NULL if they are those of the whole runs. */
 
     uint64_t matches[MATCH_KINDS];
     struct difference first; /* Its entries have no bodies. */
     double largest_error;    /* The largest finite distance between two numbers that differ. */
+    bool nonfinite;          /* Some differ by a NaN or an infinity. */
 };
 
 struct diff {
@@ -104,11 +106,6 @@ static inline const struct site *statement_site(const struct statement_pair *pai
     return pair->of[pair->of[SIDE_A] != NULL ? SIDE_A : SIDE_B]->site;
 }
 
-/* How often a sampled statement is known to have fired. */
-static inline uint64_t statement_firings(const struct logged_statement *statement) {
-    return site_is_failure(statement->site) ? statement->failures : statement->records;
-}
-
 /* A side that has a record of the difference. It is A if both have. */
 static inline size_t difference_side(const struct difference *difference) {
     return difference->entries[SIDE_A].site != NULL ? SIDE_A : SIDE_B;
@@ -126,6 +123,7 @@ static inline struct devlog_record difference_record(const struct difference *di
 void diff_pair_streams(struct diff *diff);
 void diff_pair_threads(struct diff *diff);
 void diff_walk(struct diff *diff);
+void diff_count_firings(struct diff *diff);
 
 /* The first certain difference, or else the first doubtful one, or else NULL. */
 const struct difference *diff_first(const struct diff *diff);

@@ -35,6 +35,7 @@ static void add_value(struct buffer *out, const struct value *value) {
         escape_text_from(out, start);
         phrase_cut(out, start, RECORD_COLUMNS);
     }
+    buffer_add_text(out, is_null_sequence(value) ? " at a null pointer" : "");
 }
 
 static void add_mismatch(const struct mismatch *mismatch, bool largest, void *user) {
@@ -120,10 +121,14 @@ static void add_matches(struct buffer *out, const uint64_t matches[MATCH_KINDS])
 }
 
 static void add_firings(struct buffer *out, const struct statement_pair *pair) {
+    if (pair->counted_in != NULL) {
+        text_add_labels(out, pair->counted_in, &(struct text_style){.label_process = true, .label_device = true});
+        buffer_add_text(out, pair->counted_in->identity.device < 0 ? "in host code " : "");
+    }
     buffer_add_text(out, site_is_failure(statement_site(pair)) ? "failed " : "logged ");
     for (size_t side = 0; side < SIDES; side++) {
         buffer_add_text(out, pair->of[side]->failures_inexact ? "at least " : "");
-        phrase_add_count(out, statement_firings(pair->of[side]), "time", "times");
+        phrase_add_count(out, pair->firings[side], "time", "times");
         buffer_add_text(out, side == SIDE_A ? " in A and " : " in B");
     }
 }
@@ -141,8 +146,9 @@ static void add_statement(struct buffer *out, const struct statement_pair *pair,
         const size_t side = difference_side(&pair->first);
         const struct devlog_record record = difference_record(&pair->first, side);
         add_matches(out, pair->matches);
+        buffer_add_text(out, pair->nonfinite ? "; off by a NaN or an infinity" : "");
         if (pair->largest_error > 0)
-            buffer_printf(out, "; off by up to %g", pair->largest_error);
+            buffer_printf(out, "%s by up to %g", pair->nonfinite ? ", and otherwise" : "; off", pair->largest_error);
         buffer_add_text(out, "; first in ");
         record_place_add_text(out, &record, &styles[side]);
     }

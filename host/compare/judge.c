@@ -108,6 +108,7 @@ void judge_lanes(struct diff *diff, const struct judged_warp *warp, struct item 
         different |= (uint32_t)found.different << lane;
         partly_lost |= (uint32_t)(found.lost && !found.different) << lane;
         diff->any_cut |= found.cut;
+        pair->nonfinite |= sure && !by_chance && found.nonfinite;
         if (sure && !by_chance && found.largest_error > pair->largest_error)
             pair->largest_error = found.largest_error;
     }

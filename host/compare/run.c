@@ -137,6 +137,8 @@ void run_free(struct run *run) {
     for (size_t i = 0; i < run_stream_count(run); i++) {
         buffer_free(&run_stream(run, i)->launches);
         table_free(&run_stream(run, i)->threads);
+        table_free(&run_stream(run, i)->sample_counts);
+        table_free(&run_stream(run, i)->sample_threads);
     }
     buffer_free(&run->streams);
     table_free(&run->stream_of_ring);

@@ -33,6 +33,11 @@ struct stream {
     uint32_t first_tid;
     bool several_threads; /* It is the host's, and a thread other than `first_tid` has logged. */
     struct table threads; /* If that is so in either run, this maps each thread's id to a number that both share. */
+
+    /* Each ring samples for itself. These map the index of a sampled statement's pair to its records here, and to a
+     * hash of the last thread that made one. */
+    struct table sample_counts;
+    struct table sample_threads;
 };
 
 struct run {

@@ -138,7 +138,7 @@ static void add_record(struct stats *stats, uint32_t statement, const struct dev
     record_values(record, &values);
     add_span(stats, stats_statement(stats, statement), record);
     for (uint32_t i = 0; i < values.count; i++) {
-        if (value_is_composite(&values.of[i])) {
+        if (value_is_composite(&values.of[i]) && !is_null_sequence(&values.of[i])) {
             const struct value_extent extent = value_extent(&values.of[i]);
             stats->lost_elements += extent.sent - extent.present;
             if (__builtin_add_overflow(stats->cut_elements, extent.elements - extent.sent, &stats->cut_elements))

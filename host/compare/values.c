@@ -17,6 +17,7 @@ struct comparison {
 static void report(struct comparison *comparison, struct mismatch mismatch) {
     mismatch.argument = comparison->argument;
     comparison->verdict.different = true;
+    comparison->verdict.nonfinite |= mismatch.nonfinite;
     if (mismatch.error > comparison->verdict.largest_error)
         comparison->verdict.largest_error = mismatch.error;
     if (comparison->each != NULL)
@@ -56,7 +57,8 @@ static void compare_numbers(struct comparison *comparison, const struct value *a
     if (floating && (x == y || (isnan(x) && isnan(y))))
         return;
     const double error = floating ? fabs(x - y) : integers_distance(a, b);
-    if (isfinite(error)) {
+    mismatch.nonfinite = !isfinite(error);
+    if (!mismatch.nonfinite) {
         const double larger = fabs(x) > fabs(y) ? fabs(x) : fabs(y);
         if (floating && error <= comparison->tolerance->absolute + comparison->tolerance->relative * larger)
             return;
@@ -79,15 +81,41 @@ static bool same_layout(const struct value_shape *a, const struct value_shape *b
     bool same = a->nodes == b->nodes;
     for (uint32_t i = 0; same && i < a->nodes; i++)
         same = a[i].kind == b[i].kind && a[i].scalar == b[i].scalar && a[i].components == b[i].components &&
-               a[i].bytes == b[i].bytes && a[i].count == b[i].count;
+               a[i].bytes == b[i].bytes && a[i].count == b[i].count &&
+               (i == 0 || strcmp(a[i].field_name, b[i].field_name) == 0);
     return same;
 }
 
 static bool same_form(const struct value *a, const struct value *b) {
     if (value_is_composite(a) && value_is_composite(b))
-        return a->of.count == b->of.count && (!value_is_matrix(a) || !value_is_matrix(b) || a->length == b->length);
+        return a->of.count == b->of.count && is_null_sequence(a) == is_null_sequence(b) &&
+               (!value_is_matrix(a) || !value_is_matrix(b) || a->length == b->length);
     return !value_is_composite(a) && !value_is_composite(b) && a->components == b->components &&
            (a->scalar == DEVLOG_SCALAR_STRING) == (b->scalar == DEVLOG_SCALAR_STRING);
+}
+
+static bool find_field(const struct value *whole, const char *name, struct value_part *part) {
+    for (*part = (struct value_part){0}; value_next_part(whole, part);)
+        if (strcmp(part->field->field_name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Whether two structs have the same fields in another order. */
+static bool is_reordered(const struct value *a, const struct value *b) {
+    if (!value_has_names(a) || !value_has_names(b))
+        return false;
+    bool moved = false;
+    const struct value_shape *x = shape_inner(a->of.shape), *y = shape_inner(b->of.shape);
+    for (uint64_t i = 0; i < a->of.count; i++, x = shape_next_field(x), y = shape_next_field(y)) {
+        struct value_part ignored;
+        if (strcmp(x->field_name, y->field_name) == 0)
+            continue;
+        if (!find_field(b, x->field_name, &ignored) || !find_field(a, y->field_name, &ignored))
+            return false;
+        moved = true;
+    }
+    return moved;
 }
 
 static void compare_values(struct comparison *comparison, const struct value *a, const struct value *b,
@@ -98,8 +126,11 @@ static void compare_values(struct comparison *comparison, const struct value *a,
         if (a->of.size == b->of.size && same_layout(a->of.shape, b->of.shape) &&
             memcmp(a->of.bytes, b->of.bytes, a->of.size) == 0)
             return;
-        for (struct value_part x = {0}, y = {0}; value_next_part(a, &x) && value_next_part(b, &y);) {
+        const bool by_name = is_reordered(a, b);
+        for (struct value_part x = {0}, y = {0}; value_next_part(a, &x);) {
             const bool named = x.field != NULL && x.field->field_name[0] != '\0';
+            if (!(by_name && named ? find_field(b, x.field->field_name, &y) : value_next_part(b, &y)))
+                break;
             compare_values(comparison, &x.value, &y.value,
                            &(struct value_path){path, x.done - 1, named ? x.field->field_name : NULL});
         }
@@ -119,7 +150,7 @@ static void compare_values(struct comparison *comparison, const struct value *a,
 }
 
 static void note_extent(struct values_verdict *verdict, const struct value *value) {
-    if (!value_is_composite(value))
+    if (!value_is_composite(value) || is_null_sequence(value))
         return;
     const struct value_extent extent = value_extent(value);
     verdict->cut |= extent.sent < extent.elements;

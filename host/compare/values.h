@@ -18,6 +18,7 @@ struct mismatch {
     const struct value *b;
     double error;          /* How far apart they are, or 0 unless both are finite numbers. */
     double relative_error; /* That, over the larger magnitude. */
+    bool nonfinite;        /* They are numbers, and their distance is a NaN or an infinity. */
 };
 
 struct values_verdict {
@@ -25,6 +26,7 @@ struct values_verdict {
     bool lost;            /* Part of an array was lost, or a type is not known, and so it was not compared. */
     bool cut;             /* Part of a string or an array was more than the writer keeps. */
     double largest_error; /* The largest `error` of any mismatch. */
+    bool nonfinite;       /* Some mismatch is. */
 };
 
 /* Compares records whose statements have as many arguments, and calls `each`, unless it is NULL, for every mismatch.
@@ -48,6 +50,11 @@ struct entry record_alone(const struct devlog_record *record, uint8_t body[DEVLO
 
 static inline struct devlog_record record_of_lane(const struct entry *entry, uint32_t lane) {
     return (struct devlog_record){entry, lane, (uint32_t)__builtin_popcount(entry->lanes & ((1U << lane) - 1))};
+}
+
+/* Whether it is a span or a tile whose elements were not read, because its pointer was null. */
+static inline bool is_null_sequence(const struct value *value) {
+    return value_is_composite(value) && value->of.sent == 0 && value_has_more(value, 0);
 }
 
 /* One component of a vector, as a number. */

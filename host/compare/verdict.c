@@ -2,6 +2,7 @@
 #include "compare/diff_state.h"
 #include "compare/launch_order.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 bool statement_differs(const struct statement_pair *pair) {
@@ -60,8 +61,9 @@ struct value_visit {
 
 static void find_largest(const struct mismatch *mismatch, void *user) {
     struct value_visit *visit = user;
-    if (mismatch->error > visit->largest_error) {
-        visit->largest_error = mismatch->error;
+    const double error = mismatch->nonfinite ? INFINITY : mismatch->error;
+    if (error > visit->largest_error) {
+        visit->largest_error = error;
         visit->largest = visit->count;
     }
     visit->count++;

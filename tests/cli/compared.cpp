@@ -29,6 +29,27 @@ struct devlog::fields<cell> {
     static auto of(const cell &c) { return DEVLOG_FIELDS(c.row, c.weight); }
 };
 
+struct extent {
+#ifdef EDITED
+    int columns, rows;
+#else
+    int rows, columns;
+#endif
+};
+
+template <>
+struct devlog::fields<extent> {
+#ifdef EDITED
+    static auto of(const extent &e) {
+        return DEVLOG_FIELDS(e.columns, e.rows);
+    }
+#else
+    static auto of(const extent &e) {
+        return DEVLOG_FIELDS(e.rows, e.columns);
+    }
+#endif
+};
+
 namespace {
 
 void sums(int wrong) {
@@ -83,6 +104,35 @@ void cells(int wrong) {
     DEVLOG("cells %v", pair);
 }
 
+// The edited build has the fields in the other order.
+void extents(int swapped) {
+    const extent size = swapped != 0 ? extent{2, 1} : extent{1, 2};
+    DEVLOG("size %v", size);
+}
+
+// Every element but the last is a little off, and that one is a NaN.
+void spoiled(int wrong) {
+    std::vector<float> values(8, wrong != 0 ? 1.5F : 1.0F);
+    values.back() = wrong != 0 ? NAN : 1.0F;
+    DEVLOG("spoiled %v", devlog::span(values.data(), values.size()));
+}
+
+void null_rows(int wrong) {
+    const int values[4] = {};
+    const int *start = wrong != 0 ? nullptr : values;
+    DEVLOG("flat %v", devlog::span(start, 4));
+    DEVLOG_TILE("square", start, 2, 2, 2);
+}
+
+#define SHOW_BOTH(first, second)                                                                                       \
+    DEVLOG("shown %d", first);                                                                                         \
+    DEVLOG("shown %d", second)
+
+void one_line(int) {
+    const int low = 1, high = 1000;
+    SHOW_BOTH(low, high);
+}
+
 // The row is far larger than one entry. It has `length` elements, of which the last is `last`.
 void row(int length, int last) {
     std::vector<int> values(static_cast<size_t>(length), 1);
@@ -133,6 +183,10 @@ int main(int word_count, char **words) {
         {"backwards", [](int wrong) { workers(wrong != 0 ? wrong : -1, true); }},
         {"tile", tile},
         {"cells", cells},
+        {"extents", extents},
+        {"spoiled", spoiled},
+        {"null_rows", null_rows},
+        {"one_line", one_line},
         {"row", [](int last) { row(16000, last); }},
         {"row_of", [](int length) { row(length, 0); }},
         {"spans", spans},

@@ -21,6 +21,12 @@ class Runs(Case):
         self.assertEqual(process.status(), -signal.SIGKILL)
         return process.pid
 
+    def job(self, name, *ranks):
+        """Gives a folder with an archive for each rank's steps."""
+        for rank, steps in enumerate(ranks):
+            self.log(steps, name=f"{name}/rank{rank}.dlog", RANK=rank)
+        return self.folder / name
+
     def diff(self, *words, status):
         """Gives the text, and the JSON."""
         text = self.devlog("diff", *words, status=status)
@@ -94,6 +100,24 @@ class Diff(Runs):
         self.assertIn("[15999] is 5 in A and 6 in B", self.diff(row, self.log("row=6"), status=4)[0])
         self.assertIn("is 16000 elements in A and 7 elements in B", self.diff(row, self.log("row_of=7"), status=4)[0])
 
+    def test_a_structs_fields_are_matched_by_name(self):
+        one_by_two = self.log("extents")
+        self.diff(one_by_two, self.log("extents=1", EDITED), status=0)
+        self.assertIn("size.rows is 1 in A and 2 in B", self.diff(one_by_two, self.log("extents", EDITED), status=4)[0])
+
+    def test_a_nan_is_further_off_than_any_number(self):
+        text, found = self.diff(self.log("spoiled"), self.log("spoiled=1"), status=4)
+        self.assertIn("[7] is 1 in A and nan in B, the most of any\n", text)
+        self.assertIn("; off by a NaN or an infinity, and otherwise by up to 0.5;", text)
+        self.assertTrue(found["statements"][0]["nonfinite"])
+
+    def test_elements_at_a_null_pointer_differ_from_real_ones_and_were_not_cut(self):
+        null = self.log("null_rows=1")
+        text, found = self.diff(self.log("null_rows"), null, status=4)
+        self.assertIn("is 4 elements in A and 4 elements at a null pointer in B", text)
+        self.assertEqual(found["records"]["different"], 2)
+        self.assertNotIn("cut", text + self.diff(null, null, status=0)[0] + self.devlog("stats", null))
+
     def test_an_array_that_was_cut_is_said_to_be(self):
         self.assertIn(
             "Only what was kept", self.diff(self.log("row_of=999999"), self.log("row_of=999999"), status=0)[0]
@@ -111,6 +135,23 @@ class Diff(Runs):
     def test_one_threads_periodic_records_are_compared(self):
         found = self.diff(self.log("every"), self.log("every=20"), status=4)[1]
         self.assertEqual((found["first"]["a"]["message"], found["statements"][0]["sampled"]), ("turn 20", True))
+
+    def test_each_rank_has_its_own_periodic_records(self):
+        found = self.diff(self.job("a", "every", "every"), self.job("b", "every", "every=20"), status=4)[1]
+        self.assertEqual((found["first"]["b"]["rank"], found["first"]["b"]["message"]), (1, "turn -1"))
+
+    def test_failures_that_move_to_another_rank_are_a_difference(self):
+        a, b = self.job("a", "failures=9", "failures=0"), self.job("b", "failures=0", "failures=9")
+        text, found = self.diff(a, b, status=4)
+        self.assertRegex(text, r"rank 0 in host code failed 9 times in A and 0 times in B\n")
+        self.assertEqual(found["statements"][0]["firings"], {"a": 9, "b": 0, "rank": 0})
+        self.diff(a, a, status=0)
+
+    def test_counts_of_failures_leave_doubt_under_a_filter_or_while_a_process_runs(self):
+        few, many = self.log("failures=1 sums"), self.log("failures=900 sums")
+        self.assertIn("1 time in A and 900 times in B", self.diff("--grep", "i=", few, many, status=3)[0])
+        self.diff("--grep", "sum", few, many, status=0)
+        self.diff(self.log("failures=12"), self.spawn(ORIGINAL, "failures=9", "pause").paused().pid, status=3)
 
     def test_rings_and_archives_compare_alike(self):
         pid = self.killed("sums")
@@ -214,6 +255,10 @@ class Stats(Runs):
         self.assertEqual([tile["scores"][key] for key in ("count", "min", "max", "mean")], [64, 0, 63, 31.5])
         self.assertEqual((list(cells), cells["pair.row"]["mean"]), (["pair.row", "pair.weight"], 2))
         self.assertIn("The first NaN logged is pair[1].weight in host thread", self.devlog("stats", path))
+
+    def test_statements_on_one_line_are_kept_apart_by_their_arguments(self):
+        found = [each["args"] for each in self.stats(self.log("one_line"))["statements"]]
+        self.assertEqual([(name, args[name]["mean"]) for args in found for name in args], [("high", 1000), ("low", 1)])
 
     def test_spans_have_their_times(self):
         path = self.log("spans=2000")
