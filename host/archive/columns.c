@@ -226,12 +226,33 @@ static bool fits(const struct shape *shape, const uint32_t fields[FIELD_COUNT]) 
            stored->words * count * 4 <= ENTRY_MAX_BODY_BYTES;
 }
 
+/* The fields of one entry lie far apart, so they are read for a run of entries at once. A loop of constant length
+ * compiles to vector instructions. */
+static void read_differences(struct columns *columns) {
+    const size_t left = columns->entry_count - columns->next;
+    for (size_t field = 0; field < FIELD_COUNT; ++field) {
+        const uint8_t *from = columns->planes + field * columns->entry_count + columns->next;
+        uint32_t run[DECODER_RUN] = {0};
+        if (left >= DECODER_RUN) {
+            for (size_t i = 0; i < DECODER_RUN; ++i)
+                run[i] = get(from, columns->word_count, i);
+        } else {
+            for (size_t i = 0; i < left; ++i)
+                run[i] = get(from, columns->word_count, i);
+        }
+        memcpy(columns->differences[field], run, sizeof run);
+    }
+}
+
 const struct archive_shape *decoder_next(struct columns *columns, struct entry *entry, struct buffer *room) {
     const uint8_t *const planes = columns->planes;
     const size_t plane_bytes = columns->word_count;
     uint32_t *fields = columns->fields;
+    const size_t in_run = columns->next % DECODER_RUN;
+    if (in_run == 0)
+        read_differences(columns);
     for (size_t field = 0; field < FIELD_COUNT; ++field)
-        fields[field] += get(planes, plane_bytes, field * columns->entry_count + columns->next);
+        fields[field] += columns->differences[field][in_run];
     struct shape *shape = fields[FIELD_SHAPE] < shape_count(columns) ? &shapes_of(columns)[fields[FIELD_SHAPE]] : NULL;
     const uint32_t count = records_in(fields);
     const bool valid = shape != NULL && fits(shape, fields);

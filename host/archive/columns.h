@@ -7,14 +7,17 @@
 #include "ring/entry.h"
 
 /* The state of one pass over a payload. It belongs to one thread at a time. Zero it to begin. */
+#define DECODER_RUN 32U
+
 struct columns {
     struct buffer shapes; /* The payload's shapes, each with how far the pass has come in its columns. */
     struct buffer firsts; /* For each word of each shape, its value in the first record of the last entry. */
     uint8_t *planes;
     uint32_t word_count;
     uint32_t entry_count;
-    uint32_t next;                /* The index of the next entry. */
-    uint32_t fields[FIELD_COUNT]; /* The last entry's fields, from which the next one's differ. */
+    uint32_t next;                                  /* The index of the next entry. */
+    uint32_t fields[FIELD_COUNT];                   /* The last entry's fields, from which the next one's differ. */
+    uint32_t differences[FIELD_COUNT][DECODER_RUN]; /* Those differences, for the run of entries being decoded. */
 };
 
 void columns_free(struct columns *columns);
