@@ -84,9 +84,13 @@ static void add_prefix(struct buffer *buffer, const struct entry *entry, const s
         add_color(buffer, style, PLAIN DIM);
         buffer_add_char(buffer, ' ');
     }
-    const char *name = site_file_name(site);
-    escape_add_text(buffer, name, strlen(name));
-    digits_add_after(buffer, ":", site->line);
+    if (site->kind == DEVLOG_SITE_NOTE) {
+        buffer_add_text(buffer, "note"); /* A note has no file or line. */
+    } else {
+        const char *name = site_file_name(site);
+        escape_add_text(buffer, name, strlen(name));
+        digits_add_after(buffer, ":", site->line);
+    }
     if (entry->launch != 0)
         digits_add_after(buffer, " launch ", entry->launch);
     if (entry->node != 0)

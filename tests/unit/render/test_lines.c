@@ -65,7 +65,7 @@ static void a_note_is_a_host_log_with_no_arguments(void **state) {
         char text[4];
     } body = {3, "a\nb"};
     const struct entry entry = sample_entry(fixture->host, site, 1, &body);
-    assert_string_equal(plain(fixture, &entry), TIME "scatter.cu:41 host thread 77: a\\nb\n");
+    assert_string_equal(plain(fixture, &entry), TIME "note host thread 77: a\\nb\n");
     assert_string_equal(json_of(fixture, &entry),
                         "{\"kind\":\"log\",\"seq\":0," STAMP
                         ",\"level\":\"info\",\"message\":\"a\\nb\",\"args\":{}," PLACE ",\"tid\":77}");
