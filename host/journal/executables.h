@@ -17,6 +17,7 @@ struct executable {
     bool is_marked;           /* It was instantiated with the markers of that layout. */
     bool has_ungated_exits;   /* A copy, a host function or an event could run behind a fault inside it. */
     bool has_ungated_kernels; /* So could a kernel, which matters only if kernels see the host's memory. */
+    bool may_copy;            /* A launch of it may leave its stream on a copy engine. */
 
     /* Its words among the ring's branches: a pair for the tag of the replay, and then one for each branch. */
     uint32_t first_word; /* This is NO_BRANCH if it has none. */

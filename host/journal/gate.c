@@ -281,7 +281,13 @@ void gates_close(void) {
         __atomic_store_n(gate->page, 1, __ATOMIC_SEQ_CST);
 }
 
-/* A context that has been reset keeps its handle, and its old gate's stream is gone. */
+/* A context that has been reset keeps its handle, but gets a new id. Its old gate's stream is gone too. */
+static bool is_gone(const struct gate *gate) {
+    unsigned long long id;
+    const CUresult result = driver.context_id(gate->context, &id);
+    return result == CUDA_SUCCESS ? id != gate->context_id : !driver_error_is_sticky(result);
+}
+
 static CUresult check(struct gate *gate) {
     unsigned long long id;
     CUresult result = driver.context_id(gate->context, &id);
@@ -300,13 +306,21 @@ CUresult gate_error_of(CUcontext context) {
     return gate != NULL ? check(gate) : CUDA_SUCCESS;
 }
 
-void gates_await_error(int64_t deadline_ns) {
-    for (bool failed = false; !failed && clock_steady_ns() < deadline_ns; clock_sleep_ns(NS_PER_MS)) {
+bool gates_await_error(int64_t deadline_ns, bool may_be_gone) {
+    for (bool any_left = true; (any_left || !may_be_gone) && clock_steady_ns() < deadline_ns;
+         clock_sleep_ns(NS_PER_MS)) {
+        bool failed = false;
+        any_left = false;
         for (struct gate *gate = gates; gate != NULL; gate = gate->next) {
-            if (gate->error == CUDA_SUCCESS)
-                failed |= (gate->error = check(gate)) != CUDA_SUCCESS;
+            if (gate->error != CUDA_SUCCESS || (may_be_gone && is_gone(gate)))
+                continue;
+            any_left = true;
+            failed |= (gate->error = check(gate)) != CUDA_SUCCESS;
         }
+        if (failed)
+            return true;
     }
+    return false;
 }
 
 void gates_reopen(void) {

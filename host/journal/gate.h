@@ -62,8 +62,9 @@ const char *gate_reason_given_up(void);
 void gates_close(void);
 bool gates_are_closed(void);
 
-/* Waits, until the deadline at most, for a context to give its error. */
-void gates_await_error(int64_t deadline_ns);
+/* Waits, until the deadline at most, for a context to give its error. Returns false if none did. With `may_be_gone` it
+ * also stops once no context is left to give one. */
+bool gates_await_error(int64_t deadline_ns, bool may_be_gone);
 
 /* Opens the gates of the contexts that have not given one. */
 void gates_reopen(void);

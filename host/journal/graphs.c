@@ -68,6 +68,15 @@ static void prepare(struct executable *executable, struct graph_plan *plan, unsi
         executable_take_words(executable, plan->branch_count);
 }
 
+static bool may_copy(const struct graph_plan *plan) {
+    bool found = plan->node_count == 0;
+    for (uint32_t i = 0; i < plan->node_count; ++i) {
+        const CUgraphNodeType type = plan->nodes[i].type;
+        found |= type == CU_GRAPH_NODE_TYPE_MEMCPY || type == CU_GRAPH_NODE_TYPE_GRAPH;
+    }
+    return found;
+}
+
 CUresult graphs_instantiate(struct context *context, const struct graph_call *call, const CUgraphExec *handle,
                             unsigned long long flags) {
     struct executable *executable = context != NULL ? executable_create(context) : NULL;
@@ -85,6 +94,7 @@ CUresult graphs_instantiate(struct context *context, const struct graph_call *ca
     }
     if (result == CUDA_SUCCESS) {
         executable->number = ++graph_count;
+        executable->may_copy = may_copy(&plan);
         note_ungated(executable, &plan);
         executable_describe(executable, &plan, true, executable->is_marked && executable->first_word != NO_BRANCH);
         executable_list(executable, *handle);
@@ -161,6 +171,8 @@ CUresult graphs_launch(struct context *context, CUgraphExec handle, const struct
         follow_last_launch(executable, call->stream);
     }
     const CUresult result = (CUresult)launcher_run_graph(context, call, &graph);
+    if (!is_known || executable->may_copy)
+        gate_note_copy();
     if (has_words && result == CUDA_SUCCESS && context_make_event(context, &executable->last_launch))
         driver.record_event(executable->last_launch, call->stream);
     return result;

@@ -107,9 +107,7 @@ void role_before(const struct forwarded *call) {
         break;
     case ROLE_END_CONTEXT:
         known_streams_expire();
-        /* The inspector asks each context for its error, so none may go while it is at work. */
-        inspector_wait();
-        inspector_let_driver_tidy_up();
+        inspector_before_context_ends();
         /* An error goes with its context, and so do the events behind its launches, so both are looked at first. */
         watcher_pause();
         check_every_context();
@@ -210,6 +208,7 @@ CUresult role_after(const struct forwarded *call, CUresult result) {
     if (call->row->role >= ROLE_LOAD_IMAGE && call->row->role <= ROLE_KERNEL_FUNCTION)
         module_note_call(call, result);
     if (call->row->role == ROLE_END_CONTEXT) {
+        inspector_after_context_ends();
         for (struct context *context = context_first(); context != NULL; context = context->next)
             context_present(context);
         launches_resume_polls();

@@ -37,6 +37,7 @@ enum mode { MODE_UNDECIDED, MODE_OFF, MODE_USERS_DUMPS, MODE_FULL, MODE_LIGHT };
 static struct {
     _Atomic enum mode mode;
     atomic_bool busy;
+    atomic_uint ending;          /* How many threads are in a call that may destroy a context. */
     atomic_bool may_abort;       /* In light mode: the report is out, so the driver may end the process. */
     _Atomic CUresult true_error; /* What the last fault gives with dumps off, if the driver now gives another. */
     _Atomic unsigned long long newest_id; /* The id of the newest context that there was at that fault. */
@@ -92,23 +93,28 @@ static void end_process_after(enum fault_kind kind) {
     inspector.may_abort = true;
 }
 
-void inspector_let_driver_tidy_up(void) {
+static void let_driver_tidy_up(void) {
     while (clock_steady_ns() < inspector.tidy_ns)
         clock_sleep_ns(10 * NS_PER_MS);
 }
 
-static void let_program_go_on(enum fault_kind kind) {
+/* `was_ending` says that the fault came while a reset was waiting for its kernel. That context can't be asked for its
+ * error. */
+static void let_program_go_on(enum fault_kind kind, bool was_ending) {
     const int64_t read_ns = clock_steady_ns();
     const bool is_disguised = kind == FAULT_ASSERT || kind == FAULT_TRAP;
     inspector.true_error = is_disguised ? explain_error_of(kind) : CUDA_SUCCESS;
     for (const struct context *context = context_first(); context != NULL; context = context->next)
         inspector.newest_id = context->id > inspector.newest_id ? context->id : inspector.newest_id;
     /* A fault's error is sure to come, and the gates must hold until then, however busy the GPU is. */
-    gates_await_error(read_ns + (kind != FAULT_NONE ? INSPECTION_TIMEOUT_NS / 2 : ERROR_TIMEOUT_NS));
+    const int64_t deadline_ns = read_ns + (kind != FAULT_NONE ? INSPECTION_TIMEOUT_NS / 2 : ERROR_TIMEOUT_NS);
+    while (inspector.ending != 0 && clock_steady_ns() < deadline_ns)
+        clock_sleep_ns(NS_PER_MS);
+    const bool is_unseen = !gates_await_error(deadline_ns, was_ending) && was_ending && kind != FAULT_NONE;
     inspector.tidy_ns = clock_steady_ns() + TIDYING_NS;
     /* The driver loads a library to write the dump. Only a handler that is added now runs before its destructors. */
-    (void)atexit(inspector_let_driver_tidy_up);
-    correct_errors(inspector.true_error, false);
+    (void)atexit(let_driver_tidy_up);
+    correct_errors(is_unseen ? explain_error_of(kind) : inspector.true_error, is_unseen);
     if (kind == FAULT_TRAP || kind == FAULT_OTHER || kind == FAULT_NONE) {
         while (clock_steady_ns() < read_ns + AFTER_TRAP_NS)
             clock_sleep_ns(10 * NS_PER_MS);
@@ -123,6 +129,7 @@ static void *await_dumps(void *unused) {
         /* The driver can't finish its dump, and so can't let the GPU run on, until this thread reads. */
         const bool is_light = inspector.mode == MODE_LIGHT;
         inspector.busy = true;
+        const bool was_ending = inspector.ending != 0;
         gates_close();
         if (is_light)
             sigaction(SIGABRT, &(struct sigaction){.sa_handler = hold_abort}, &inspector.abort_before);
@@ -142,7 +149,7 @@ static void *await_dumps(void *unused) {
         if (is_light)
             end_process_after(kind);
         else
-            let_program_go_on(kind);
+            let_program_go_on(kind, was_ending || inspector.ending != 0);
     }
     return unused;
 }
@@ -246,6 +253,17 @@ void inspector_wait(void) {
     pthread_mutex_unlock(&inspector.explaining);
 }
 
+void inspector_before_context_ends(void) {
+    inspector_wait();
+    let_driver_tidy_up();
+    ++inspector.ending;
+}
+
+void inspector_after_context_ends(void) {
+    --inspector.ending;
+    inspector_wait();
+}
+
 void inspector_wait_for_late_fault(void) {
     char path[PATH_MAX];
     const bool has_users_dump = inspector.mode == MODE_USERS_DUMPS && dump_settings_find_users_file(path);
@@ -259,7 +277,7 @@ void inspector_wait_for_late_fault(void) {
         }
     }
     inspector_wait();
-    inspector_let_driver_tidy_up();
+    let_driver_tidy_up();
 }
 
 CUresult inspector_correct_result(CUresult result) {
@@ -278,6 +296,7 @@ CUresult inspector_correct_result(CUresult result) {
 
 void inspector_after_fork(void) {
     inspector.busy = false;
+    inspector.ending = 0;
     inspector.mode = inspector.mode == MODE_UNDECIDED ? MODE_UNDECIDED : MODE_OFF;
     pthread_mutex_init(&inspector.explaining, NULL);
 }

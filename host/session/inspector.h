@@ -25,8 +25,10 @@ void inspector_wait(void);
 /* Call this once the program's kernels have been waited for. A fault may still be on its way, and this waits for it. */
 void inspector_wait_for_late_fault(void);
 
-/* Waits until a moment after the last dump, since the driver can crash if a context ends sooner. */
-void inspector_let_driver_tidy_up(void);
+/* Call these around a call that may destroy a context. Each waits for an inspection that is under way. The first also
+ * waits until a moment after the last dump, since the driver can crash if a context ends sooner. */
+void inspector_before_context_ends(void);
+void inspector_after_context_ends(void);
 
 /* Whether a dump is being written or read, during which the GPU stands still. */
 bool inspector_is_busy(void);

@@ -101,6 +101,11 @@ class Waits(Inspected):
         self.execute(*RUN, "gpu_behind", *arguments("bad_store", "no_wait"))
         self.assert_names(self.ring_of(), "bad_store", launch=2)
 
+    def test_a_program_that_resets_and_never_waits_gets_its_report(self):
+        alone = self.execute("gpu_behind", *arguments("bad_load", "reset"))
+        self.assertEqual(self.execute(*RUN, "gpu_behind", *arguments("bad_load", "reset")).stdout, alone.stdout)
+        self.assert_names(self.ring_of(), "bad_load", launch=2)
+
     def test_a_reset_after_a_fault_works_as_it_does_alone(self):
         alone = self.execute("gpu_behind", "twice", 0, status=None)
         program = self.execute(*RUN, "gpu_behind", "twice", 0, status=alone.status)

@@ -124,6 +124,10 @@ static void fault() {
         cudaGraphLaunch(capture(stream, launches), stream);
     else
         launches();
+    if (place == "reset") {
+        std::printf("reset %d\n", cudaDeviceReset());
+        return;
+    }
     const cudaError_t error = wait(stream, event, host, ones);
     if (place == "no_wait")
         return;

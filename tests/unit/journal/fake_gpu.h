@@ -34,6 +34,9 @@ void fake_finish(struct fake_kernel *kernel);
 /* From now on every call gives this error. */
 void fake_fail(CUresult error);
 
+/* Resets the device with no wrapper in the way. */
+CUresult fake_reset(CUdevice device);
+
 /* Lets work go on that was waiting for a word in the host's memory. */
 void fake_advance(void);
 

@@ -254,7 +254,7 @@ FAKE_ENTRY(cuGetProcAddress_v2, (const char *name, void **found, int version, cu
     return *found != NULL ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-FAKE_ENTRY(cuDevicePrimaryCtxReset, (CUdevice device)) {
+CUresult fake_reset(CUdevice device) {
     (void)device;
     fake_enter();
     for (struct work *next; gpu.made != NULL; gpu.made = next) {
@@ -272,6 +272,10 @@ FAKE_ENTRY(cuDevicePrimaryCtxReset, (CUdevice device)) {
     contexts[0] = (struct CUctx_st){++gpu.last_context_id, 0, CUDA_SUCCESS};
     contexts[1].id = ++gpu.last_context_id;
     return fake_leave(CUDA_SUCCESS);
+}
+
+FAKE_ENTRY(cuDevicePrimaryCtxReset, (CUdevice device)) {
+    return fake_reset(device);
 }
 
 FAKE_ENTRY(cuCtxGetCurrent, (CUcontext * context)) {

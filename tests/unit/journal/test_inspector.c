@@ -7,6 +7,7 @@
 #include "preload/entry_points.h"
 #include "sample_dumps.h"
 #include "session/inspector.h"
+#include "session/watcher.h"
 
 #include <unistd.h>
 
@@ -39,14 +40,18 @@ static int begin_dump(void) {
     return fd;
 }
 
-/* Writes a share of a dump, has the driver give `error`, and returns what the program is told. */
-static CUresult end_dump(int fd, const char *name, double share, CUresult error) {
+static void write_dump(int fd, const char *name, double share) {
     struct sample_dump sample;
     sample_dump_open(&sample, name);
     const size_t size = (size_t)((double)sample.size * share);
     assert_int_equal(write(fd, sample.bytes, size), size);
     sample_dump_close(&sample);
     close(fd);
+}
+
+/* Writes a share of a dump, has the driver give `error`, and returns what the program is told. */
+static CUresult end_dump(int fd, const char *name, double share, CUresult error) {
+    write_dump(fd, name, share);
     fake_fail(error);
     return CALL("cuCtxSynchronize", (void))();
 }
@@ -114,6 +119,21 @@ static void a_copy_in_a_graph_waits_at_a_gate(void **state) {
     fake_free_graph(graph);
 }
 
+static void a_graph_with_a_copy_counts_as_a_copy_for_the_next_gate(void **state) {
+    (void)state;
+    CUgraph graph = fake_new_graph();
+    CUgraphNode kernel = add_kernel(graph, &quick, NULL);
+    for (unsigned copies = 0; copies < 2; ++copies) {
+        CUgraphExec executable = instantiate(graph);
+        const uint64_t before = gate_copies_so_far();
+        launch_graph(executable, NULL);
+        assert_int_equal(gate_copies_so_far() - before, copies);
+        destroy(executable);
+        fake_add_node(graph, CU_GRAPH_NODE_TYPE_MEMCPY, NULL, 1, &kernel);
+    }
+    fake_free_graph(graph);
+}
+
 static void a_failed_assert_keeps_its_own_error(void **state) {
     (void)state;
     launch(&holding, NULL);
@@ -154,6 +174,21 @@ static void a_reset_waits_for_an_inspection_that_is_under_way(void **state) {
     void *was_busy;
     pthread_join(thread, &was_busy);
     assert_null(was_busy);
+    assert_int_equal(ring_state->error, CUDA_ERROR_ILLEGAL_ADDRESS);
+    assert_int_not_equal(ring_state->inspection, 0);
+}
+
+static void a_fault_that_comes_during_a_reset_gets_its_error_from_the_dump(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    const struct ring_state *ring_state = context_state(context_current());
+    watcher_pause();
+    inspector_before_context_ends();
+    const int fd = begin_dump();
+    assert_int_equal(fake_reset(0), CUDA_SUCCESS);
+    write_dump(fd, "load", 1);
+    inspector_after_context_ends();
+    watcher_resume();
     assert_int_equal(ring_state->error, CUDA_ERROR_ILLEGAL_ADDRESS);
     assert_int_not_equal(ring_state->inspection, 0);
 }
@@ -224,9 +259,11 @@ int main(void) {
         PROGRAM_TEST(a_healthy_program_passes_every_gate),
         PROGRAM_TEST(nothing_behind_a_fault_runs_and_the_dump_names_its_launch_and_line),
         PROGRAM_TEST(a_copy_in_a_graph_waits_at_a_gate),
+        PROGRAM_TEST(a_graph_with_a_copy_counts_as_a_copy_for_the_next_gate),
         PROGRAM_TEST(a_failed_assert_keeps_its_own_error),
         PROGRAM_TEST(an_assert_before_a_reset_does_not_disguise_a_later_error),
         PROGRAM_TEST(a_reset_waits_for_an_inspection_that_is_under_way),
+        PROGRAM_TEST(a_fault_that_comes_during_a_reset_gets_its_error_from_the_dump),
         PROGRAM_TEST(a_dump_that_is_cut_short_leaves_the_error_and_a_reason),
         PROGRAM_TEST(an_error_with_no_dump_is_not_waited_for),
         PROGRAM_TEST(a_grid_that_has_ended_is_named_only_if_one_launch_is_of_its_kernel),
