@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/notice.h"
+#include "journal/launches.h"
 #include "journal/stream_ops.h"
 
 #include <pthread.h>
@@ -16,6 +17,7 @@
 #define SIDE_STREAMS 4U
 #define PROBE_SPIN_NS (100 * NS_PER_US)
 #define PROBE_TIMEOUT_NS (250 * NS_PER_MS)
+#define LONE_PROBE_TIMEOUT_NS (20 * NS_PER_S) /* Another process's dump can keep a GPU busy for many seconds. */
 
 /* Gates are never freed, so any thread may walk the list. Two threads may each add one for the same context. */
 struct gate {
@@ -38,6 +40,7 @@ static atomic_bool in_streams;
 static atomic_bool closed;
 static atomic_bool kernels_see_host;
 static atomic_bool device_is_shared;
+static atomic_bool streams_wait_for_host;
 static _Atomic uint64_t copies;
 static _Atomic(const char *) reason_given_up;
 /* Held while the gates reopen, and while a new gate copies `closed`, which could otherwise leave that gate shut for
@@ -81,6 +84,10 @@ void gate_note_shared_memory(bool device_too) {
     kernels_see_host = true;
     if (device_too)
         device_is_shared = true;
+}
+
+void gate_note_stream_waits_for_host(void) {
+    streams_wait_for_host = true;
 }
 
 bool gate_is_needed_for_events(void) {
@@ -177,31 +184,42 @@ static bool queue_wait(CUstream stream, uint64_t address) {
     return stream_ops_queue(&ops, stream);
 }
 
+/* Whether the program has no work that could be in a probe's way. */
+static bool is_probe_alone(const struct gate *gate) {
+    return !streams_wait_for_host && !device_is_shared && launches_have_all_ended(gate->context_id);
+}
+
 /* Returns CUDA_ERROR_NOT_READY if the probe hasn't come through. */
-static CUresult await_probe(CUevent event, int64_t timeout_ns) {
+static CUresult await_probe(const struct gate *gate, CUevent event) {
     const int64_t start_ns = clock_steady_ns();
     for (;;) {
         const CUresult result = driver.query_event(event);
         const int64_t waited_ns = clock_steady_ns() - start_ns;
-        if (result != CUDA_ERROR_NOT_READY || closed || waited_ns > timeout_ns)
+        if (result != CUDA_ERROR_NOT_READY || closed)
+            return result;
+        if (waited_ns > LONE_PROBE_TIMEOUT_NS)
+            gate_note_stream_waits_for_host(); /* Something that devlog can't see is in the way. */
+        if (waited_ns > PROBE_TIMEOUT_NS && !is_probe_alone(gate))
             return result;
         if (waited_ns > PROBE_SPIN_NS)
-            clock_sleep_ns(waited_ns / 16);
+            clock_sleep_ns((waited_ns < PROBE_TIMEOUT_NS ? waited_ns : PROBE_TIMEOUT_NS) / 16);
     }
 }
 
-/* A probe can also be stuck behind the program's own work, which may be waiting for this very thread. If no dump has
- * begun by the timeout, that is taken to be the cause, and nobody waits for a probe again until that one is through. */
+/* A probe can also be stuck behind the program's own work, which may be waiting for this very thread. If there is such
+ * work, and no dump has begun by the timeout, that is taken to be the cause. Nobody then waits for a probe again until
+ * that one is through, or that work has ended. */
 static bool probe(struct gate *gate) {
     const CUstreamCaptureMode mode = driver_enter(gate->context);
     CUevent event = NULL;
-    CUresult result = gate->probe_is_overdue ? driver.query_stream(gate->probes) : CUDA_SUCCESS;
+    CUresult result =
+        gate->probe_is_overdue && !is_probe_alone(gate) ? driver.query_stream(gate->probes) : CUDA_SUCCESS;
     if (result == CUDA_SUCCESS)
         result = driver.create_event(&event, CU_EVENT_DISABLE_TIMING);
     if (result == CUDA_SUCCESS) {
         queue_wait(gate->probes, gate->address + sizeof *gate->page);
         driver.record_event(event, gate->probes);
-        result = await_probe(event, PROBE_TIMEOUT_NS);
+        result = await_probe(gate, event);
         driver.destroy_event(event);
     }
     gate->probe_is_overdue = result == CUDA_ERROR_NOT_READY;

@@ -36,6 +36,9 @@ uint64_t gate_copies_so_far(void);
  * can also see this GPU's own memory or events. */
 void gate_note_shared_memory(bool device_too);
 
+/* Notes that the program has queued work that can hold up a hardware queue until the host acts. */
+void gate_note_stream_waits_for_host(void);
+
 /* Whether a kernel could write memory that the host or another GPU sees. Once true, it stays true. */
 bool gate_kernels_see_host(void);
 
@@ -49,7 +52,7 @@ bool gate_is_shared_address(uint64_t word);
 bool gate_is_needed_for_events(void);
 
 /* Returns false if a fault has stopped the context, so that what the driver has just said of it can't be believed. It
- * takes a few microseconds, and at most a quarter of a second when every hardware queue is held up. */
+ * takes a few microseconds. It gives up after a quarter of a second if the program's own work could be in its way. */
 bool gate_confirm_health(CUcontext context);
 
 /* Turns inspection off in the calling thread's context, and says why, once. */

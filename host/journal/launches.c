@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/loader_lock.h"
+#include "cuda/build_variant.h"
 #include "journal/slots.h"
 #include "journal/tracks.h"
 #include "ring/journal_slots.h"
@@ -55,6 +56,20 @@ bool launches_in_flight(const struct context *context) {
             return true;
     }
     return false;
+}
+
+bool launches_have_all_ended(unsigned long long context_id) {
+    const struct context *context = context_first();
+    while (context != NULL && (context->launches == NULL || context->id != context_id || !context->logging))
+        context = context->next;
+    if (context == NULL || context->launches->is_light || !build_variant_wrapped)
+        return false;
+    for (uint32_t i = 0; i < context->launches->track_count; ++i) {
+        const struct track *track = context->launches->tracks[i];
+        if (track_newest(track) > track_finished(track) && track_newest(track) > track->said_finished)
+            return false;
+    }
+    return true;
 }
 
 bool launches_note_finished(struct context *context, int64_t wall_ns) {

@@ -101,7 +101,7 @@ void track_accept(struct context *context, struct track *track, CUstream stream,
 
 /* The launch's number is read before its event is queried. If the event is recorded again in between, it is for a later
  * launch, so its completion still shows that this one has finished. */
-static CUresult poll_track(struct track *track, uint64_t *finished) {
+static CUresult poll_track(struct track *track) {
     for (unsigned end; track->first != (end = track->end); ++track->first) {
         const struct milestone *milestone = &track->milestones[track->first % TRACK_MILESTONES];
         const uint64_t launch = milestone->launch;
@@ -109,7 +109,7 @@ static CUresult poll_track(struct track *track, uint64_t *finished) {
             const CUresult result = driver.query_event(milestone->event);
             if (result != CUDA_SUCCESS)
                 return result;
-            *finished = launch;
+            track->said_finished = launch;
         }
         if (track->first + 1 == end)
             break;
@@ -142,7 +142,7 @@ bool tracks_poll(struct context *context) {
     /* The events of a context that has been reset are gone with it. */
     for (bool present = context_present(context); present && index < launches->track_count; ++index) {
         struct track *track = launches->tracks[index];
-        const CUresult result = poll_track(track, &track->said_finished);
+        const CUresult result = poll_track(track);
         any_finished |= track->said_finished > track_finished(track);
         if (result == CUDA_ERROR_NOT_READY)
             __atomic_store_n(&track->in_ring->seen_running_ns, wall_ns, __ATOMIC_RELAXED);

@@ -32,7 +32,7 @@ struct track {
     atomic_uint end;
     struct milestone milestones[TRACK_MILESTONES];
 
-    uint64_t said_finished; /* The last launch whose event has completed. The polling thread owns this. */
+    _Atomic uint64_t said_finished; /* The last launch whose event has completed. Only the polling thread stores it. */
 
     uint32_t index;
     struct ring_stream *in_ring;

@@ -100,16 +100,21 @@
     BOTH(X, "cuStreamWriteValue32", "_v2", "_ptsz", 11070, STORE, 0, 1)                                                \
     BOTH(X, "cuStreamWriteValue64", "", "_ptsz", 9000, STORE, 0, 1)                                                    \
     BOTH(X, "cuStreamWriteValue64", "_v2", "_ptsz", 11070, STORE, 0, 1)                                                \
-    BOTH(X, "cuStreamBatchMemOp", "", "_ptsz", 8000, STORE, 0, NONE)                                                   \
-    BOTH(X, "cuStreamBatchMemOp", "_v2", "_ptsz", 11070, STORE, 0, NONE)                                               \
-    BOTH(X, "cuLaunchHostFunc", "", "_ptsz", 10000, STORE, 0, NONE)                                                    \
-    BOTH(X, "cuStreamAddCallback", "", "_ptsz", 7000, STORE, 0, NONE)                                                  \
+    BOTH(X, "cuStreamBatchMemOp", "", "_ptsz", 8000, HOST_WORK, 0, NONE)                                               \
+    BOTH(X, "cuStreamBatchMemOp", "_v2", "_ptsz", 11070, HOST_WORK, 0, NONE)                                           \
+    BOTH(X, "cuLaunchHostFunc", "", "_ptsz", 10000, HOST_WORK, 0, NONE)                                                \
+    BOTH(X, "cuStreamAddCallback", "", "_ptsz", 7000, HOST_WORK, 0, NONE)                                              \
     BOTH(X, "cuSignalExternalSemaphoresAsync", "", "_ptsz", 10000, STORE, 3, NONE)                                     \
-    X("cuLaunchGridAsync", "", 2000, 0, STORE, 3, NONE)                                                                \
-    X("cuLaunchGrid", "", 2000, 0, STORE, DEFAULT, NONE)                                                               \
-    X("cuLaunch", "", 2000, 0, STORE, DEFAULT, NONE)                                                                   \
+    X("cuLaunchGridAsync", "", 2000, 0, HOST_WORK, 3, NONE)                                                            \
+    X("cuLaunchGrid", "", 2000, 0, HOST_WORK, DEFAULT, NONE)                                                           \
+    X("cuLaunch", "", 2000, 0, HOST_WORK, DEFAULT, NONE)                                                               \
     BOTH(X, "cuEventRecord", "", "_ptsz", 7000, EVENT, 1, NONE)                                                        \
     BOTH(X, "cuEventRecordWithFlags", "", "_ptsz", 11010, EVENT, 1, NONE)                                              \
+    /* Waits in a stream */                                                                                            \
+    BOTH(X, "cuStreamWaitValue32", "", "_ptsz", 8000, HOST_WAIT, NONE, NONE)                                           \
+    BOTH(X, "cuStreamWaitValue32", "_v2", "_ptsz", 11070, HOST_WAIT, NONE, NONE)                                       \
+    BOTH(X, "cuStreamWaitValue64", "", "_ptsz", 9000, HOST_WAIT, NONE, NONE)                                           \
+    BOTH(X, "cuStreamWaitValue64", "_v2", "_ptsz", 11070, HOST_WAIT, NONE, NONE)                                       \
     /* Memory that the host or another GPU sees */                                                                     \
     X("cuLibraryGetManaged", "", 12000, 0, SHARE_HOST, NONE, NONE)                                                     \
     X("cuMemPoolSetAccess", "", 11020, 0, SHARE_HOST, NONE, NONE)                                                      \

@@ -18,8 +18,14 @@ CUresult forward_call(WORDS, double index_bits);
 __attribute__((used, no_sanitize("address", "thread"))) CUresult forward_call(WORDS, double index_bits) {
     size_t entry;
     memcpy(&entry, &index_bits, sizeof entry);
-    const struct forwarded call = {entry_row(entry), {ARGUMENTS}};
+    const struct entry_row *row = entry_row(entry);
     CUresult (*real)(WORDS) = (CUresult(*)(WORDS))entry_real(entry);
+    /* A framework makes dozens of these for each launch. */
+    if (row->role == ROLE_PLAIN) {
+        const CUresult result = real(ARGUMENTS, f0, f1);
+        return result == CUDA_SUCCESS ? result : role_after(&(struct forwarded){.row = row}, result);
+    }
+    const struct forwarded call = {row, {ARGUMENTS}};
     role_before(&call);
     return role_after(&call, real(ARGUMENTS, f0, f1));
 }

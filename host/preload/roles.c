@@ -73,6 +73,13 @@ void role_before(const struct forwarded *call) {
     if (waits_for_kernels(call->row) && awaited == NULL)
         awaited = launches_begin_wait();
     switch ((enum role)call->row->role) {
+    case ROLE_HOST_WAIT:
+        gate_note_stream_waits_for_host();
+        break;
+    case ROLE_HOST_WORK:
+        gate_note_stream_waits_for_host();
+        queue_gate(call);
+        break;
     case ROLE_COPY:
     case ROLE_STORE:
     case ROLE_EVENT:
@@ -196,8 +203,6 @@ CUresult role_note_result(CUresult result) {
 }
 
 CUresult role_after(const struct forwarded *call, CUresult result) {
-    if (call->row->role == ROLE_PLAIN && result == CUDA_SUCCESS)
-        return result;
     const int saved = errno;
     launches_end_wait(awaited);
     awaited = NULL;

@@ -37,6 +37,9 @@ void fake_fail(CUresult error);
 /* Resets the device with no wrapper in the way. */
 CUresult fake_reset(CUdevice device);
 
+/* While the queues are stopped no queued work starts, as between a fault and its dump. */
+void fake_stop_queues(bool is_on);
+
 /* Lets work go on that was waiting for a word in the host's memory. */
 void fake_advance(void);
 

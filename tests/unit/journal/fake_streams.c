@@ -118,8 +118,14 @@ static bool advance_queue(unsigned queue) {
     return true;
 }
 
+static _Atomic bool queues_are_stopped;
+
+void fake_stop_queues(bool is_on) {
+    queues_are_stopped = is_on;
+}
+
 static void advance(void) {
-    for (bool moved = contexts[0].error == CUDA_SUCCESS; moved;) {
+    for (bool moved = contexts[0].error == CUDA_SUCCESS && !queues_are_stopped; moved;) {
         moved = false;
         for (unsigned queue = 0; queue < QUEUES; ++queue)
             moved |= advance_queue(queue);

@@ -99,6 +99,36 @@ static void nothing_behind_a_fault_runs_and_the_dump_names_its_launch_and_line(v
     inspection_free(&inspection);
 }
 
+/* On a GPU that other processes keep busy, the dump can begin long after the fault. */
+static void *dump_late(void *unused) {
+    clock_sleep_ns(600 * NS_PER_MS);
+    write_dump(begin_dump(), "store", 1);
+    fake_fail(CUDA_ERROR_ILLEGAL_ADDRESS);
+    fake_stop_queues(false);
+    return unused;
+}
+
+static void a_wait_is_not_believed_however_late_the_dump_begins(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    fake_stop_queues(true);
+    fake_finish(&holding);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, dump_late, NULL), 0);
+    const CUresult result = CALL("cuCtxSynchronize", (void))();
+    pthread_join(thread, NULL);
+    assert_int_equal(result, CUDA_ERROR_ILLEGAL_ADDRESS);
+}
+
+static void a_probe_gives_up_if_a_kernel_could_be_in_its_way(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    fake_stop_queues(true);
+    const bool is_healthy = gate_confirm_health(context_current()->handle);
+    fake_stop_queues(false);
+    assert_true(is_healthy);
+}
+
 static void a_copy_in_a_graph_waits_at_a_gate(void **state) {
     (void)state;
     CUgraph graph = fake_new_graph();
@@ -258,6 +288,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         PROGRAM_TEST(a_healthy_program_passes_every_gate),
         PROGRAM_TEST(nothing_behind_a_fault_runs_and_the_dump_names_its_launch_and_line),
+        PROGRAM_TEST(a_probe_gives_up_if_a_kernel_could_be_in_its_way),
+        PROGRAM_TEST(a_wait_is_not_believed_however_late_the_dump_begins),
         PROGRAM_TEST(a_copy_in_a_graph_waits_at_a_gate),
         PROGRAM_TEST(a_graph_with_a_copy_counts_as_a_copy_for_the_next_gate),
         PROGRAM_TEST(a_failed_assert_keeps_its_own_error),
