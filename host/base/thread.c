@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A thread counts itself, so `begun - ended` is never more than the number of our threads that the kernel has. */
@@ -72,30 +73,53 @@ static uint64_t count_other_threads(void) {
     return tasks.st_nlink - 3 - (begun_before - ended);
 }
 
-/* The driver's threads are named cuda-EvtHandlr, or cuda and eleven hexadecimal digits. */
-static bool is_drivers(const char *thread_id) {
-    char path[sizeof "/proc/self/task//comm" + NAME_MAX];
-    char name[32] = "";
-    (void)snprintf(path, sizeof path, "/proc/self/task/%s/comm", thread_id);
+struct task_text {
+    char text[32];
+};
+
+/* Gives the start of one of a thread's files in /proc, or an empty text. */
+static struct task_text read_task(const char *thread_id, const char *file) {
+    char path[sizeof "/proc/self/task//syscall" + NAME_MAX];
+    struct task_text start = {""};
+    (void)snprintf(path, sizeof path, "/proc/self/task/%s/%s", thread_id, file);
     const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    const bool named = read(fd, name, sizeof name - 1) > 0;
-    close(fd);
-    return named && (strcmp(name, "cuda-EvtHandlr\n") == 0 ||
-                     (strncmp(name, "cuda", 4) == 0 && strspn(name + 4, "0123456789abcdef") == 11));
+    if (fd >= 0) {
+        (void)!read(fd, start.text, sizeof start.text - 1);
+        close(fd);
+    }
+    return start;
 }
 
-static uint64_t count_drivers_threads(void) {
+/* The driver's threads are named cuda-EvtHandlr, or cuda and eleven hexadecimal digits. */
+static bool is_drivers(const char *thread_id) {
+    const struct task_text name = read_task(thread_id, "comm");
+    return strcmp(name.text, "cuda-EvtHandlr\n") == 0 ||
+           (strncmp(name.text, "cuda", 4) == 0 && strspn(name.text + 4, "0123456789abcdef") == 11);
+}
+
+static bool is_drivers_and_idle(const char *thread_id) {
+    const long call = is_drivers(thread_id) ? strtol(read_task(thread_id, "syscall").text, NULL, 10) : -1;
+#ifdef SYS_poll
+    if (call == SYS_poll)
+        return true;
+#endif
+    return call == SYS_ppoll;
+}
+
+static unsigned count_threads(bool (*counts)(const char *thread_id)) {
     struct dirent **items = NULL;
     const int item_count = scandir("/proc/self/task", &items, NULL, NULL);
-    uint64_t count = 0;
+    unsigned count = 0;
     for (int i = 0; i < item_count; ++i) {
-        count += is_drivers(items[i]->d_name);
+        count += counts(items[i]->d_name);
         free(items[i]);
     }
     free((void *)items);
     return count;
+}
+
+unsigned thread_count_idle_drivers(void) {
+    return count_threads(is_drivers_and_idle);
 }
 
 bool thread_only_ours_remain(bool with_drivers) {
@@ -107,7 +131,7 @@ bool thread_only_ours_remain(bool with_drivers) {
     static _Atomic uint64_t last_others;
     const uint64_t others = count_other_threads();
     return others == 0 || (with_drivers && atomic_exchange(&last_others, others) != others &&
-                           count_drivers_threads() == others && count_other_threads() == others);
+                           count_threads(is_drivers) == others && count_other_threads() == others);
 }
 
 void thread_after_fork(void) {

@@ -16,6 +16,10 @@ int thread_start_detached(const char *name, void *(*run)(void *), void *context)
  * `with_drivers`, the CUDA driver's threads count as ours. Without /proc it is always false. */
 bool thread_only_ours_remain(bool with_drivers);
 
+/* How many of the CUDA driver's threads are waiting in poll, as each does while it has nothing to do. It is 0 where
+ * /proc doesn't show threads' system calls. */
+unsigned thread_count_idle_drivers(void);
+
 /* For a forked child, which has none of the threads. */
 void thread_after_fork(void);
 

@@ -31,6 +31,7 @@
  * meanwhile. After a trap that is certain, and the error is held back for as long as it takes with dumps off. */
 #define AFTER_TRAP_NS (300 * NS_PER_MS)
 #define TIDYING_NS (800 * NS_PER_MS)
+#define LONGEST_TIDYING_NS (30 * NS_PER_S)
 
 enum mode { MODE_UNDECIDED, MODE_OFF, MODE_USERS_DUMPS, MODE_FULL, MODE_LIGHT };
 
@@ -42,7 +43,8 @@ static struct {
     _Atomic CUresult true_error; /* What the last fault gives with dumps off, if the driver now gives another. */
     _Atomic unsigned long long newest_id; /* The id of the newest context that there was at that fault. */
     _Atomic int64_t tidy_ns;              /* When the driver is taken to have tidied up after its last dump. */
-    struct problem why_off;               /* This is empty if inspection is on, or if the user turned it off. */
+    atomic_uint idle_during_dump; /* How many of the driver's threads were idle at a fault's dump, until it is tidy. */
+    struct problem why_off;       /* This is empty if inspection is on, or if the user turned it off. */
     struct sigaction abort_before;
     pthread_mutex_t explaining; /* It is held while rings are given results. No CUDA call is made under it. */
 } inspector = {.explaining = PTHREAD_MUTEX_INITIALIZER};
@@ -93,9 +95,15 @@ static void end_process_after(enum fault_kind kind) {
     inspector.may_abort = true;
 }
 
+/* On a GPU that other processes keep busy, tidying can take any time. The driver's thread that met the fault waits for
+ * it, and only then becomes idle again. */
 static void let_driver_tidy_up(void) {
     while (clock_steady_ns() < inspector.tidy_ns)
         clock_sleep_ns(10 * NS_PER_MS);
+    while (inspector.idle_during_dump != 0 && thread_count_idle_drivers() <= inspector.idle_during_dump &&
+           clock_steady_ns() < inspector.tidy_ns + LONGEST_TIDYING_NS)
+        clock_sleep_ns(10 * NS_PER_MS);
+    inspector.idle_during_dump = 0;
 }
 
 /* `was_ending` says that the fault came while a reset was waiting for its kernel. That context can't be asked for its
@@ -134,6 +142,7 @@ static void *await_dumps(void *unused) {
         if (is_light)
             sigaction(SIGABRT, &(struct sigaction){.sa_handler = hold_abort}, &inspector.abort_before);
         const bool for_hang = explain_begin();
+        const unsigned idle_threads = thread_count_idle_drivers();
         struct classifier *classifier = classifier_open();
         struct dump dump;
         struct problem problem;
@@ -146,10 +155,12 @@ static void *await_dumps(void *unused) {
         pthread_mutex_unlock(&inspector.explaining);
         dump_free(&dump);
         classifier_close(classifier);
+        const bool is_ending = was_ending || inspector.ending != 0; /* The thread then ends with its context. */
+        inspector.idle_during_dump = kind != FAULT_NONE && !is_ending && !is_light ? idle_threads : 0;
         if (is_light)
             end_process_after(kind);
         else
-            let_program_go_on(kind, was_ending || inspector.ending != 0);
+            let_program_go_on(kind, is_ending);
     }
     return unused;
 }
@@ -297,6 +308,7 @@ CUresult inspector_correct_result(CUresult result) {
 void inspector_after_fork(void) {
     inspector.busy = false;
     inspector.ending = 0;
+    inspector.idle_during_dump = 0;
     inspector.mode = inspector.mode == MODE_UNDECIDED ? MODE_UNDECIDED : MODE_OFF;
     pthread_mutex_init(&inspector.explaining, NULL);
 }

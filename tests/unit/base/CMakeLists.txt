@@ -1,2 +1,3 @@
 devlog_unit_test(test_parse test_parse.c)
 devlog_unit_test(test_statement_filter test_statement_filter.c)
+devlog_unit_test(test_thread test_thread.c)
