@@ -108,9 +108,10 @@ struct inspected_memory classifier_classify(void *user, uint64_t address, uint64
     const struct target now = target_at(classifier, address, classifier->latest);
     const struct ring_allocation *allocation = &now.allocation;
     const bool is_inside = allocation_holds(allocation, address) && allocation_holds(allocation, address + bytes - 1);
-    /* The host may have mapped memory of its own where the GPU's was. */
-    if (is_inside &&
-        (now.state == TARGET_LIVE || host_ranges_overlap(&classifier->ranges.ordinary, address, bytes) == 0))
+    /* The host may have mapped memory of its own where the GPU's was. That matters if the GPU can reach it. */
+    const bool stays_freed = classifier->host_is_unreachable && allocation->kind != RING_MEMORY_REGISTERED;
+    if (is_inside && (now.state == TARGET_LIVE || stays_freed ||
+                      host_ranges_overlap(&classifier->ranges.ordinary, address, bytes) == 0))
         return (struct inspected_memory){state_in(classifier, &now, address), allocation->base, allocation->bytes};
     const enum memory_state state = state_outside(classifier, address, bytes);
     return state == MEMORY_UNMAPPED && now.state == TARGET_UNKNOWN

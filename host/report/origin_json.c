@@ -73,6 +73,8 @@ static void add_target(const struct writing *writing, const struct argument_poin
     }
     if (target->earlier.born != 0)
         add_bool(out, "reused", true);
+    if (target->is_now_host)
+        add_bool(out, "now_host", true);
     buffer_add_char(out, '}');
 }
 

@@ -185,6 +185,9 @@ static void add_target(struct buffer *out, const struct launch_facts *facts, con
     } else if (!is_segment) {
         add_caller(out, facts->ring, ", allocated by ", allocation->allocated_at, "");
     }
+    if (target->is_now_host)
+        buffer_add_text(
+            out, "\n    Pageable host memory has since taken that address, so this could also be a host pointer");
     if (target->earlier.born != 0) {
         buffer_add_text(out, "\n    That address was ");
         add_free(out, facts->ring, &target->earlier, facts->launch->queued_ns);

@@ -71,13 +71,15 @@ static struct target find_at_launch(struct memory_history history, uint64_t addr
     const struct neighbours found = look_around(history, address, times->launched);
     if (found.live.born != 0)
         return (struct target){.state = TARGET_LIVE, .allocation = found.live};
-    if (times->is_recent && is_host(history.memory, address))
+    /* A new thread or a library can take a freed range at any time, even between the fault and its dump. Registered
+     * memory was the host's all along, and a graph's memory comes back at each of its launches. */
+    const bool on_host = times->is_recent && is_host(history.memory, address);
+    const bool is_freed = found.freed.born != 0 && found.freed.kind != RING_MEMORY_GRAPH;
+    if (is_freed && !(on_host && found.freed.kind == RING_MEMORY_REGISTERED))
+        return (struct target){.state = TARGET_FREED, .allocation = found.freed, .is_now_host = on_host};
+    if (on_host)
         return (struct target){.state = TARGET_HOST};
-    /* A graph's memory comes back at each of its launches. */
-    if (found.freed.born != 0)
-        return found.freed.kind != RING_MEMORY_GRAPH ? (struct target){.state = TARGET_FREED, .allocation = found.freed}
-                                                     : (struct target){0};
-    return (struct target){.allocation = found.missed};
+    return found.freed.born != 0 ? (struct target){0} : (struct target){.allocation = found.missed};
 }
 
 /* A graph allocates and frees its own memory in the order of its capture, at every launch. */
@@ -90,7 +92,9 @@ static struct target find_in_graph(const struct neighbours *captured, const stru
                              : (struct target){0};
     if (live->died != 0 && live->died <= times->launched && live->free_order < RING_FREED_IN_CAPTURE)
         return (struct target){0};
-    return (struct target){TARGET_LIVE, *live, freed_earlier ? captured->freed : (struct ring_allocation){0}};
+    return (struct target){.state = TARGET_LIVE,
+                           .allocation = *live,
+                           .earlier = freed_earlier ? captured->freed : (struct ring_allocation){0}};
 }
 
 struct target memory_history_find(struct memory_history history, uint64_t address, const struct memory_times *times) {
@@ -109,7 +113,7 @@ struct target memory_history_find(struct memory_history history, uint64_t addres
         return target;
     /* The node still holds the address of something that has been freed since its capture. */
     if (target.state != TARGET_LIVE)
-        return (struct target){.state = TARGET_FREED, .allocation = captured.live};
+        return (struct target){.state = TARGET_FREED, .allocation = captured.live, .is_now_host = target.is_now_host};
     target.earlier = captured.live;
     return target;
 }

@@ -16,6 +16,7 @@ struct target {
     enum target_state state;
     struct ring_allocation allocation; /* With TARGET_UNKNOWN, this may be one that the address just missed. */
     struct ring_allocation earlier;    /* The one that had the address before, if a graph may still mean that one. */
+    bool is_now_host;                  /* It was freed, and the host has since mapped memory of its own there. */
 };
 
 /* The times that matter to a launch, by the memory clock. */

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Its parameters are (int, pointer), with a gap between them. */
 static struct fake_kernel reader = {.symbol = "_Z6readeriPKf", .holds = true, .parameter_bytes = {4, 8}};
@@ -111,6 +112,21 @@ static void an_inspection_is_told_only_what_is_proved(void **state) {
     free(host);
 }
 
+static void freed_memory_stays_freed_when_the_host_maps_its_address(void **state) {
+    (void)state;
+    const uint64_t base = reserve();
+    allocate_at(base, MIB, NULL);
+    free_at(base, NULL);
+    synchronize();
+    launch_with(0, base, NULL);
+    assert_true(mmap((void *)(uintptr_t)base, MIB, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) !=
+                MAP_FAILED);
+    assert_int_equal(classify(base + 8, 8).state, MEMORY_FREED);
+    assert_int_equal(target_of(1, 0).state, TARGET_FREED);
+    assert_has(program_report(true), "\"now_host\":true");
+    assert_has(program_report(false), "so this could also be a host pointer");
+}
+
 static void pitched_and_mapped_memory_is_followed_and_a_reset_frees_only_the_contexts_own(void **state) {
     const uint64_t base = reserve();
     fake_place_next(base);
@@ -192,6 +208,7 @@ int main(void) {
         PROGRAM_TEST(arguments_are_kept_in_both_forms_and_are_unknown_without_either),
         PROGRAM_TEST(a_pointer_is_explained_as_of_its_launch),
         PROGRAM_TEST(an_inspection_is_told_only_what_is_proved),
+        PROGRAM_TEST(freed_memory_stays_freed_when_the_host_maps_its_address),
         PROGRAM_TEST(pitched_and_mapped_memory_is_followed_and_a_reset_frees_only_the_contexts_own),
         PROGRAM_TEST(a_graph_without_markers_is_reported_whole_and_still_has_its_nodes_and_their_arguments),
         PROGRAM_TEST(a_replay_has_the_arguments_that_its_nodes_had_then),
