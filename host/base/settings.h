@@ -22,6 +22,7 @@ struct settings {
     int64_t stall_ns;
     uint64_t device_ring_bytes;
     uint64_t host_ring_bytes;
+    bool has_ring_size;  /* The user chose those sizes. */
     int32_t rank;        /* The launcher's rank, or -1 if there is none. */
     char file[PATH_MAX]; /* The archive's absolute path, with %p and %r replaced, or empty. */
     uint64_t file_bytes; /* The size within which the archive rotates, or 0 if it doesn't. */

@@ -16,7 +16,6 @@
 #define HIGHEST_PRIORITY (-100) /* The driver clamps it. */
 #define SMALLEST_AREA_BYTES (UINT64_C(1) << 20)
 #define JOURNAL_SLOTS 4096U
-#define ARCHIVED_JOURNAL_SLOTS 65536U /* An archive should get every launch, so the drain thread is given longer. */
 
 static uint32_t host_depths[HOST_THREAD_SLOTS * 32];
 
@@ -130,19 +129,26 @@ static uint64_t choose_area_bytes(const char *folder) {
     return bytes;
 }
 
+/* Eight ranks must fit in a container's default /dev/shm, of 64 MiB. The smallest area is the sign of such a folder. */
+static void choose_sizes(struct store_plan *plan, const struct settings *settings) {
+    plan->area_bytes = choose_area_bytes(settings->dir);
+    const bool is_crowded = plan->area_bytes == SMALLEST_AREA_BYTES && settings->rank >= 0;
+    plan->data_bytes = settings->device_ring_bytes / (is_crowded && !settings->has_ring_size ? 2 : 1);
+    /* An archive should get every launch, so the drain thread is given longer. */
+    plan->journal_slots = settings->file[0] != 0 && !is_crowded ? 16 * JOURNAL_SLOTS : JOURNAL_SLOTS;
+}
+
 static bool prepare_gpu(struct context *context, const struct settings *settings, struct problem *problem) {
     driver.context_id(context->handle, &context->id);
     driver.context_device(&context->ordinal);
     context->warps_per_sm = context_attribute(context, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / 32;
     struct store_plan plan = {.identity = *process_dir_identity(),
-                              .data_bytes = settings->device_ring_bytes,
                               .warp_slots = context_attribute(context, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
                                             context->warps_per_sm,
                               .has_journal = true,
                               .branch_count = CONTEXT_BRANCH_WORDS,
-                              .area_bytes = choose_area_bytes(settings->dir),
-                              .journal_slots = settings->file[0] != 0 ? ARCHIVED_JOURNAL_SLOTS : JOURNAL_SLOTS,
                               .sections = {{RING_SECTION_TRACKS, RING_JOURNAL, sizeof(struct ring_streams)}}};
+    choose_sizes(&plan, settings);
     plan.sections[1] = (struct store_section){RING_SECTION_MEMORY, RING_JOURNAL, ring_memory_bytes(plan.area_bytes)};
     plan.identity.device = context->ordinal;
     plan.identity.has_watchdog = context_attribute(context, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);

@@ -103,6 +103,7 @@ static bool read_ring_size(const char *text, struct settings *settings, struct p
     if (bytes < RING_MIN_BYTES || bytes > RING_MAX_BYTES)
         return problem_set(problem, "expected a size from 64K to 2G");
     settings->host_ring_bytes = settings->device_ring_bytes = UINT64_C(1) << (64 - __builtin_clzll(bytes - 1));
+    settings->has_ring_size = true;
     return true;
 }
 

@@ -46,11 +46,20 @@ class Ranks(GpuTest):
 
 
 class SharedMemory(GpuTest):
+    def in_tmpfs(self, size):
+        """Gives the start of a command whose ring folder has that size."""
+        mount = f'mount -t tmpfs -o size={size},mode=700 tmpfs "$DEVLOG_DIR" && exec "$@"'
+        wrapper = ("unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh")
+        if self.execute(*wrapper, "true", status=None).status != 0:
+            self.skipTest("this user can't mount a private tmpfs")
+        return wrapper
+
+    @needs_program("unshare")
     def test_eight_ranks_fit_in_a_containers_64_mb(self):
-        run = self.start(*RUN, *job(8, "gpu_unlinked greeting"))
+        """Each rank keeps its rings until it is released, and warns if they don't fit."""
+        command = *self.in_tmpfs("64m"), *RUN, *job(8, "gpu_unlinked greeting")
+        run = self.start(*command, DEVLOG_FILE=self.scratch / "rank%r.dlog")
         run.wait_for(r"(?s)(greeting 1.*){8}")
-        self.assertEqual(len(self.ring_folders()), 8)
-        self.assertLessEqual(sum(path.stat().st_size for path in self.rings.glob("*/*")), 64 << 20)
         self.assertEqual(own_lines(run.release().wait()), [])
 
     def check_warning(self, *wrapper):
@@ -61,11 +70,7 @@ class SharedMemory(GpuTest):
 
     @needs_program("unshare")
     def test_a_full_folder_gives_a_warning_and_logging_goes_on(self):
-        mount = 'mount -t tmpfs -o size=2m,mode=700 tmpfs "$DEVLOG_DIR" && exec "$@"'
-        in_small_tmpfs = ("unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh")
-        if self.execute(*in_small_tmpfs, "true", status=None).status != 0:
-            self.skipTest("this user can't mount a private tmpfs")
-        self.check_warning(*in_small_tmpfs)
+        self.check_warning(*self.in_tmpfs("2m"))
 
     def test_a_ring_that_cant_be_reserved_gives_a_warning_and_logging_goes_on(self):
         self.check_warning("sh", "-c", 'trap "" XFSZ; ulimit -f 4096; exec "$@"', "sh")
