@@ -100,6 +100,8 @@ static const struct field fault_fields[] = {
     STRUCT(17, inspected_fault, pointer, pointer_fields),
     LIST(18, inspected_fault, threads, thread_count, thread_fields),
     STRUCT(19, inspected_fault, place, place_fields),
+    PLAIN(20, inspected_fault, held_warps),
+    STRUCT(21, inspected_fault, barrier, place_fields),
     {0},
 };
 

@@ -87,6 +87,8 @@ static bool inspect_program(struct inspection *inspection, struct program *progr
             return false;
         for (uint32_t i = 0; i < inspection->grid_count && program_spend(program, dump->warps.size / 4); i++)
             inspection->grids[i].unbegun_blocks = count_unbegun_blocks(dump, i);
+    } else {
+        find_held_warps(inspection, program);
     }
     put_faulted_grid_first(inspection);
     inspection->device = device->ordinal;
@@ -102,7 +104,8 @@ bool inspect_dump(const void *dump, size_t bytes, const struct inspect_hints *hi
                   struct problem *problem) {
     static const struct inspect_hints no_hints = {0};
     hints = hints != NULL ? hints : &no_hints;
-    *inspection = (struct inspection){.gpu = "", .fault = {.place.text = "", .doubt = "", .assertion = ""}};
+    *inspection =
+        (struct inspection){.gpu = "", .fault = {.place.text = "", .barrier.text = "", .doubt = "", .assertion = ""}};
     if (bytes == 0)
         return problem_set(problem, "the GPU core dump is empty");
     if (!inspect_is_dump(dump, bytes))

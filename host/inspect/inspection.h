@@ -127,6 +127,8 @@ struct inspected_fault {
     const char *assertion; /* The condition of a failed assert. */
     uint32_t call_depth;   /* For a stack overflow: how many calls deep the thread was, */
     uint32_t stack_bytes;  /* and the sum of their frames, or 0. */
+    uint32_t held_warps;   /* A bit for each other warp of the block, if `barrier` held them all. */
+    struct inspected_place barrier;
 };
 
 struct inspected_block {

@@ -1,4 +1,4 @@
-/* Groups the warps of a hung GPU by the line that they are at. */
+/* Works out where warps are: all those of a hung GPU, grouped by line, or those of a block that has trapped. */
 #include "inspect/steps.h"
 
 #include "base/hash.h"
@@ -197,4 +197,35 @@ bool find_positions(struct inspection *inspection, struct program *program) {
     free(seen);
     free(groups);
     return allocated;
+}
+
+/* A trap often ends a wait that has lasted too long. The other warps were stopped wherever they happened to be, and one
+ * that has just passed a barrier looks like one that is held. So they count as held only if all are at one address. */
+void find_held_warps(struct inspection *inspection, struct program *program) {
+    struct inspected_fault *fault = &inspection->fault;
+    if ((fault->kind != FAULT_TRAP && fault->kind != FAULT_ASSERT) || !fault->has_warp || fault->other_warps != 0)
+        return;
+    struct seen first = {0};
+    uint32_t held = 0;
+    for (size_t i = 0; i < ITEM_COUNT(struct dump_warp, program->dump->warps); i++) {
+        const struct dump_warp *warp = &ITEMS(const struct dump_warp, program->dump->warps)[i];
+        if (warp->grid + 1 != fault->grid || warp->index == fault->warp ||
+            memcmp(warp->block, fault->block, sizeof warp->block) != 0)
+            continue;
+        const struct seen seen = see(program, warp);
+        first = held == 0 ? seen : first;
+        if (seen.address != first.address)
+            return;
+        held |= 1U << warp->index % 32;
+    }
+    if (held == 0)
+        return;
+    const struct wait wait = wait_at(program, core_dump_grid(program->dump, first.warp)->device.sm, first.address);
+    if (wait.barrier == 0 || wait.poll != 0)
+        return;
+    struct place place;
+    first.address = wait.barrier;
+    locate(&place, program, &first);
+    place_keep(&fault->barrier, &place, program, inspection);
+    fault->held_warps = held;
 }

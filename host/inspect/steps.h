@@ -12,6 +12,9 @@ const struct dump_device *find_fault(struct inspection *inspection, struct progr
 /* Fills in `inspection->positions`. It fails only if memory runs out. */
 bool find_positions(struct inspection *inspection, struct program *program);
 
+/* Adds to a trap or a failed assert the barrier at which the rest of its block was waiting, if there is one. */
+void find_held_warps(struct inspection *inspection, struct program *program);
+
 /* Returns how many of a grid's blocks can be shown never to have begun. `grid` is an index in the dump's grids. */
 uint64_t count_unbegun_blocks(const struct core_dump *dump, uint32_t grid);
 

@@ -243,6 +243,14 @@ static void add_overflow(struct buffer *out, const struct inspected_fault *fault
     buffer_add_text(out, ". Recurse less, or raise cudaLimitStackSize with cudaDeviceSetLimit.\n");
 }
 
+static void add_held_warps(struct buffer *out, const struct inspected_fault *fault) {
+    buffer_add_text(out, "  Of its block, ");
+    phrase_add_count(out, (uint64_t)__builtin_popcount(fault->held_warps), "other warp was", "other warps were");
+    buffer_add_text(out, " held at the barrier at ");
+    place_add(out, &fault->barrier);
+    buffer_add_text(out, ".\n");
+}
+
 void fault_add_text(struct buffer *out, const struct inspection *inspection, const struct fault_memory *history) {
     const struct inspected_fault *fault = &inspection->fault;
     const size_t frames = add_first_line(out, fault);
@@ -268,6 +276,8 @@ void fault_add_text(struct buffer *out, const struct inspection *inspection, con
         fault_memory_add_text(out, history, &shown->memory);
     }
     add_pointer(out, inspection, shown);
+    if (fault->held_warps != 0)
+        add_held_warps(out, fault);
     if (fault->other_warps > 0) {
         buffer_add_text(out, "  ");
         phrase_add_count(out, fault->other_warps, "other warp", "other warps");

@@ -134,6 +134,13 @@ static void add_fault(struct buffer *out, const struct inspection *inspection, c
         add_count(out, "warp", fault->warp);
         add_count(out, "other_warps", fault->other_warps);
     }
+    if (fault->held_warps != 0) {
+        add_key(out, "barrier");
+        open_object(out);
+        add_place(out, &fault->barrier);
+        add_warp_indices(out, fault->held_warps);
+        buffer_add_char(out, '}');
+    }
     add_named(out, "access", accesses, sizeof accesses / sizeof *accesses, fault->access);
     add_named(out, "space", spaces, sizeof spaces / sizeof *spaces, fault->space);
     if (fault->access_bytes != 0)

@@ -99,8 +99,6 @@ static void add_mark(struct buffer *out, const struct ring_findings *found, cons
     add_key(out, "message");
     escape_add_json(out, found->warps.messages.bytes + group->message, group->length);
     add_bool(out, "inside", group->inside);
-    if (group->encloses)
-        add_bool(out, "encloses", true);
     add_count(out, "warps", group->warps);
     open_array(out, "blocks");
     for (size_t i = 0; i < group->block_count; ++i)
@@ -109,6 +107,17 @@ static void add_mark(struct buffer *out, const struct ring_findings *found, cons
     add_warp_indices(out, group->indices);
     add_seconds(out, "seconds", span_ns(group->since_ns, found->until_ns));
     buffer_add_char(out, '}');
+}
+
+/* The outer marks have a list of their own, so that `marks` has each warp only where it is innermost. */
+static void add_marks(struct buffer *out, const struct ring_findings *found, bool outer) {
+    open_array(out, outer ? "outer_marks" : "marks");
+    for (size_t i = 0; i < ITEM_COUNT(struct warp_group, found->warps.groups); ++i) {
+        const struct warp_group *group = &ITEMS(struct warp_group, found->warps.groups)[i];
+        if (group->encloses == outer)
+            add_mark(out, found, group);
+    }
+    buffer_add_char(out, ']');
 }
 
 static void add_bar(struct buffer *out, const struct progress *bar) {
@@ -139,10 +148,8 @@ static void add_ring(struct buffer *out, const struct ring_findings *found) {
     for (size_t i = 0; i < found->last_count; ++i)
         add_record(out, &found->last[i]);
     buffer_add_char(out, ']');
-    open_array(out, "marks");
-    for (size_t i = 0; i < ITEM_COUNT(struct warp_group, found->warps.groups); ++i)
-        add_mark(out, found, &ITEMS(struct warp_group, found->warps.groups)[i]);
-    buffer_add_char(out, ']');
+    add_marks(out, found, false);
+    add_marks(out, found, true);
     open_array(out, "progress");
     for (size_t i = 0; i < ITEM_COUNT(struct progress, found->bars); ++i)
         add_bar(out, &ITEMS(struct progress, found->bars)[i]);

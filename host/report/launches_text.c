@@ -121,6 +121,8 @@ static void add_one_suspect(struct buffer *out, const struct findings *findings,
 
 static void add_light(struct buffer *out, const struct findings *findings, const struct ring_findings *found) {
     const struct found_launches *launches = &found->launches;
+    if (launches->untracked == 0)
+        return;
     buffer_add_text(out, "The journal is light, so it doesn't know which of its ");
     phrase_add_count(out, launches->untracked, "launch", "launches");
     buffer_add_text(out, findings->live && !ring_was_stopped(found)

@@ -61,6 +61,11 @@ class Kinds(Inspected):
     def test_a_trap(self):
         self.check_both("trap")
 
+    def test_a_trap_shows_the_barrier_that_held_the_rest_of_its_block(self):
+        self.assertIn("3 other warps were held at the barrier", self.execute(*RUN, "gpu_behind", "gives_up").stderr)
+        barrier = self.ring_of()["fault"]["barrier"]
+        self.assertEqual((barrier["line"], barrier["warp_indices"]), (line_of(SOURCE, "// never passed"), [1, 2, 3]))
+
 
 class Behind(Inspected):
     """The store's kernel counts as finished long before the dump begins, so it is the hardest to hold work for."""

@@ -41,6 +41,17 @@ __global__ void hang(const volatile int *never) {
         __trap();
 }
 
+// The same, but the warp soon gives up.
+__global__ void give_up(const volatile int *never, int *out) {
+    const auto start = now_us();
+    while (blockIdx.x == 2 && threadIdx.x < 32 && *never == 0) {
+        if (now_us() - start > 20000)
+            __trap();
+    }
+    __syncthreads(); // never passed
+    out[0] = 1;
+}
+
 struct effects {
     volatile int kernel, copy, host_function, other_stream;
 };
@@ -153,6 +164,11 @@ static void hangs() {
     print_outcome();
 }
 
+static void gives_up() {
+    give_up<<<4, 128>>>(new_flag(), reinterpret_cast<int *>(new_counter()));
+    print_outcome();
+}
+
 int main(int argc, char **argv) {
 #ifdef LINKED
     devlog_options options = DEVLOG_OPTIONS_INIT;
@@ -163,5 +179,5 @@ int main(int argc, char **argv) {
 #endif
     place = argc > 3 ? argv[3] : "stream";
     way = argc > 4 ? argv[4] : "";
-    return run_case(argc, argv, {{"fault", fault}, {"twice", twice}, {"hangs", hangs}});
+    return run_case(argc, argv, {{"fault", fault}, {"twice", twice}, {"hangs", hangs}, {"gives_up", gives_up}});
 }

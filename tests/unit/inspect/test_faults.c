@@ -206,6 +206,15 @@ static void an_assert_or_a_trap_gives_its_own_line(void **state) {
     assert_string_equal(fault->assertion, "at != FAR && \"no such row\"");
 }
 
+static void a_trap_gives_the_barrier_only_if_it_holds_the_rest_of_the_block(void **state) {
+    (void)state;
+    inspect("gives_up");
+    assert_int_equal(fault->held_warps, 0xb);
+    assert_int_equal(fault->barrier.frames->line, sample_line("never_passed"));
+    inspect("trap");
+    assert_int_equal(fault->held_warps, 0);
+}
+
 static void a_stack_overflow_is_told_as_one(void **state) {
     (void)state;
     inspect("recursion");
@@ -281,7 +290,7 @@ static void the_source_is_quoted_unless_it_has_changed(void **state) {
     folder[sizeof folder - 2] = '\0';
     assert_true(mkdtemp(folder) != NULL && chdir(folder) == 0);
     folder[sizeof folder - 2] = '/';
-    load_sample("load");
+    load_sample("gives_up");
     for (uint8_t *at; (at = memmem(sample.bytes, sample.size, directory, sizeof directory)) != NULL;)
         memcpy(at, folder, sizeof directory);
     const struct bytes source = sample_member("faults.cu");
@@ -289,7 +298,7 @@ static void the_source_is_quoted_unless_it_has_changed(void **state) {
         FILE *file = fopen("faults.cu", "w");
         assert_true(file != NULL && fwrite(source.start, source.size - cut, 1, file) == 1 && fclose(file) == 0);
         inspect_sample();
-        assert_string_equal(fault->place.text, cut == 0 ? "    out[me()] = in[index[me()]] + 1; // at load" : "");
+        assert_string_equal(fault->place.text, cut == 0 ? "            __trap(); // at gives_up" : "");
     }
     assert_true(unlink("faults.cu") == 0 && chdir("/") == 0 && rmdir(folder) == 0);
 }
@@ -314,6 +323,7 @@ int main(void) {
         cmocka_unit_test(a_whole_warp_is_guilty_of_a_null_or_host_pointer),
         cmocka_unit_test(inlined_and_real_calls_are_listed),
         cmocka_unit_test(an_assert_or_a_trap_gives_its_own_line),
+        cmocka_unit_test(a_trap_gives_the_barrier_only_if_it_holds_the_rest_of_the_block),
         cmocka_unit_test(a_stack_overflow_is_told_as_one),
         cmocka_unit_test(without_line_information_the_function_and_offset_remain),
         cmocka_unit_test(no_thread_is_named_where_the_evidence_is_lost),

@@ -93,6 +93,7 @@ static void each_kind_of_fault_is_explained(void **state) {
         {"bare_assertion", "It asserted `index[me()] >= 0`.\n", "Compile it with -lineinfo"},
         {"several", "by block 1 warp 2\n", "The candidates are threads 77-79."},
         {"called", "called from outer at", "by block 1 thread 77\n"},
+        {"gives_up", "by block 1 threads 64-95\n", "3 other warps were held at the barrier at faults.cu:"},
         {"trap", "FAILED  trap on GPU 0", "A trap at"}};
     struct scene *scene = *state;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
@@ -225,8 +226,10 @@ static void the_whole_nest_of_marks_is_shown(void **state) {
     assert_says(text, "seen\n     1 inside scatter.cu:6 \"waiting for 1\" within scatter.cu:13 \"tile 7\"  block 2 ");
     assert_says(text, "\n     2 inside scatter.cu:6 \"waiting for 1\" within scatter.cu:13 \"tile 9\"  blocks 0, 1 ");
     assert_omits(text, "inside scatter.cu:13");
-    assert_says(scene_json(scene),
-                "\"message\":\"tile 7\",\"inside\":true,\"encloses\":true,\"warps\":1,\"blocks\":[[2,0,0]]");
+    const char *json = scene_json(scene);
+    const char *outer = strstr(json, "\"outer_marks\":");
+    assert_says(outer, "\"message\":\"tile 7\",\"inside\":true,\"warps\":1,\"blocks\":[[2,0,0]]");
+    assert_true(strstr(json, "tile 7") > outer);
 }
 
 int main(void) {

@@ -232,6 +232,15 @@ __global__ void crowd(int *out, const int *in, const int *index) {
     spin(in);
 }
 
+__global__ void gives_up(int *out, const int *in, const int *) {
+    for (const long long start = clock64(); me() / 32 == 6 && *static_cast<const volatile int *>(in) == 0;) {
+        if (clock64() - start > 10'000'000)
+            __trap(); // at gives_up
+    }
+    __syncthreads(); // at never_passed
+    out[me()] = 1;
+}
+
 static int *allocate() {
     int *array = nullptr;
     cudaMalloc(&array, COUNT * sizeof(int));
@@ -285,6 +294,7 @@ int main(int, char **arguments) {
     CASE(early_exit);
     CASE(several);
     CASE(window);
+    CASE(gives_up);
     if (name == "structure")
         structure<<<2, 128, 0, stream>>>(index, Batch{2, out, in});
     if (name == "misaligned")

@@ -19,6 +19,7 @@ FAULTS = [
     *("load", "store", "atomic", "wide", "copy_async", "null", "host", "structure", "plane", "streams", "graph"),
     *("guarded", "early_exit", "divergent", "loop", "several", "store_loop", "store_and_spin", "inlined", "called"),
     *("window", "misaligned", "shared", "local", "recursion", "trap", "assertion", "called_assertion"),
+    "gives_up",
 ]
 HANGS = ["barrier", "one_lane", "oversized"]
 BUILDS = {
