@@ -20,13 +20,26 @@ class span_scope {
         if constexpr (!checked::is_item)
             values = checked::template gather<DEVLOG_SPAN_WORDS>(args.values);
         leads = (port::active_lanes() & port::lanes_below()) == 0;
+        entered = true;
         start_ns = port::now_ns();
         return this;
     }
 
     DEVLOG_INLINE ~span_scope() {
-        if (!leads)
+        if (!entered)
             return;
+        // If the other lanes went on without the one that writes, they would enter the next span as a second group.
+        const u32 lanes = port::active_lanes();
+        if (leads)
+            finish();
+        port::meet(lanes);
+    }
+
+    span_scope(const span_scope &) = delete;
+    span_scope &operator=(const span_scope &) = delete;
+
+  private:
+    DEVLOG_INLINE void finish() {
         // The entry's own time is later, by as long as the writer takes to find its site and to get room.
         const u64 end_ns = port::now_ns();
         const u64 duration_ns = end_ns > start_ns ? end_ns - start_ns : 0;
@@ -35,15 +48,22 @@ class span_scope {
         own[1] = static_cast<u32>(end_ns >> 32);
         own[2] = static_cast<u32>(duration_ns);
         own[3] = (static_cast<u32>(duration_ns >> 32) & 0xffffU) | place_on_chip() << 16;
-        perform<log_action>(site_of<DEVLOG_SITE_SPAN, DEVLOG_LEVEL_INFO, Function, typename checked::source>(
-                                port::control(), function, typename checked::types{}),
-                            values);
+        const control_ref control = port::control();
+        const auto text = describe<DEVLOG_SITE_SPAN, DEVLOG_LEVEL_INFO, Function, typename checked::source>(
+            function, typename checked::types{});
+        if constexpr (calls_writer) {
+            perform<log_action>(site_of(control, text), values);
+        } else {
+            // A span often ends just behind a tile's stores, where each load waits long. So these go out together.
+            const u64 cached = first_look(control, text.key);
+            const u32 level = port::peek(&control->level);
+            const bool wide = needs_extension(control);
+            const u32 site = site_from(cached, control, text);
+            if (level < DEVLOG_STOPPED)
+                write_log(control, site, wide, values);
+        }
     }
 
-    span_scope(const span_scope &) = delete;
-    span_scope &operator=(const span_scope &) = delete;
-
-  private:
     static DEVLOG_INLINE u32 place_on_chip() {
 #ifdef __CUDA_ARCH__
         return port::sm() % 1024U | port::warp_in_sm() << 10;
@@ -53,6 +73,7 @@ class span_scope {
     }
 
     const char *function;
+    bool entered = false;
     bool leads = false;
     u64 start_ns = 0;
     payload<checked::words + DEVLOG_SPAN_WORDS, checked::strings> values{};

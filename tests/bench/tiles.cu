@@ -66,9 +66,10 @@ static void add_spans(const devlog_record *const *records, size_t count, void *)
     }
 }
 
-// A kernel lasts as long as its busiest warp, which is inside a span for all but its start.
+// A kernel lasts as long as its busiest warp, which is inside a span for all but its start. The launches' records fit
+// in the ring, so that no warp waits for this program's slow callback.
 static void compare_spans_with_the_kernel(const matmul::problem &problem) {
-    constexpr int launches = 20;
+    constexpr int launches = 8;
     deliver();
     span_ns.clear();
     const double seconds = kernel_s([&] {
