@@ -33,9 +33,7 @@ class mark_stay {
     DEVLOG_INLINE void begin(const mark_arrival &arrival, u32 place, u32 site, const u32 (&words)[DEVLOG_MARK_WORDS],
                              u32 word_count) {
         thread = place;
-        const bool leads = (port::active_lanes() & ((1U << thread % 32U) - 1U)) == 0;
         const u64 warp = arrival.warps + u64{thread / 32U} * sizeof(devlog_warp);
-        port::send_if(leads, warp, arrival.warp);
 
         // A slot passes from warp to warp, so a depth counts only if this warp stored it.
         const u32 depth = arrival.depth_word ^ arrival.identity << 8;
@@ -47,11 +45,29 @@ class mark_stay {
             check = devlog_fold(check, word);
         check = devlog_fold(devlog_fold(devlog_fold(check, site), time), 0);
         const u64 mark = warp + u64{level} * sizeof(devlog_mark) + 16U;
-        port::send_if(leads, mark, quad{devlog_place(check, site), time, words[0], words[1]});
+        const u32 lanes = port::active_lanes();
+        const u32 lane = thread % 32U;
+        const bool whole = lanes == ~0U;
+        const bool leads = !whole && (lanes & ((1U << lane) - 1U)) == 0;
+        port::send_if(leads, warp, arrival.warp);
+
+        // The bus charges for each store. So in a whole warp, five lanes send the warp, the two halves of the mark and
+        // all 32 tags in one. Each lane clears its own tag, so they meet to keep those stores in order with this one.
+        const u32 part = whole ? lane : 1U;
+        const u32 tags = devlog_mark_tag(site) * 0x01010101U;
+        const quad rest{words[2], words[3], words[4], words[5]};
+        const quad unit = part == 0   ? arrival.warp
+                          : part == 1 ? quad{devlog_place(check, site), time, words[0], words[1]}
+                          : part == 2 ? rest
+                                      : quad{tags, tags, tags, tags};
+        port::meet(lanes);
+        port::send_if(leads || (whole && lane < 5U), part == 0 ? warp : mark + u64{part - 1U} * 16U, unit);
+        port::meet(lanes);
         if (word_count > 2)
-            port::send_if(leads, mark + 16U, quad{words[2], words[3], words[4], words[5]});
-        inside = mark + thread % 32U + 32U;
-        port::send_byte(inside, devlog_mark_tag(site));
+            port::send_if(leads, mark + 16U, rest);
+        inside = mark + lane + 32U;
+        if (!whole)
+            port::send_byte(inside, devlog_mark_tag(site));
         // Marks that nest deeper than the stack share its last level.
         port::remember(port::depth_address(thread),
                        arrival.identity << 8 | (level + 1U < DEVLOG_MARK_LEVELS ? level + 1U : level));

@@ -12,6 +12,11 @@
 #define SLEEP_NS (4600 * NS_PER_US)   /* Waking is most of the cost of idling, and a record should wait under 5 ms. */
 #define STREAM_GAP_NS (6 * NS_PER_MS) /* Arrivals this close together are a stream, and worth spinning for. */
 #define SPIN_NS (2 * NS_PER_MS)
+/* Kernels that log in bursts can fill a ring during one sleep, and would wait out the rest of it. So after this many
+ * records between two sleeps, the sleeps are short for a while. */
+#define BURST_RECORDS 8192U
+#define BURST_SLEEP_NS (300 * NS_PER_US)
+#define BURST_LINGER_NS (100 * NS_PER_MS)
 #define LOOK_NS (50 * NS_PER_MS) /* How often a waiting thread looks for the drain thread's heartbeat. */
 #define STANDSTILL_NS ((DEVLOG_TIMEOUT_MS + 1000) * NS_PER_MS)
 #define SYNC_TIMEOUT_NS (10 * NS_PER_S)
@@ -78,17 +83,20 @@ static void answer(struct request request) {
 struct idleness {
     uint64_t events;
     int64_t since_ns;
+    int64_t burst_ends_ns;
 };
 
 /* Sleeps briefly while a record may come unannounced or a launch may end, and otherwise until the thread is needed. */
 static void rest(struct idleness *idle) {
     const int64_t now_ns = clock_steady_ns();
     const uint64_t events = feeds_events();
+    if (events > idle->events + BURST_RECORDS)
+        idle->burst_ends_ns = now_ns + BURST_LINGER_NS;
     if (events != idle->events || doze_is_forbidden() || feeds_are_busy())
-        *idle = (struct idleness){events, now_ns};
+        *idle = (struct idleness){events, now_ns, idle->burst_ends_ns};
     outputs_set_idle(drain.outputs, now_ns - idle->since_ns >= SETTLED_NS);
     const bool dozes = now_ns - idle->since_ns >= DOZE_LINGER_NS && doze_arm(DOZER_DRAIN);
-    doze_until(DOZER_DRAIN, now_ns + (dozes ? DOZE_NS : SLEEP_NS));
+    doze_until(DOZER_DRAIN, now_ns + (dozes ? DOZE_NS : now_ns < idle->burst_ends_ns ? BURST_SLEEP_NS : SLEEP_NS));
 }
 
 static void *run(void *unused) {
