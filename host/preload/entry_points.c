@@ -97,8 +97,10 @@ static void *wrap_found(const char *base, void *found) {
     return wrap_unlisted(found);
 }
 
+/* The runtime calls cuCtxGetCurrent inside nearly all of its own calls. That only reads a thread's variable, and gives
+ * no fault's error, so it is left unwrapped. */
 static CUresult wrap_result(CUresult result, const char *base, void **found) {
-    if (result == CUDA_SUCCESS && *found != NULL)
+    if (result == CUDA_SUCCESS && *found != NULL && strcmp(base, "cuCtxGetCurrent") != 0)
         *found = wrap_found(base, *found);
     return result;
 }

@@ -283,6 +283,23 @@ uint32_t store_heap_add(struct store *store, const void *bytes, size_t size) {
     return (uint32_t)offset;
 }
 
+/* It pads the last word with zeros. Every launch's arguments come through here, and some have 4 KiB. */
+static void copy_to_area(void *to, const char *from, size_t size) {
+    uint64_t *words = to;
+    uint64_t word = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < size / 8; ++i) {
+        memcpy(&word, from + 8 * i, 8);
+        /* ORDER(area_claimed): each store is a release, so a reader that sees it also sees the claim. */
+        __atomic_store_n(&words[i], word, __ATOMIC_RELEASE);
+    }
+    if (size % 8 != 0) {
+        word = 0;
+        memcpy(&word, from + size / 8 * 8, size % 8);
+        __atomic_store_n(&words[size / 8], word, __ATOMIC_RELEASE);
+    }
+}
+
 uint64_t store_area_add(struct store *store, const void *bytes, size_t size) {
     const struct ring *ring = store->ring;
     const uint64_t area_bytes = ring->geometry.area_bytes;
@@ -291,16 +308,10 @@ uint64_t store_area_add(struct store *store, const void *bytes, size_t size) {
         !back(store, ring->geometry.area_offset, &store->area_backed, end < area_bytes ? end : area_bytes))
         return 0;
     claim_area(store, end);
-    uint8_t *const area = ring->area;
-    for (size_t done = 0; done < size; done += 8) {
-        uint64_t word = 0;
-        if (size - done >= 8)
-            memcpy(&word, (const char *)bytes + done, 8);
-        else
-            memcpy(&word, (const char *)bytes + done, size - done);
-        /* ORDER(area_claimed): each store is a release, so a reader that sees it also sees the claim. */
-        __atomic_store_n((uint64_t *)(void *)(area + ((position + done) & (area_bytes - 1))), word, __ATOMIC_RELEASE);
-    }
+    const size_t start = position & (area_bytes - 1);
+    const size_t before_wrap = size < area_bytes - start ? size : area_bytes - start;
+    copy_to_area(ring->area + start, bytes, before_wrap);
+    copy_to_area(ring->area, (const char *)bytes + before_wrap, size - before_wrap);
     /* ORDER(area_written): a reader that sees this position also sees the bytes before it. */
     __atomic_store_n(&ring->header->area.written, end, __ATOMIC_RELEASE);
     return position;
