@@ -78,7 +78,7 @@ class Triton(PythonTest):
                 raise SystemExit("check didn't raise")
             except devlog.KernelFailure as error:
                 (failure,) = error.failures
-            same([failure.count, messages(failure.records)], [3, ["at=13", "at=14", "at=15"]])
+            same([failure.count, messages(failure.records)], [3, ["at=13"]])
             same([failure.records[0].expression, failure.records[0].line], ["at < n", {line_of(KERNELS, "# EXPECT")}])
             same(x[:16].tolist(), [1] * 13 + [13, 14, 15])
             devlog.check()

@@ -34,7 +34,8 @@ class ManyStatements(GpuTest):
         self.assertEqual(lost(records), 0)
         expected = {f"statement {line}": 2 * (1 + line % 2) for line in range(count)}
         self.assertTrue(Counter(messages(records)) == expected)
-        self.assertEqual([bar["done"] for bar in of_kind("progress", records)], [32])
+        # Lanes that wait for room let the others go on, so the warp may add to the bar in several parts.
+        self.assertEqual(max(bar["done"] for bar in of_kind("progress", records)), 32)
         ring = gpu_ring(self.process_report(self.archive))
         self.assertEqual([failure["count"] for failure in ring["failures"]], [10])
 
