@@ -2,7 +2,7 @@
 #ifndef DEVLOG_LEVEL_H
 #define DEVLOG_LEVEL_H
 
-#define DEVLOG_VERSION "1.0.0"
+#define DEVLOG_VERSION "1.1.0"
 
 typedef enum devlog_level {
     DEVLOG_LEVEL_DEFAULT = 0, /* info */
