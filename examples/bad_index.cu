@@ -3,7 +3,7 @@
 #include <vector>
 
 constexpr unsigned rows = 256, tokens = 1024, batches = 4;
-constexpr unsigned padding = 1U << 30;
+constexpr unsigned padding = ~0U;
 
 __global__ void embed(float *out, const float *table, const unsigned *ids) {
     const unsigned token = blockIdx.x * blockDim.x + threadIdx.x;

@@ -7,17 +7,17 @@ __global__ void brighten(float *out, const float *image, float gain) {
 }
 
 int main() {
-    constexpr unsigned pixels = 1024 * 1024;
+    constexpr unsigned pixels = 1024 * 1024, strip = 4096;
     float *image = nullptr, *out = nullptr;
     if (cudaMalloc(&image, pixels * sizeof *image) != cudaSuccess ||
         cudaMalloc(&out, pixels * sizeof *out) != cudaSuccess) {
         std::puts("This example needs a GPU.");
         return 0;
     }
-    for (int frame = 1; frame <= 5; ++frame) {
-        brighten<<<pixels / 256, 256>>>(out, image, 0.5F * static_cast<float>(frame));
-        if (frame == 3)
-            cudaFree(image); // The bug: two more frames need it.
+    for (unsigned first = 0; first < 5 * strip; first += strip) {
+        brighten<<<strip / 256, 256>>>(out + first, image + first, 2.0F);
+        if (first == 2 * strip)
+            cudaFree(image); // The bug: two more strips need it.
     }
     std::puts(cudaGetErrorString(cudaDeviceSynchronize()));
     return 1;

@@ -145,7 +145,8 @@ class ComparisonOfTools(unittest.TestCase):
         report = "\n".join(read_pages()[0].runs[0].last.output)
         self.assertEqual(tools.facts_in(case, "devlog run", report), ["line", "launch", "free"])
         self.assertEqual(tools.facts_in(case, "devlog run", report.replace(".cu:6", ".cu:60")), ["launch", "free"])
-        self.assertEqual(tools.facts_in(case, "printf", "probe 3\nprobe 4\n"), ["2 lines, with the bad value"])
+        case = next(case for case in tools.CASES if case.path.name == "chained_sum.cu")
+        self.assertEqual(tools.facts_in(case, "printf", "probe 3\nprobe 7\n"), ["2 lines, with the bad value"])
         self.assertEqual(tools.facts_in(case, "printf", "probe 3\nprobe 3\n"), ["2 lines, not the bad value"])
 
     def test_each_example_still_has_the_lines_that_are_looked_for(self):
