@@ -124,7 +124,7 @@
                                 : true)
 
 #define DEVLOG_MARK(...)                                                                                               \
-    DEVLOG_DETAIL_ALLOW_COUNTER DEVLOG_DETAIL_MARK(DEVLOG_DETAIL_JOIN(devlog_mark_, __COUNTER__), #__VA_ARGS__,        \
+    DEVLOG_DETAIL_ALLOW_COUNTER DEVLOG_DETAIL_MARK(true, DEVLOG_DETAIL_JOIN(devlog_mark_, __COUNTER__), #__VA_ARGS__,  \
                                                    __VA_ARGS__) DEVLOG_DETAIL_END_ALLOW
 
 // A wait that is over at once costs only its condition. One that ends soon also reads a clock, and stores nothing.
@@ -134,7 +134,7 @@
             break;                                                                                                     \
         for (const ::devlog::detail::wait_timer devlog_timer; !(condition);) {                                         \
             if (DEVLOG_DETAIL_ON && __builtin_expect(devlog_timer.is_long(), 0)) {                                     \
-                DEVLOG_DETAIL_MARK(devlog_waiting, #__VA_ARGS__, __VA_ARGS__);                                         \
+                DEVLOG_DETAIL_MARK(false, devlog_waiting, #__VA_ARGS__, __VA_ARGS__);                                  \
                 while (!(condition)) {                                                                                 \
                 }                                                                                                      \
                 break;                                                                                                 \
@@ -181,8 +181,8 @@
 
 // A mark is one declaration, so that it is one statement. It declares the scope object, and then a pointer whose only
 // purpose is to have an initialiser in which the mark is entered.
-#define DEVLOG_DETAIL_MARK(scope, written, ...)                                                                        \
-    [[maybe_unused]] auto scope = ::devlog::detail::scope_for<DEVLOG_DETAIL_ON, DEVLOG_DETAIL_FUNCTION>(               \
+#define DEVLOG_DETAIL_MARK(frequent, scope, written, ...)                                                              \
+    [[maybe_unused]] auto scope = ::devlog::detail::scope_for<DEVLOG_DETAIL_ON, frequent, DEVLOG_DETAIL_FUNCTION>(     \
                               DEVLOG_DETAIL_TYPES(written, __VA_ARGS__)),                                              \
                           *DEVLOG_DETAIL_JOIN(scope, _entered) =                                                       \
                               scope.is_on() && scope.find_slot() && scope.arrive(__func__)                             \

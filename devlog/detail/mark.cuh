@@ -30,6 +30,8 @@ class mark_stay {
   public:
     DEVLOG_INLINE mark_stay() {} // NOLINT(modernize-use-equals-default): nvcc warns of an annotated default
 
+    // A `Frequent` mark spends a few registers to spare the bus.
+    template <bool Frequent>
     DEVLOG_INLINE void begin(const mark_arrival &arrival, u32 place, u32 site, const u32 (&words)[DEVLOG_MARK_WORDS],
                              u32 word_count) {
         thread = place;
@@ -47,24 +49,27 @@ class mark_stay {
         const u64 mark = warp + u64{level} * sizeof(devlog_mark) + 16U;
         const u32 lanes = port::active_lanes();
         const u32 lane = thread % 32U;
-        const bool whole = lanes == ~0U;
-        const bool leads = !whole && (lanes & ((1U << lane) - 1U)) == 0;
-        port::send_if(leads, warp, arrival.warp);
+        const bool leads = (lanes & ((1U << lane) - 1U)) == 0;
+        // Lanes that arrive together can be at different depths, and at different sites if the compiler merged two.
+        const bool whole = Frequent && port::all_equal(lanes, site * DEVLOG_MARK_LEVELS + level) && lanes == ~0U;
+        port::send_if(leads && !whole, warp, arrival.warp);
 
-        // The bus charges for each store. So in a whole warp, five lanes send the warp, the two halves of the mark and
-        // all 32 tags in one. Each lane clears its own tag, so they meet to keep those stores in order with this one.
-        const u32 part = whole ? lane : 1U;
+        // The bus charges for each store, so a whole warp sends all that its lanes agree on with the first lane's half
+        // of the mark. Lane 1 has the warp, lane 2 the unused half, and lanes 3 and 4 all 32 tags. Each lane clears its
+        // own tag, so they meet to keep those stores in order with this one.
+        const u32 part = whole ? lane : 0U;
         const u32 tags = devlog_mark_tag(site) * 0x01010101U;
-        const quad rest{words[2], words[3], words[4], words[5]};
-        const quad unit = part == 0   ? arrival.warp
-                          : part == 1 ? quad{devlog_place(check, site), time, words[0], words[1]}
-                          : part == 2 ? rest
+        const quad unit = part == 0   ? quad{devlog_place(check, site), time, words[0], words[1]}
+                          : part == 1 ? arrival.warp
                                       : quad{tags, tags, tags, tags};
-        port::meet(lanes);
-        port::send_if(leads || (whole && lane < 5U), part == 0 ? warp : mark + u64{part - 1U} * 16U, unit);
-        port::meet(lanes);
+        const bool helps = whole && lane < 5U && (lane != 2U || word_count <= 2);
+        if constexpr (Frequent)
+            port::meet(lanes);
+        port::send_if(leads || helps, part == 0 ? mark : part == 1 ? warp : mark + u64{part - 1U} * 16U, unit);
+        if constexpr (Frequent)
+            port::meet(lanes);
         if (word_count > 2)
-            port::send_if(leads, mark + 16U, rest);
+            port::send_if(leads, mark + 16U, quad{words[2], words[3], words[4], words[5]});
         inside = mark + lane + 32U;
         if (!whole)
             port::send_byte(inside, devlog_mark_tag(site));
@@ -134,7 +139,7 @@ struct mark_packer {
 
 // A mark is entered in steps, so that all its loads can go out together, and yet its arguments are evaluated only if
 // logging is on.
-template <bool On, u64 Function, class Source, class... Args>
+template <bool On, bool Frequent, u64 Function, class Source, class... Args>
 class mark_scope {
     using checked = arguments<Source, Args...>;
     static_assert(sizeof...(Args) <= DEVLOG_MARK_ARGS, "devlog: a mark takes at most three arguments");
@@ -173,7 +178,7 @@ class mark_scope {
         const auto values = checked::gather(args.values);
         mark_packer<decltype(values)> packer{values};
         packer.add_all(types{});
-        stay.begin(arrival, thread, site, packer.words, packer.count);
+        stay.begin<Frequent>(arrival, thread, site, packer.words, packer.count);
         return this;
     }
 
@@ -184,8 +189,8 @@ class mark_scope {
     mark_stay stay;
 };
 
-template <bool On, u64 Function, class Source, class... Args>
-DEVLOG_INLINE mark_scope<On, Function, Source, Args...> scope_for(statement_types<Source, Args...>) {
+template <bool On, bool Frequent, u64 Function, class Source, class... Args>
+DEVLOG_INLINE mark_scope<On, Frequent, Function, Source, Args...> scope_for(statement_types<Source, Args...>) {
     return {};
 }
 

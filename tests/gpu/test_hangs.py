@@ -56,6 +56,11 @@ class Marks(GpuTest):
         self.wait_for_report(settled)
         program.release().wait()
 
+    def test_a_mark_shows_the_values_of_its_first_lane(self):
+        program = self.start("gpu_journal", "differing")
+        self.wait_for_report(lambda processes: set(inside(processes[0])) == {"short 10", "long 32 33 34"})
+        program.release().wait()
+
     def test_a_stall_is_announced_with_where_the_warps_are(self):
         program = self.start("gpu_journal", "workers", DEVLOG_STALL="1s")
         for task in TASKS:

@@ -40,6 +40,17 @@ __global__ void persistent(const volatile int *event) {
     wait_for(event);
 }
 
+// Each lane has values of its own. Warp 0's take half of a mark, and warp 1's both halves.
+__global__ void differ(const volatile int *flag) {
+    if (threadIdx.x < 32) {
+        DEVLOG_MARK("short %u", threadIdx.x + 10);
+        wait_for(flag);
+    } else {
+        DEVLOG_MARK("long %u %u %u", threadIdx.x, threadIdx.x + 1, threadIdx.x + 2);
+        wait_for(flag);
+    }
+}
+
 // Warp 0 stays in the inner mark with its last lanes, warp 1 has left it for the outer one, and warp 2 has left both.
 __global__ void nest(const volatile int *flag) {
     const unsigned warp = threadIdx.x / 32;
@@ -114,6 +125,12 @@ static void nested() {
     finish_on_release(flag);
 }
 
+static void differing() {
+    volatile int *flag = new_flag();
+    CHECK(DEVLOG_LAUNCH(differ, 1, 64, 0, nullptr, flag));
+    finish_on_release(flag);
+}
+
 static void rounds() {
     for (const unsigned rows : {1000U, 1000U, 1000U, 500U})
         add_rows<<<4, 256>>>(rows);
@@ -129,5 +146,6 @@ int main(int argc, char **argv) {
                      {"captured", captured},
                      {"workers", workers},
                      {"nested", nested},
+                     {"differing", differing},
                      {"rounds", rounds}});
 }
