@@ -200,7 +200,8 @@ bool find_positions(struct inspection *inspection, struct program *program) {
 }
 
 /* A trap often ends a wait that has lasted too long. The other warps were stopped wherever they happened to be, and one
- * that has just passed a barrier looks like one that is held. So they count as held only if all are at one address. */
+ * that has just passed a barrier looks like one that is held. So they count as held only if all are at one address,
+ * where nothing else would keep them. */
 void find_held_warps(struct inspection *inspection, struct program *program) {
     struct inspected_fault *fault = &inspection->fault;
     if ((fault->kind != FAULT_TRAP && fault->kind != FAULT_ASSERT) || !fault->has_warp || fault->other_warps != 0)
@@ -221,7 +222,7 @@ void find_held_warps(struct inspection *inspection, struct program *program) {
     if (held == 0)
         return;
     const struct wait wait = wait_at(program, core_dump_grid(program->dump, first.warp)->device.sm, first.address);
-    if (wait.barrier == 0 || wait.poll != 0)
+    if (wait.barrier == 0 || wait.poll != 0 || wait.awaits_result)
         return;
     struct place place;
     first.address = wait.barrier;

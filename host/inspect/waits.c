@@ -4,6 +4,7 @@
 #define MAX_LOOP_BYTES (UINT64_C(64) * INSTRUCTION_BYTES)
 #define MAX_POLLS 2U
 #define MAX_DEFERRED 32U
+#define MAX_LOOK_BACK 1024U
 #define STEPS 5000U
 
 static const struct code *known_code(struct program *program, uint32_t sm, uint64_t pc) {
@@ -60,11 +61,25 @@ static uint64_t poll_around(const struct code *code, uint64_t pc) {
     return 0;
 }
 
+/* It goes back through the code as it is laid out, until each scoreboard that is waited for has been waited for before.
+ */
+static bool awaits_result(const struct code *code, uint64_t pc) {
+    struct instruction instruction = code_instruction(code, pc);
+    uint32_t pending = instruction_waits(&instruction);
+    for (uint64_t i = 1; pending != 0 && i <= MAX_LOOK_BACK; i++) {
+        instruction = code_instruction(code, pc - i * INSTRUCTION_BYTES);
+        if ((instruction_signals(&instruction) & pending) != 0)
+            return true;
+        pending &= ~instruction_waits(&instruction);
+    }
+    return pending != 0;
+}
+
 struct wait wait_at(struct program *program, uint32_t sm, uint64_t pc) {
     const struct code *code = known_code(program, sm, pc);
     if (code == NULL || !program_spend(program, STEPS))
         return (struct wait){0};
-    return (struct wait){barrier_before(code, pc), poll_around(code, pc)};
+    return (struct wait){barrier_before(code, pc), poll_around(code, pc), awaits_result(code, pc)};
 }
 
 bool waits_to_converge(struct program *program, uint32_t sm, uint64_t pc) {

@@ -4,10 +4,11 @@
 
 #include "inspect/program.h"
 
-/* These are addresses of instructions, or 0. */
+/* The first two are addresses of instructions, or 0. */
 struct wait {
-    uint64_t barrier; /* The block's barrier, if a warp that it holds would stop here. */
-    uint64_t poll;    /* If this is in a short loop that only polls: its load or atomic, or else its branch. */
+    uint64_t barrier;   /* The block's barrier, if a warp that it holds would stop here. */
+    uint64_t poll;      /* If this is in a short loop that only polls: its load or atomic, or else its branch. */
+    bool awaits_result; /* The instruction waits for an earlier one's result, so a warp that runs can stand here too. */
 };
 
 /* `pc` is the next instruction that the warp would run. */
