@@ -37,6 +37,12 @@ struct fault_memory fault_memory_gather(const struct ring *ring, const struct la
     return history;
 }
 
+bool fault_memory_is_now_host(const struct fault_memory *history, const struct inspected_memory *memory,
+                              uint64_t address) {
+    return history->ring != NULL && memory->state == MEMORY_FREED &&
+           memory_history_is_host(memory_history_of(history->ring), address);
+}
+
 struct ring_allocation fault_memory_find(const struct fault_memory *history, const struct inspected_memory *memory) {
     if (history->ring == NULL || memory->bytes == 0)
         return (struct ring_allocation){0};

@@ -274,6 +274,9 @@ void fault_add_text(struct buffer *out, const struct inspection *inspection, con
         }
         add_address(out, inspection, shown);
         fault_memory_add_text(out, history, &shown->memory);
+        if (fault_memory_is_now_host(history, &shown->memory, shown->address))
+            buffer_add_text(
+                out, "  Pageable host memory has since taken that address, so it could also be a host pointer.\n");
     }
     add_pointer(out, inspection, shown);
     if (fault->held_warps != 0)

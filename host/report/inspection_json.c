@@ -71,6 +71,8 @@ static void add_memory(struct buffer *out, const struct inspected_thread *thread
         add_count(out, "bytes", memory->bytes);
         add_offset(out, "offset", thread->address, memory->base);
         fault_memory_add_json(out, history, memory);
+        if (fault_memory_is_now_host(history, memory, thread->address))
+            add_bool(out, "now_host", true);
     }
     buffer_add_char(out, '}');
 }

@@ -32,6 +32,11 @@ struct fault_memory fault_memory_gather(const struct ring *ring, const struct la
 /* Finds the allocation that `memory` names. The result's `born` is 0 if the history doesn't have it. */
 struct ring_allocation fault_memory_find(const struct fault_memory *history, const struct inspected_memory *memory);
 
+/* Whether the allocation that `memory` names was freed, and the host has since mapped memory of its own at `address`.
+ */
+bool fault_memory_is_now_host(const struct fault_memory *history, const struct inspected_memory *memory,
+                              uint64_t address);
+
 /* These say where that allocation was made and freed: in whole lines, and as fields of an open JSON object. */
 void fault_memory_add_text(struct buffer *out, const struct fault_memory *history,
                            const struct inspected_memory *memory);

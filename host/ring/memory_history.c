@@ -58,8 +58,9 @@ static struct neighbours look_around(struct memory_history history, uint64_t add
     return found;
 }
 
-static bool is_host(const struct ring_memory *memory, uint64_t address) {
-    const uint64_t count = load(&memory->host_count);
+bool memory_history_is_host(struct memory_history history, uint64_t address) {
+    const struct ring_memory *memory = history.memory;
+    const uint64_t count = memory != NULL ? load(&memory->host_count) : 0;
     for (size_t i = 0; i < count && i < RING_HOST_RANGES; ++i) {
         if (address >= load(&memory->host[i].start) && address < load(&memory->host[i].end))
             return true;
@@ -73,7 +74,7 @@ static struct target find_at_launch(struct memory_history history, uint64_t addr
         return (struct target){.state = TARGET_LIVE, .allocation = found.live};
     /* A new thread or a library can take a freed range at any time, even between the fault and its dump. Registered
      * memory was the host's all along, and a graph's memory comes back at each of its launches. */
-    const bool on_host = times->is_recent && is_host(history.memory, address);
+    const bool on_host = times->is_recent && memory_history_is_host(history, address);
     const bool is_freed = found.freed.born != 0 && found.freed.kind != RING_MEMORY_GRAPH;
     if (is_freed && !(on_host && found.freed.kind == RING_MEMORY_REGISTERED))
         return (struct target){.state = TARGET_FREED, .allocation = found.freed, .is_now_host = on_host};

@@ -36,6 +36,9 @@ struct memory_history {
 
 struct memory_history memory_history_of(const struct ring *ring);
 
+/* Whether the address was in the host's pageable memory when the context failed. */
+bool memory_history_is_host(struct memory_history history, uint64_t address);
+
 /* It takes time in proportion to the slots that are in use. */
 struct target memory_history_find(struct memory_history history, uint64_t address, const struct memory_times *times);
 
