@@ -103,7 +103,7 @@ static bool is_drivers_and_idle(const char *thread_id) {
     if (call == SYS_poll)
         return true;
 #endif
-    return call == SYS_ppoll;
+    return call == SYS_ppoll || call == SYS_restart_syscall; /* A poll becomes the latter after SIGSTOP and SIGCONT. */
 }
 
 static unsigned count_threads(bool (*counts)(const char *thread_id)) {

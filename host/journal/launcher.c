@@ -215,6 +215,7 @@ static int run_in_stream(struct pending *pending) {
         return status;
     }
     pending->launch.flags |= RING_LAUNCH_UNTRACKED;
+    gate_note_stream_waits_for_host(); /* Nothing will tell when this launch has ended. */
     slots_enter(pending->context, &pending->launch, pending->origin, 0);
     queue_ahead(pending, NULL, false);
     make_launch(pending, &status);

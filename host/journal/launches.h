@@ -22,8 +22,8 @@ void launches_resume_polls(void);
 /* Whether some launch is not known to have finished. It makes no CUDA call. */
 bool launches_in_flight(const struct context *context);
 
-/* Whether the driver has called every launch of the context with this id finished, rightly or not. It is false if
- * there may be launches that the journal doesn't follow. It makes no CUDA call. */
+/* Whether the driver has called every launch of the context with this id finished, rightly or not. It is false for a
+ * light journal, and without the wrappers. It makes no CUDA call. */
 bool launches_have_all_ended(unsigned long long context_id);
 
 /* Puts the time on the launches that have finished since the last call, and returns whether there were any. Only the

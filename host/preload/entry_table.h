@@ -115,6 +115,8 @@
     BOTH(X, "cuStreamWaitValue32", "_v2", "_ptsz", 11070, HOST_WAIT, NONE, NONE)                                       \
     BOTH(X, "cuStreamWaitValue64", "", "_ptsz", 9000, HOST_WAIT, NONE, NONE)                                           \
     BOTH(X, "cuStreamWaitValue64", "_v2", "_ptsz", 11070, HOST_WAIT, NONE, NONE)                                       \
+    BOTH(X, "cuWaitExternalSemaphoresAsync", "", "_ptsz", 10000, HOST_WAIT, NONE, NONE)                                \
+    X("cuIpcOpenEventHandle", "", 4010, 0, HOST_WAIT, NONE, NONE)                                                      \
     /* Memory that the host or another GPU sees */                                                                     \
     X("cuLibraryGetManaged", "", 12000, 0, SHARE_HOST, NONE, NONE)                                                     \
     X("cuMemPoolSetAccess", "", 11020, 0, SHARE_HOST, NONE, NONE)                                                      \

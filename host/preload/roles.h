@@ -11,7 +11,7 @@ enum role {
     ROLE_COPY,         /* It queues a copy. Its argument, if it has one, is the destination. */
     ROLE_STORE,        /* It queues other work that can reach the host, at its argument if it has one. */
     ROLE_HOST_WORK,    /* It queues work that can both reach the host and wait for it. */
-    ROLE_HOST_WAIT,    /* It makes a stream wait for something that the host may supply. */
+    ROLE_HOST_WAIT,    /* It lets a stream wait for something that the host may supply. */
     ROLE_EVENT,        /* It records an event. */
     ROLE_SHARE_HOST,   /* It lets kernels see memory that the host sees. */
     ROLE_SHARE_DEVICE, /* It lets another GPU or process see this GPU's memory or events, or the reverse. */
