@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "context/failure_counts.h"
 #include "drain/drain.h"
+#include "journal/gate.h"
 #include "journal/launches.h"
 #include "ring/failures.h"
 #include "ring/reader.h"
@@ -46,7 +47,10 @@ static CUresult wait_by_freeing(void) {
 static void *wait_in_driver(void *user) {
     struct waiter *waiter = user;
     const CUstreamCaptureMode mode = driver_enter(waiter->context->handle);
-    const CUresult result = waiter->at_exit ? driver.synchronize() : wait_by_freeing();
+    CUresult result = waiter->at_exit ? driver.synchronize() : wait_by_freeing();
+    /* While dumps are on, a wait can succeed after a fault. An exit makes this check later. */
+    if (result == CUDA_SUCCESS && !waiter->at_exit && !gate_confirm_health(waiter->context->handle))
+        result = inspector_correct_result(result);
     context_store_error(waiter->context, result);
     if (result == CUDA_SUCCESS && !waiter->at_exit)
         context_release_predecessor(waiter->context);

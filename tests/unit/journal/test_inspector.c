@@ -7,6 +7,7 @@
 #include "preload/entry_points.h"
 #include "sample_dumps.h"
 #include "session/inspector.h"
+#include "session/shutdown.h"
 #include "session/watcher.h"
 
 #include <unistd.h>
@@ -118,6 +119,21 @@ static void a_wait_is_not_believed_however_late_the_dump_begins(void **state) {
     const CUresult result = CALL("cuCtxSynchronize", (void))();
     pthread_join(thread, NULL);
     assert_int_equal(result, CUDA_ERROR_ILLEGAL_ADDRESS);
+}
+
+/* Python's check() and its pytest plugin wait in this way. */
+static void the_librarys_own_wait_ends_only_once_the_fault_is_known(void **state) {
+    (void)state;
+    launch(&holding, NULL);
+    fake_stop_queues(true);
+    fake_finish(&holding);
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, dump_late, NULL), 0);
+    for (bool afresh = true; !shutdown_await_idle(afresh);)
+        afresh = false;
+    const uint32_t error = STATE_LOAD(context_state(context_current())->error);
+    pthread_join(thread, NULL);
+    assert_int_equal(error, CUDA_ERROR_ILLEGAL_ADDRESS);
 }
 
 static void a_probe_gives_up_if_a_kernel_could_be_in_its_way(void **state) {
@@ -290,6 +306,7 @@ int main(void) {
         PROGRAM_TEST(nothing_behind_a_fault_runs_and_the_dump_names_its_launch_and_line),
         PROGRAM_TEST(a_probe_gives_up_if_a_kernel_could_be_in_its_way),
         PROGRAM_TEST(a_wait_is_not_believed_however_late_the_dump_begins),
+        PROGRAM_TEST(the_librarys_own_wait_ends_only_once_the_fault_is_known),
         PROGRAM_TEST(a_copy_in_a_graph_waits_at_a_gate),
         PROGRAM_TEST(a_graph_with_a_copy_counts_as_a_copy_for_the_next_gate),
         PROGRAM_TEST(a_failed_assert_keeps_its_own_error),
