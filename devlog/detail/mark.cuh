@@ -51,7 +51,7 @@ class mark_stay {
         const u32 lane = thread % 32U;
         const bool leads = (lanes & ((1U << lane) - 1U)) == 0;
         // Lanes that arrive together can be at different depths, and at different sites if the compiler merged two.
-        const bool whole = Frequent && port::all_equal(lanes, site * DEVLOG_MARK_LEVELS + level) && lanes == ~0U;
+        const bool whole = Frequent && lanes == ~0U && port::all_equal(~0U, site * DEVLOG_MARK_LEVELS + level);
         port::send_if(leads && !whole, warp, arrival.warp);
 
         // The bus charges for each store, so a whole warp sends all that its lanes agree on with the first lane's half
@@ -63,11 +63,11 @@ class mark_stay {
                           : part == 1 ? arrival.warp
                                       : quad{tags, tags, tags, tags};
         const bool helps = whole && lane < 5U && (lane != 2U || word_count <= 2);
-        if constexpr (Frequent)
-            port::meet(lanes);
+        if (whole)
+            port::meet(~0U);
         port::send_if(leads || helps, part == 0 ? mark : part == 1 ? warp : mark + u64{part - 1U} * 16U, unit);
-        if constexpr (Frequent)
-            port::meet(lanes);
+        if (whole)
+            port::meet(~0U);
         if (word_count > 2)
             port::send_if(leads, mark + 16U, quad{words[2], words[3], words[4], words[5]});
         inside = mark + lane + 32U;
