@@ -1,6 +1,8 @@
 /* Recognises barriers and polling loops. */
 #include "inspect/waits.h"
 
+#include "inspect/opcodes.h"
+
 #define MAX_LOOP_BYTES (UINT64_C(64) * INSTRUCTION_BYTES)
 #define MAX_POLLS 2U
 #define MAX_DEFERRED 32U
@@ -68,7 +70,8 @@ static bool awaits_result(const struct code *code, uint64_t pc) {
     uint32_t pending = instruction_waits(&instruction);
     for (uint64_t i = 1; pending != 0 && i <= MAX_LOOK_BACK; i++) {
         instruction = code_instruction(code, pc - i * INSTRUCTION_BYTES);
-        if ((instruction_signals(&instruction) & pending) != 0)
+        const bool is_quick = instruction_opcode(&instruction) == OP_LDC; /* A constant comes from a cache. */
+        if (!is_quick && (instruction_signals(&instruction) & pending) != 0)
             return true;
         pending &= ~instruction_waits(&instruction);
     }
