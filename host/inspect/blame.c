@@ -226,7 +226,7 @@ static const char *doubt_about(const struct trial *trial, bool complete) {
                    ? "the dump doesn't list the allocations, as `devlog run` would"
                    : "nothing shows which of their addresses is bad";
     if (lanes_at_least(blame, BADNESS_OUTSIDE, true) == blame->suspects && complete)
-        return "each of their addresses is outside every allocation, and the GPU doesn't say which it refused";
+        return "each candidate's address is outside every allocation, and the GPU doesn't say which it refused";
     return "nothing shows which of them made the access";
 }
 

@@ -268,7 +268,7 @@ void fault_add_text(struct buffer *out, const struct inspection *inspection, con
     if (shown != NULL) {
         buffer_add_text(out, "  ");
         if (!fault->settled) {
-            buffer_add_text(out, "For candidate ");
+            buffer_add_text(out, "For candidate thread ");
             phrase_add_index(out, shown->index);
             buffer_add_text(out, ", ");
         }
