@@ -104,7 +104,7 @@ struct ring *failure_counts_take(struct context *context) {
                 copy_overflow_site(copy, live, site);
         }
         /* A dead context's failures are its post-mortem, so they stay. */
-        if (context_state(context)->error == 0)
+        if (STATE_LOAD(context_state(context)->error) == 0)
             clear(context, copy);
     }
     ring_close(live);

@@ -114,7 +114,8 @@ static void gather(const struct outputs *outputs, struct batch *batch) {
         batch_add(batch, entry);
         if (entry->site == NULL) {
             feed->lost += entry->count;
-            batch->entries[batch->count - 1].exact = !feed->finishing || context_state(feed->context)->error == 0;
+            batch->entries[batch->count - 1].exact =
+                !feed->finishing || STATE_LOAD(context_state(feed->context)->error) == 0;
         } else {
             feed->first_ns = feed->delivered == 0 ? entry->time_ns : feed->first_ns;
             feed->last_ns = entry->time_ns;

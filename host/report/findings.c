@@ -244,7 +244,7 @@ void findings_gather(struct findings *findings, struct process *process, struct 
     for (size_t i = 0; i < process->ring_count; ++i) {
         struct ring_findings *found = &findings->rings[i];
         found->ring = process->rings[i];
-        found->error = found->ring->header->state.error;
+        found->error = STATE_LOAD(found->ring->header->state.error);
         found->history = histories;
         while (found->history != NULL && found->history->ring != found->ring)
             found->history = found->history->next;

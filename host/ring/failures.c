@@ -158,7 +158,7 @@ static void note_failure(const struct failure *failure, void *found) {
 }
 
 bool failures_or_fault(struct ring *ring) {
-    bool found = ring->header->state.error != 0;
+    bool found = STATE_LOAD(ring->header->state.error) != 0;
     failures_visit(ring, note_failure, &found);
     return found;
 }

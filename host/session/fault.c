@@ -94,7 +94,7 @@ static void *report_if_surviving(void *unused) {
 }
 
 static void announce_report(const struct context *failed) {
-    const uint32_t error = context_state(failed)->error;
+    const uint32_t error = STATE_LOAD(context_state(failed)->error);
     notice("%s (%u) on GPU %d, pid %d; the report follows", report_error_name(error), error, failed->ordinal,
            failed->store.ring->identity.pid);
     struct ring_state *host = context_state(context_first());

@@ -250,7 +250,7 @@ void inspector_wait(void) {
     wait_until_idle();
     pthread_mutex_lock(&inspector.explaining);
     for (struct context *context = context_first(); context != NULL; context = context->next) {
-        if (context->explained || !context->dead || context_state(context)->error == 0)
+        if (context->explained || !context->dead || STATE_LOAD(context_state(context)->error) == 0)
             continue;
         if (inspector.mode == MODE_USERS_DUMPS)
             read_users_dump(context);

@@ -219,7 +219,7 @@ void shutdown_session(int *exit_status) {
     /* A stop leaves failures for the program to take, but an error is final. */
     bool failed = false;
     for (const struct context *context = context_first(); context != NULL; context = context->next)
-        failed |= context_state(context)->error != 0;
+        failed |= STATE_LOAD(context_state(context)->error) != 0;
     if (failed || (exit_status != NULL && fault_has_findings()))
         fault_report();
     fault_review_report();
