@@ -5,7 +5,6 @@ an AdamW training step on 4 sequences of 128 tokens, that step as a CUDA graph, 
 """
 
 import itertools
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -70,8 +69,6 @@ def step_ms(step: Callable[[], None], steps: int) -> float:
 def main() -> None:
     # Any real program reads a result back, which makes PyTorch allocate pinned memory.
     torch.ones(1, device="cuda").item()
-    # Cores differ in speed, so this thread and autograd's get the same two in every process.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-4::2])
     works = [(training(graphed=False), 10), (training(graphed=True), 10), (decoding(), 50)]
     for _, (step, steps) in zip(sys.stdin, itertools.cycle(works)):
         step_ms(step, 2)
