@@ -1,5 +1,6 @@
 """The benchmark's sections for the worst costs of statements: for each element, wait and tile, and to compile."""
 
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -84,9 +85,9 @@ def compile_once(programs: Programs, target: str, count: int, way: str) -> tuple
 
 
 def compile_time(programs: Programs) -> Iterator[Row]:
-    """Four cases compile at a time. 400 inline statements for sm_90a would take minutes, so they are left out."""
+    """Each case has cores to itself. 400 inline statements for sm_90a would take minutes, so they are left out."""
     cases = [("sm_90", 400, ""), ("sm_90a", 40, ""), ("sm_90", 40, "<= 3"), ("sm_90", 10, ""), ("sm_90a", 10, "")]
-    with ThreadPoolExecutor(4) as pool:
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) // 4)) as pool:
         results = pool.map(
             lambda case: [compile_once(programs, case[0], case[1], way) for way in ("devlog", "printf")], cases
         )
