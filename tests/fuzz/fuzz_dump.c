@@ -12,8 +12,8 @@ struct subject {
     struct buffer regions; /* struct bytes */
 };
 
-static const char *const names[] = {"load",      "guarded", "divergent", "called_assertion", "linked_called",
-                                    "recursion", "shared",  "trap",      "streams",          "one_lane"};
+static const char *const names[] = {"load",   "guarded", "divergent", "called_assertion", "linked_called", "recursion",
+                                    "shared", "trap",    "streams",   "one_lane",         "gives_up"};
 
 /* Each section's header and data are regions. It returns the image of the cubin, if it meets one. */
 static struct bytes add_regions(struct buffer *regions, struct bytes file) {

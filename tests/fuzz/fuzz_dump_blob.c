@@ -5,7 +5,7 @@
 #define PATCH_BYTES 3U /* A patch is an offset and a byte. */
 
 static const char *const names[] = {"inlined", "several", "recursion", "bare_assertion",
-                                    "shared",  "streams", "barrier"};
+                                    "shared",  "streams", "barrier",   "gives_up"};
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     static struct buffer blobs[sizeof names / sizeof *names];
