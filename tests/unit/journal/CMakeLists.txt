@@ -1,7 +1,8 @@
 find_package(Threads REQUIRED)
 
 # The fake has the driver's name, so it gets a folder of its own, away from the real libraries.
-add_library(fake_gpu SHARED fake_streams.c fake_graphs.c fake_memory.c fake_dumps.c ../cuda/answers.c)
+add_library(fake_gpu SHARED fake_streams.c fake_graphs.c fake_memory.c fake_modules.c fake_lookup.c fake_dumps.c
+  ../cuda/answers.c)
 target_include_directories(fake_gpu PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/host)
 target_include_directories(fake_gpu SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_compile_definitions(fake_gpu PRIVATE _GNU_SOURCE)

@@ -48,6 +48,9 @@ struct CUstream_st {
     CUgraphNode last_captured;
 };
 
+/* This stands for the library's own marker kernel. */
+extern struct fake_kernel fake_marker_kernel;
+
 /* These take and give back the lock. The second carries out what it can, and returns the sticky error or `result`. */
 void fake_enter(void);
 CUresult fake_leave(CUresult result);

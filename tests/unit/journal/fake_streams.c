@@ -1,9 +1,7 @@
-/* The fake driver's contexts, modules and streams, and the hardware queues that carry out their work. */
+/* The fake driver's contexts and streams, and the hardware queues that carry out their work. */
 #include "fake_internal.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,7 +22,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct CUctx_st contexts[3] = {{1, 0, 0}, {2, 1, 0}, {3, 0, 0}}; /* The last is a green context of the first. */
 static _Thread_local CUcontext current[16];
 static _Thread_local unsigned depth;
-static struct fake_kernel marker_kernel = {.symbol = "devlog_marker"};
 
 static struct {
     unsigned long long last_context_id;
@@ -76,9 +73,9 @@ static bool start(struct work *work) {
         __atomic_store_n((uint32_t *)word, operation->writeValue.value, __ATOMIC_RELEASE);
     if (work->kind == WORK_MEMORY_OPERATION && operation->operation == CU_STREAM_MEM_OP_WRITE_VALUE_64)
         __atomic_store_n((uint64_t *)word, operation->writeValue.value64, __ATOMIC_RELEASE);
-    if (work->kernel == &marker_kernel && marker_is_held(&work->marker))
+    if (work->kernel == &fake_marker_kernel && marker_is_held(&work->marker))
         return false;
-    for (uint32_t thread = 0; work->kernel == &marker_kernel && thread < MARKER_THREADS; ++thread)
+    for (uint32_t thread = 0; work->kernel == &fake_marker_kernel && thread < MARKER_THREADS; ++thread)
         marker_run(&work->marker, thread, work->grid_id);
     if (work->kind == WORK_KERNEL) {
         const unsigned run = work->kernel->started++ % FAKE_MOST_RUNS;
@@ -176,7 +173,7 @@ struct work fake_kernel_work(const CUDA_KERNEL_NODE_PARAMS_v2 *params) {
                         .kernel = (struct fake_kernel *)params->func,
                         .shape = devlog_shape_key(params->gridDimX, params->gridDimY, params->gridDimZ,
                                                   params->blockDimX, params->blockDimY, params->blockDimZ)};
-    if (work.kernel == &marker_kernel)
+    if (work.kernel == &fake_marker_kernel)
         work.marker = *(const struct marker *)params->kernelParams[0];
     return work;
 }
@@ -246,18 +243,6 @@ unsigned fake_copies_to(const void *address) {
     }
     fake_leave(CUDA_SUCCESS);
     return count;
-}
-
-/* A name with no suffix stands for its newest form, unless the version asked for is from before CUDA 11. */
-FAKE_ENTRY(cuGetProcAddress_v2, (const char *name, void **found, int version, cuuint64_t flags, void *status)) {
-    (void)flags, (void)status;
-    void *self = dlopen(DRIVER_FILE_NAME, RTLD_LAZY | RTLD_NOLOAD);
-    char newest[128];
-    (void)snprintf(newest, sizeof newest, "%s_v2", name);
-    void *plain = dlsym(self, name);
-    void *newer = dlsym(self, newest);
-    *found = newer == NULL || (plain != NULL && version < 11000) ? plain : newer;
-    return *found != NULL ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult fake_reset(CUdevice device) {
@@ -332,20 +317,6 @@ FAKE_ENTRY(cuMemHostAlloc, (void **address, size_t bytes, unsigned flags)) {
     static char pinned[4096];
     *address = pinned;
     return bytes <= sizeof pinned ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-/* No table of the library's lists this one. */
-FAKE_ENTRY(cuMemGetInfo_v2, (size_t * unused, size_t *total)) {
-    *unused = *total = 1;
-    fake_enter();
-    return fake_leave(CUDA_SUCCESS);
-}
-
-/* It gives back a sum of all its parameters, to show that each arrived. */
-FAKE_ENTRY(cuFakeManyParameters, (double *sum, long a, long b, long c, long d, long e, float f, float g, long h, long i,
-                                  long j, long k, long l, long m, long n, long o, long p, long q)) {
-    *sum = (double)(a + b + c + d + e + h + i + j + k + l + m + n + o + p + q) + f + g;
-    return CUDA_SUCCESS;
 }
 
 FAKE_ENTRY(cuPointerGetAttributes, (unsigned count, CUpointer_attribute *which, void **values, CUdeviceptr address)) {
@@ -482,34 +453,6 @@ FAKE_ENTRY(cuStreamGetCaptureInfo_v2, (CUstream stream, CUstreamCaptureStatus *s
     }
     *status = fake_stream(stream)->capture != NULL ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
     return fake_leave(CUDA_SUCCESS);
-}
-
-FAKE_ENTRY(cuModuleGetFunction, (CUfunction * function, CUmodule module, const char *name)) {
-    (void)module;
-    *function = (CUfunction)&marker_kernel;
-    return strcmp(name, marker_kernel.symbol) == 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
-}
-
-FAKE_ENTRY(cuKernelGetFunction, (void)) {
-    return CUDA_ERROR_INVALID_HANDLE;
-}
-
-FAKE_ENTRY(cuFuncGetName, (const char **name, struct fake_kernel *kernel)) {
-    *name = kernel->symbol;
-    return CUDA_SUCCESS;
-}
-
-FAKE_ENTRY(cuFuncGetModule, (struct fake_kernel * *module, struct fake_kernel *kernel)) {
-    *module = kernel;
-    return CUDA_SUCCESS;
-}
-
-FAKE_ENTRY(cuModuleGetGlobal_v2, (CUdeviceptr * address, size_t *bytes, struct fake_kernel *module, const char *name)) {
-    *address = (uintptr_t)module->binding;
-    *bytes = sizeof module->binding;
-    module->binding[1] = DEVLOG_LAYOUT;
-    const char *known = module->is_from_clang ? "_ZL14devlog_binding" : "devlog_binding";
-    return module->has_statements && strcmp(name, known) == 0 ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 FAKE_ENTRY(cuLaunchKernelEx, (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra)) {

@@ -109,13 +109,19 @@ static void *dump_late(void *unused) {
     return unused;
 }
 
-static void a_wait_is_not_believed_however_late_the_dump_begins(void **state) {
-    (void)state;
+/* The kernel counts as finished, though it has faulted. The caller joins the thread that will write the dump. */
+static pthread_t fault_with_a_late_dump(void) {
     launch(&holding, NULL);
     fake_stop_queues(true);
     fake_finish(&holding);
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, dump_late, NULL), 0);
+    return thread;
+}
+
+static void a_wait_is_not_believed_however_late_the_dump_begins(void **state) {
+    (void)state;
+    const pthread_t thread = fault_with_a_late_dump();
     const CUresult result = CALL("cuCtxSynchronize", (void))();
     pthread_join(thread, NULL);
     assert_int_equal(result, CUDA_ERROR_ILLEGAL_ADDRESS);
@@ -124,11 +130,7 @@ static void a_wait_is_not_believed_however_late_the_dump_begins(void **state) {
 /* Python's check() and its pytest plugin wait in this way. */
 static void the_librarys_own_wait_ends_only_once_the_fault_is_known(void **state) {
     (void)state;
-    launch(&holding, NULL);
-    fake_stop_queues(true);
-    fake_finish(&holding);
-    pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, dump_late, NULL), 0);
+    const pthread_t thread = fault_with_a_late_dump();
     for (bool afresh = true; !shutdown_await_idle(afresh);)
         afresh = false;
     const uint32_t error = STATE_LOAD(context_state(context_current())->error);
