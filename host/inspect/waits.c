@@ -63,8 +63,8 @@ static uint64_t poll_around(const struct code *code, uint64_t pc) {
     return 0;
 }
 
-/* It goes back through the code as it is laid out, until each scoreboard that is waited for has been waited for before.
- */
+/* Whether the instruction at `pc` may be waiting for an earlier one's result. The search goes back through the code as
+ * it is laid out, and ends once an earlier instruction has waited for each of the same scoreboards. */
 static bool awaits_result(const struct code *code, uint64_t pc) {
     struct instruction instruction = code_instruction(code, pc);
     uint32_t pending = instruction_waits(&instruction);

@@ -20,7 +20,7 @@ __attribute__((used, no_sanitize("address", "thread"))) CUresult forward_call(WO
     memcpy(&entry, &index_bits, sizeof entry);
     const struct entry_row *row = entry_row(entry);
     CUresult (*real)(WORDS) = (CUresult(*)(WORDS))entry_real(entry);
-    /* A framework makes dozens of these for each launch. */
+    /* A framework makes many calls that have no role, so those skip the copy of their arguments. */
     if (row->role == ROLE_PLAIN) {
         const CUresult result = real(ARGUMENTS, f0, f1);
         return result == CUDA_SUCCESS ? result : role_after(&(struct forwarded){.row = row}, result);

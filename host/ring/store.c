@@ -283,7 +283,7 @@ uint32_t store_heap_add(struct store *store, const void *bytes, size_t size) {
     return (uint32_t)offset;
 }
 
-/* It pads the last word with zeros. Every launch's arguments come through here, and some have 4 KiB. */
+/* Copies bytes into the area, and pads the last word with zeros. A launch's arguments can bring 4 KiB through here. */
 static void copy_to_area(void *to, const char *from, size_t size) {
     uint64_t *words = to;
     uint64_t word = 0;

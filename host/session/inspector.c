@@ -155,7 +155,7 @@ static void *await_dumps(void *unused) {
         pthread_mutex_unlock(&inspector.explaining);
         dump_free(&dump);
         classifier_close(classifier);
-        const bool is_ending = was_ending || inspector.ending != 0; /* The thread then ends with its context. */
+        const bool is_ending = was_ending || inspector.ending != 0; /* The driver's thread ends with its context. */
         inspector.idle_during_dump = kind != FAULT_NONE && !is_ending && !is_light ? idle_threads : 0;
         if (is_light)
             end_process_after(kind);
